@@ -1,1 +1,29 @@
+//! Sidereal enriches security events, marks threats and scores alerts, with rules in a dialect of
+//! Apache Metron's Stellar.
 
+pub mod authoring;
+mod diagnostic;
+pub mod enrich;
+mod eval;
+mod event;
+mod functions;
+mod input;
+#[cfg(feature = "kafka")]
+pub mod kafka;
+pub mod pipeline;
+mod resources;
+mod sensor;
+mod syntax;
+pub mod tables;
+pub mod track;
+mod value;
+
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, Source, Span, printable};
+pub use eval::{Example, Function, TraceStep};
+pub use event::{Event, MAX_EVENT_BYTES, NotAnEvent};
+pub use functions::BUILTINS;
+pub use input::Encoding;
+pub use resources::Settings;
+pub use value::{
+    Arena, Error, List, ListBuilder, Map, Opaque, OwnedValue, Result, TextBuffer, Value,
+};

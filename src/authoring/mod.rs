@@ -1,0 +1,1 @@
+//! Lints, rule tests, explanations and backtests.

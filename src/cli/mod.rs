@@ -1,0 +1,72 @@
+//! Flags and printing. It uses only the library's public API.
+
+mod authoring;
+mod eval;
+mod geoip;
+mod options;
+mod outcome;
+#[path = "../../repl/mod.rs"]
+mod repl;
+mod run;
+mod table;
+mod worker;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use options::Options;
+use outcome::{Outcome, Status};
+
+/// Enriches security events, marks threats and scores alerts.
+#[derive(Parser)]
+#[command(name = "sidereal", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Enrich, mark and score events from files or standard input
+    Run(run::Arguments),
+    /// Print the value of an expression as JSON
+    Eval(eval::Arguments),
+    /// Try expressions and rules in a shell
+    Repl(repl::Arguments),
+    #[command(flatten)]
+    Authoring(authoring::Command),
+    /// Load threat feeds and other tables into the store, and look into it
+    Table(table::Arguments),
+    /// Show or update the GeoIP databases
+    Geoip(geoip::Arguments),
+    /// Run between Kafka topics, sharing the load with other workers
+    Worker(worker::Arguments),
+    /// Print a script that completes sidereal's commands in a shell
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, options } = Cli::parse();
+    outcome::exit(match command {
+        Command::Run(arguments) => run::run(arguments, &options),
+        Command::Eval(arguments) => eval::run(arguments, &options),
+        Command::Repl(arguments) => repl::run(arguments, &options),
+        Command::Authoring(command) => authoring::run(command, &options),
+        Command::Table(arguments) => table::run(arguments, &options),
+        Command::Geoip(arguments) => geoip::run(arguments, &options),
+        Command::Worker(arguments) => worker::run(arguments, &options),
+        Command::Completions { shell } => completions(shell),
+    })
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sidereal", &mut script);
+    std::io::Write::write_all(&mut std::io::stdout(), &script)?;
+    Ok(Status::Success)
+}

@@ -1,0 +1,47 @@
+//! The options that every command takes.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clap::builder::FalseyValueParser;
+use sidereal::{Encoding, Settings};
+
+#[derive(Args, Debug)]
+#[command(next_help_heading = "Rules and data")]
+pub struct Options {
+    /// A rule file or a folder of them [default: the packaged sensors]
+    #[arg(long, global = true, env = "SIDEREAL_RULES", value_name = "FILE|DIR")]
+    pub rules: Option<PathBuf>,
+
+    /// The folder of the table store [default: in the user's data directory]
+    #[arg(long, global = true, env = "SIDEREAL_STORE", value_name = "DIR")]
+    store: Option<PathBuf>,
+
+    /// A GeoIP database; repeat it for city and ASN [default: DB-IP Lite, downloaded]
+    #[arg(long, global = true, env = "SIDEREAL_GEOIP", value_name = "FILE")]
+    geoip: Vec<PathBuf>,
+
+    /// Never download anything
+    #[arg(long, global = true, env = "SIDEREAL_OFFLINE", value_parser = FalseyValueParser::new())]
+    offline: bool,
+
+    /// The encoding of files that are not UTF-8 or UTF-16, such as windows-1252
+    #[arg(long, global = true, env = "SIDEREAL_ENCODING", value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+}
+
+impl Options {
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.store.clone_from(&self.store);
+        settings.geoip.clone_from(&self.geoip);
+        settings.offline = self.offline;
+        settings.encoding = self.encoding;
+        settings
+    }
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("it is not a known encoding, such as windows-1252 or shift_jis")
+}

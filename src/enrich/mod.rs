@@ -1,0 +1,1 @@
+//! The GeoIP, user-agent and Community ID engines.

@@ -1,0 +1,194 @@
+//! What a name refers to: a parameter, an assigned variable, a constant or a field.
+
+use super::{Compiler, Reach};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::eval::layout::{Identity, Origin};
+use crate::eval::{Expr, Layout, SlotId};
+use crate::event::Schema;
+use crate::syntax::items::Definition;
+
+/// The names that a program gives its expressions, beyond their parameters and constants.
+pub(crate) trait Names {
+    /// Whether a statement has assigned the name or a prefix of it, which then hides a constant.
+    fn assigns(&self, name: &str) -> bool;
+
+    /// Reads a variable or a field.
+    fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr;
+
+    /// Reads `_`.
+    fn whole_event(&mut self, place: &mut Place<'_>) -> Expr;
+}
+
+/// Where [`Names`] registers the fields and slots that it reads.
+pub(crate) struct Place<'p> {
+    pub schema: &'p mut Schema,
+    pub layout: &'p mut Layout,
+}
+
+impl Place<'_> {
+    /// Reads a field of the event as it came in.
+    pub fn field(&mut self, path: &str) -> Expr {
+        let field = self.schema.field(path);
+        Expr::Slot(self.layout.share(Identity::Field(field), Origin::Field(field)))
+    }
+
+    /// Reads a dotted path inside a value.
+    pub fn inside(&mut self, map: Expr, path: &str) -> Expr {
+        let slot = self.layout.stable(&map);
+        let found = Expr::path(map, path);
+        match slot {
+            Some(slot) => Expr::Slot(
+                self.layout.share(Identity::Path(slot, path.to_owned()), Origin::Derived(found)),
+            ),
+            None => found,
+        }
+    }
+}
+
+/// A parameter of a lambda or a `def`.
+pub(super) struct Local {
+    /// Empty while the later arguments of its call are compiled, which must not see it.
+    pub name: String,
+    pub value: Expr,
+    pub reach: Reach,
+}
+
+/// What follows `prefix` in a dotted `name`: nothing if they are the same.
+fn beyond<'n>(name: &'n str, prefix: &str) -> Option<Option<&'n str>> {
+    match name.strip_prefix(prefix)? {
+        "" => Some(None),
+        rest => rest.strip_prefix('.').map(Some),
+    }
+}
+
+impl<'c> Compiler<'c> {
+    pub fn place(&mut self) -> Place<'_> {
+        Place { schema: &mut self.build.schema, layout: self.layout }
+    }
+
+    /// Adds a parameter with a slot of its own. Calls that do not nest reuse the same slots.
+    pub(super) fn push_local(&mut self, name: &str) -> SlotId {
+        let position = self.locals.len();
+        let slot = self.layout.share(Identity::Local(position), Origin::Local);
+        self.locals.push(Local {
+            name: name.to_owned(),
+            value: Expr::Slot(slot),
+            reach: Reach::Local(position),
+        });
+        slot
+    }
+
+    pub(super) fn read(&mut self, name: &str, span: &Span, names: &mut dyn Names) -> Expr {
+        let mut visible =
+            self.locals[self.visible_from..].iter().rev().filter(|local| !local.name.is_empty());
+        let (value, path) = if let Some((local, path)) =
+            visible.find_map(|local| Some((local, beyond(name, &local.name)?)))
+        {
+            self.reach = self.reach.min(local.reach);
+            (local.value.clone(), path)
+        } else if let Some((definition, path)) =
+            self.constant_named(name).filter(|_| !names.assigns(name))
+        {
+            (self.constant(definition), path)
+        } else if let Some(constant) = self.innermost_constant() {
+            let problem = Diagnostic::error(format_args!(
+                "the constant `{constant}` reads `{name}`, which is no constant"
+            ));
+            let fix = format!("to read the event, make it a function: `def {constant}() := ...`");
+            let known = self.definitions.keys().copied();
+            return self.report(problem.at(span).help(fix).did_you_mean(name, known));
+        } else {
+            self.reach = Reach::Event;
+            return names.read(name, &mut self.place());
+        };
+        match path {
+            Some(path) => self.place().inside(value, path),
+            None => value,
+        }
+    }
+
+    fn constant_named<'n>(&self, name: &'n str) -> Option<(&'c Definition, Option<&'n str>)> {
+        let splits =
+            name.rmatch_indices('.').map(|(dot, _)| (&name[..dot], Some(&name[dot + 1..])));
+        [(name, None)].into_iter().chain(splits).find_map(|(prefix, path)| {
+            let definition = *self.definitions.get(prefix)?;
+            definition.parameters.is_none().then_some((definition, path))
+        })
+    }
+
+    fn innermost_constant(&self) -> Option<&'c str> {
+        self.expanding
+            .iter()
+            .rev()
+            .copied()
+            .find(|name| self.definitions[name].parameters.is_none())
+    }
+
+    /// The value of a `const`, which is computed when it is first asked for.
+    pub(super) fn constant(&mut self, definition: &'c Definition) -> Expr {
+        if let Some(value) = self.constants.get(&*definition.name.text) {
+            return value.clone();
+        }
+        let outer = (self.reach, self.build.options, self.build.problems.0.len());
+        (self.reach, self.build.options) = (Reach::Nothing, Default::default());
+        let mut value = self.expand(definition, self.locals.len(), &mut NoNames);
+        if self.reach == Reach::Event && self.build.problems.0.len() == outer.2 {
+            let problem = Diagnostic::error(
+                "a constant cannot read the event, the clock, a table or a database",
+            );
+            let fix = format!("make it a function: `def {}() := ...`", definition.name.text);
+            value = self.report(problem.at(&definition.body.span).help(fix));
+        }
+        (self.reach, self.build.options) = (outer.0, outer.1);
+        self.constants.insert(&definition.name.text, value.clone());
+        value
+    }
+
+    /// Compiles the body of a definition, whose parameters are the locals from `first_parameter`.
+    pub(super) fn expand(
+        &mut self,
+        definition: &'c Definition,
+        first_parameter: usize,
+        names: &mut dyn Names,
+    ) -> Expr {
+        if self.recurses(definition) {
+            return Expr::null();
+        }
+        let caller = std::mem::replace(&mut self.visible_from, first_parameter);
+        self.expanding.push(&definition.name.text);
+        let body = self.compile(&definition.body, names);
+        self.expanding.pop();
+        self.visible_from = caller;
+        body
+    }
+
+    /// Tells whether `definition` is already being written out, and reports it if so.
+    pub(super) fn recurses(&mut self, definition: &Definition) -> bool {
+        let name = &definition.name;
+        let circular = self.expanding.contains(&&*name.text);
+        if circular {
+            let problem = Diagnostic::error(format_args!("`{}` is defined by itself", name.text));
+            self.report(
+                problem.at(&name.span).help("a definition cannot recurse; loop with MAP or REDUCE"),
+            );
+        }
+        circular
+    }
+}
+
+/// The names of a constant, which may read none. The compiler reports any attempt.
+struct NoNames;
+
+impl Names for NoNames {
+    fn assigns(&self, _: &str) -> bool {
+        false
+    }
+
+    fn read(&mut self, _: &str, _: &mut Place<'_>) -> Expr {
+        Expr::null()
+    }
+
+    fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
+        Expr::null()
+    }
+}

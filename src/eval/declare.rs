@@ -1,0 +1,90 @@
+//! The one way to declare a built-in.
+
+/// Declares built-ins as plain Rust functions, and lists them in a static `FUNCTIONS`.
+///
+/// ```text
+/// builtins!(
+///     /// Tells whether `text` starts with any of `prefixes`.
+///     #[example("STARTS_WITH('svc_backup', 'svc_')", "true")]
+///     #[refused("STARTS_WITH([1], 'a')", "expected text")]
+///     #[effect(Pure)]
+///     #[indexed_by(prefixes)]
+///     fn STARTS_WITH<'a>(text: &'a str, prefixes: Prepared<'a, Affixes>) -> bool {
+///         prefixes.iter().any(|prefix| text.starts_with(prefix))
+///     }
+/// );
+/// ```
+///
+/// - Parameters are [`Param`](super::Param)s and the result is an [`Output`](super::Output).
+///   Every borrow in them names the one lifetime `'a`.
+/// - An `example` gives its value as JSON; a `refused` one gives a part of its error.
+/// - `indexed_by` names a [`Prepared`](super::Prepared) parameter whose
+///   [`literals`](super::Prepare::literals) the rule index may rely on. The function then has just
+///   one other parameter, the first, which is text.
+macro_rules! builtins {
+    ($(
+        $(#[doc = $doc:literal])+
+        $(#[example($example:literal, $value:literal $(,)?)])+
+        $(#[refused($refused:literal, $message:literal $(,)?)])*
+        #[effect($effect:ident)]
+        $(#[indexed_by($indexed:ident)])?
+        fn $name:ident $(<$lifetime:lifetime>)? ($($parameter:ident: $type:ty),* $(,)?) -> $output:ty $body:block
+    )+) => {
+        $(
+            #[allow(non_snake_case, clippy::needless_lifetimes, clippy::too_many_arguments)]
+            #[inline(always)]
+            fn $name $(<$lifetime>)? ($($parameter: $type),*) -> $output $body
+        )+
+
+        #[allow(clippy::extra_unused_lifetimes, clippy::unused_unit, irrefutable_let_patterns, unused)]
+        pub(super) static FUNCTIONS: &[$crate::eval::Function] = &[$({
+            use $crate::eval::*;
+            use $crate::diagnostic::Diagnostic;
+            use $crate::value::{Result, Value};
+
+            type Plans<'a> = ($(<$type as Param<'a>>::Plan,)*);
+            const NAME: &str = stringify!($name);
+
+            struct Call(Plans<'static>);
+
+            impl Node for Call {
+                #[inline]
+                fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+                    let ($($parameter,)*) = &self.0;
+                    $(let $parameter = <$type as Param<'a>>::fetch($parameter, frame, NAME)?;)*
+                    let ($(Some($parameter),)*) = ($($parameter,)*) else {
+                        return Ok(<$output as Output<'a>>::EMPTY);
+                    };
+                    $name($($parameter),*).into_value(frame.arena).map_err(|error| error.within(NAME))
+                }
+
+                fn shape(&self) -> Shape<'_> {
+                    let ($($parameter,)*) = &self.0;
+                    $(return $indexed.shape(&self.0.0);)?
+                    Shape::Unknown
+                }
+            }
+
+            fn plan<'a>(site: &mut CallSite<'_>) -> Result<Expr, Diagnostic> {
+                Ok(Expr::node(Call(($(<$type as Param<'a>>::plan(site)?,)*))))
+            }
+
+            const fn parameters<'a>() -> &'static [Parameter] {
+                const { &[$(Parameter { name: stringify!($parameter), arity: <$type as Param<'a>>::ARITY }),*] }
+            }
+
+            Function {
+                name: NAME,
+                doc: concat!($($doc, "\n"),+),
+                parameters: std::borrow::Cow::Borrowed(parameters()),
+                effect: Effect::$effect,
+                examples: &[
+                    $(Example { source: $example, result: Ok($value) },)+
+                    $(Example { source: $refused, result: Err($message) },)*
+                ],
+                planner: Planner::Builtin(plan),
+            }
+        }),+];
+    };
+}
+pub(crate) use builtins;

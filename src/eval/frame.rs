@@ -1,0 +1,72 @@
+//! The state of a program while it runs on one event.
+
+use std::cell::Cell;
+
+use super::layout::Origin;
+use super::{Layout, SlotId, Trace};
+use crate::event::View;
+use crate::resources::Reader;
+use crate::value::{Arena, Result, Value, fail};
+
+/// The steps that one event may take inside lambdas, the only loops that the language has.
+const STEP_BUDGET: usize = 10_000_000;
+
+/// The slots of one run of a program, and all that the run can reach.
+pub(crate) struct Frame<'a> {
+    pub arena: &'a Arena,
+    pub event: &'a View<'a>,
+    pub resources: &'a Reader,
+    /// Where a program that was compiled with tracing records its steps.
+    pub trace: Option<&'a Trace>,
+    layout: &'a Layout,
+    slots: &'a [Cell<Option<Value<'a>>>],
+    steps: Cell<usize>,
+}
+
+impl<'a> Frame<'a> {
+    #[inline]
+    pub fn new(
+        layout: &'a Layout,
+        event: &'a View<'a>,
+        resources: &'a Reader,
+        arena: &'a Arena,
+    ) -> Self {
+        let slots = arena.bump().alloc_slice_fill_with(layout.len(), |_| Cell::new(None));
+        Self { arena, event, resources, trace: None, layout, slots, steps: Cell::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn read(&'a self, slot: SlotId) -> Result<Value<'a>> {
+        match self.slots[slot.index()].get() {
+            Some(value) => Ok(value),
+            None => self.fill(slot),
+        }
+    }
+
+    #[inline]
+    pub fn set(&self, slot: SlotId, value: Value<'a>) {
+        self.slots[slot.index()].set(Some(value));
+    }
+
+    #[inline]
+    pub(super) fn spend(&self, steps: usize) -> Result<()> {
+        self.steps.set(self.steps.get() + steps);
+        if self.steps.get() > STEP_BUDGET {
+            fail!("the event used up its budget of {STEP_BUDGET} steps");
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn fill(&'a self, slot: SlotId) -> Result<Value<'a>> {
+        let value = match self.layout.origin(slot) {
+            Origin::Field(field) => self.event.get(*field, self.arena)?,
+            Origin::Derived(value) => value.eval(self)?,
+            // A statement that failed left its slot empty, and a failure is never taken for null.
+            Origin::Assigned(name) => fail!("it reads `{name}`, which failed"),
+            Origin::Local => unreachable!("a call sets its parameters first"),
+        };
+        self.set(slot, value);
+        Ok(value)
+    }
+}

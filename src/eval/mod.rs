@@ -1,0 +1,28 @@
+//! Compiles a syntax tree to a program over slots, and runs it. It knows no particular function.
+
+mod compile;
+mod declare;
+mod expr;
+mod frame;
+mod function;
+mod layout;
+mod nodes;
+mod output;
+mod param;
+mod prepared;
+mod shape;
+mod trace;
+
+pub(crate) use compile::{Build, Compiler, Names, Options, Place};
+pub(crate) use declare::builtins;
+pub(crate) use expr::{Expr, Node};
+pub(crate) use frame::Frame;
+pub(crate) use function::{Arity, CallSite, Effect, Library, Parameter, Planner};
+pub use function::{Example, Function};
+pub(crate) use layout::{Layout, SlotId};
+pub(crate) use output::Output;
+pub(crate) use param::{Lambda, Omittable, Param, Rest};
+pub(crate) use prepared::{Prepare, Prepared};
+pub(crate) use shape::{Clue, Kinds, Shape, Test};
+pub(crate) use trace::Trace;
+pub use trace::TraceStep;

@@ -1,0 +1,87 @@
+//! Building lists and maps, and reading from them.
+
+use crate::eval::{Expr, Frame, Node};
+use crate::value::{Error, Result, Value, fail};
+
+impl Expr {
+    pub fn list(items: Vec<Expr>) -> Self {
+        Self::node(ListOf(items))
+    }
+
+    pub fn map(entries: Vec<(Expr, Expr)>) -> Self {
+        Self::node(MapOf(entries))
+    }
+
+    pub fn index(collection: Expr, key: Expr) -> Self {
+        Self::node(Index { collection, key })
+    }
+
+    /// What `map` holds at a dotted path, or null.
+    pub fn path(map: Expr, path: &str) -> Self {
+        match map.as_constant() {
+            Some(constant) => Self::constant(constant.find(path)),
+            None => Self::node(Path { map, path: path.to_owned() }),
+        }
+    }
+}
+
+struct ListOf(Vec<Expr>);
+
+impl Node for ListOf {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        frame.arena.try_list(self.0.iter().map(|item| item.eval(frame)))
+    }
+}
+
+struct MapOf(Vec<(Expr, Expr)>);
+
+impl Node for MapOf {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        let entry = |(key, value): &'a (Expr, Expr)| {
+            Ok((key_text(key.eval(frame)?, frame)?, value.eval(frame)?))
+        };
+        match frame.arena.try_map(self.0.iter().map(entry))? {
+            Value::Map(map) if map.len() < self.0.len() => fail!("the map has a key twice"),
+            map => Ok(map),
+        }
+    }
+}
+
+fn key_text<'a>(key: Value<'a>, frame: &'a Frame<'a>) -> Result<&'a str> {
+    match key {
+        Value::Text(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => {
+            key.to_text(frame.arena)
+        }
+        _ => Err(Error::expected("text or a number as a key", key)),
+    }
+}
+
+struct Index {
+    collection: Expr,
+    key: Expr,
+}
+
+impl Node for Index {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        let found = match (self.collection.eval(frame)?, self.key.eval(frame)?) {
+            (Value::Null, _) | (_, Value::Null) => None,
+            (Value::Map(map), key) => map.get(key_text(key, frame)?),
+            (Value::List(items) | Value::Set(items), key) => {
+                items.at(key.as_int().ok_or_else(|| Error::expected("a position", key))?)
+            }
+            (other, _) => return Err(Error::expected("a list or a map", other)),
+        };
+        Ok(found.into())
+    }
+}
+
+struct Path {
+    map: Expr,
+    path: String,
+}
+
+impl Node for Path {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        Ok(self.map.eval(frame)?.find(&self.path).into())
+    }
+}

@@ -1,0 +1,77 @@
+//! Choosing what to evaluate, binding parameters and counting steps.
+
+use crate::eval::{Expr, Frame, Node, SlotId};
+use crate::value::{Error, Result, Value};
+
+/// Handling this many bytes of a value counts as one step.
+const BYTES_PER_STEP: usize = 128;
+
+impl Expr {
+    /// The result beside the first true condition, else `otherwise`.
+    pub fn choice(arms: Vec<(Expr, Expr)>, otherwise: Expr) -> Self {
+        Self::node(Choice { arms, otherwise })
+    }
+
+    /// Sets each slot in turn, then gives `body`.
+    pub fn with(bindings: Vec<(SlotId, Expr)>, body: Expr) -> Self {
+        if bindings.is_empty() { body } else { Self::node(With { bindings, body }) }
+    }
+
+    /// Charges the value of `inner` to the event's step budget.
+    pub fn metered(inner: Expr) -> Self {
+        Self::node(Metered(inner))
+    }
+
+    /// A constant that failed, and so fails whenever it is reached.
+    pub fn failure(error: Error) -> Self {
+        Self::node(Failure(error))
+    }
+}
+
+struct Choice {
+    arms: Vec<(Expr, Expr)>,
+    otherwise: Expr,
+}
+
+impl Node for Choice {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        for (condition, result) in &self.arms {
+            if condition.test(frame)? {
+                return result.eval(frame);
+            }
+        }
+        self.otherwise.eval(frame)
+    }
+}
+
+struct With {
+    bindings: Vec<(SlotId, Expr)>,
+    body: Expr,
+}
+
+impl Node for With {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        for (slot, value) in &self.bindings {
+            frame.set(*slot, value.eval(frame)?);
+        }
+        self.body.eval(frame)
+    }
+}
+
+struct Metered(Expr);
+
+impl Node for Metered {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        let value = self.0.eval(frame)?;
+        frame.spend(1 + value.weight() / BYTES_PER_STEP)?;
+        Ok(value)
+    }
+}
+
+struct Failure(Error);
+
+impl Node for Failure {
+    fn eval<'a>(&'a self, _: &'a Frame<'a>) -> Result<Value<'a>> {
+        Err(self.0.clone())
+    }
+}

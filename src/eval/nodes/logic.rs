@@ -1,0 +1,71 @@
+//! `and`, `or`, `not` and `exists`.
+
+use super::eval_by_test;
+use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape};
+use crate::value::{Result, Value};
+
+impl Expr {
+    pub fn all(parts: Vec<Expr>) -> Self {
+        Self::node(Chain::<false>(parts))
+    }
+
+    pub fn any(parts: Vec<Expr>) -> Self {
+        Self::node(Chain::<true>(parts))
+    }
+
+    pub fn not(inner: Expr) -> Self {
+        Self::node(Not(inner))
+    }
+
+    pub fn exists(inner: Expr) -> Self {
+        Self::node(Exists(inner))
+    }
+}
+
+/// Stops at the first part whose truth is `DECISIVE`.
+struct Chain<const DECISIVE: bool>(Vec<Expr>);
+
+impl<const DECISIVE: bool> Node for Chain<DECISIVE> {
+    eval_by_test!();
+
+    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
+        for part in &self.0 {
+            if part.test(frame)? == DECISIVE {
+                return Ok(DECISIVE);
+            }
+        }
+        Ok(!DECISIVE)
+    }
+
+    fn shape(&self) -> Shape<'_> {
+        if DECISIVE { Shape::Any(&self.0) } else { Shape::All(&self.0) }
+    }
+}
+
+struct Not(Expr);
+
+impl Node for Not {
+    eval_by_test!();
+
+    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
+        Ok(!self.0.test(frame)?)
+    }
+
+    fn shape(&self) -> Shape<'_> {
+        Shape::Not(&self.0)
+    }
+}
+
+struct Exists(Expr);
+
+impl Node for Exists {
+    eval_by_test!();
+
+    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
+        Ok(!self.0.eval(frame)?.is_null())
+    }
+
+    fn shape(&self) -> Shape<'_> {
+        Shape::test(&self.0, Kinds::ALL, Some(Clue::Present))
+    }
+}

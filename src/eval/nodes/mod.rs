@@ -1,0 +1,19 @@
+//! The language's own operations. Each file adds constructors to [`Expr`](super::Expr), which
+//! choose the fastest node for the operands that they are given.
+
+mod arithmetic;
+mod collections;
+mod comparison;
+mod control;
+mod logic;
+mod membership;
+
+/// Implements `Node::eval` through `Node::test`, for a node that gives a boolean.
+macro_rules! eval_by_test {
+    () => {
+        fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+            self.test(frame).map(Value::Bool)
+        }
+    };
+}
+use eval_by_test;

@@ -1,0 +1,103 @@
+//! What can be known about a condition without running it.
+
+use std::ops::BitOr;
+
+use super::{Expr, SlotId};
+use crate::value::{OwnedValue, Value};
+
+/// The logical form of a condition.
+pub(crate) enum Shape<'e> {
+    All(&'e [Expr]),
+    Any(&'e [Expr]),
+    Not(&'e Expr),
+    Test(Test),
+    /// It may be true, and it may fail, for any event.
+    Unknown,
+}
+
+/// A test of one slot against constants.
+pub(crate) struct Test {
+    pub subject: SlotId,
+    /// For a subject of these kinds the test cannot fail, and the clue holds.
+    pub kinds: Kinds,
+    pub clue: Option<Clue>,
+}
+
+/// What must hold of the subject for a test to be true. None holds of null.
+pub(crate) enum Clue {
+    /// It equals one of these numbers, booleans or texts.
+    OneOf(Vec<OwnedValue>),
+    /// Its text, or that of one of its items, holds one of these, ignoring ASCII case.
+    Contains(Vec<String>),
+    AtLeast(f64),
+    AtMost(f64),
+    Present,
+}
+
+impl Clue {
+    /// The clue for equality with any of `values`, if they are all of a kind that has one.
+    pub fn one_of(values: &[Value<'_>]) -> Option<Self> {
+        let owned = |value: &Value<'_>| value.scalar_text().map(|_| OwnedValue::new(*value));
+        values.iter().map(owned).collect::<Option<_>>().map(Self::OneOf)
+    }
+}
+
+/// A set of kinds of value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Kinds(u8);
+
+impl Kinds {
+    pub const NULL: Self = Self(1);
+    pub const NUMBER: Self = Self(2);
+    pub const TEXT: Self = Self(4);
+    /// A list with nothing but text in it.
+    pub const TEXTS: Self = Self(8);
+    const OTHER: Self = Self(16);
+    pub const ALL: Self = Self(31);
+
+    #[inline]
+    pub fn of(value: Value<'_>) -> Self {
+        match value {
+            Value::Null => Self::NULL,
+            Value::Int(_) | Value::Float(_) => Self::NUMBER,
+            Value::Text(_) => Self::TEXT,
+            Value::List(items) if items.iter().all(|item| matches!(item, Value::Text(_))) => {
+                Self::TEXTS
+            }
+            _ => Self::OTHER,
+        }
+    }
+
+    #[inline]
+    pub fn includes(self, kind: Self) -> bool {
+        self.0 & kind.0 != 0
+    }
+}
+
+impl BitOr for Kinds {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Shape<'_> {
+    pub fn test(subject: &Expr, kinds: Kinds, clue: Option<Clue>) -> Self {
+        match subject {
+            Expr::Slot(subject) => Self::Test(Test { subject: *subject, kinds, clue }),
+            _ => Self::Unknown,
+        }
+    }
+}
+
+impl Expr {
+    pub fn shape(&self) -> Shape<'_> {
+        match self {
+            Self::Slot(_) => Shape::test(self, Kinds::ALL, Some(Clue::Present)),
+            Self::Constant(constant) if constant.get().is_true() => Shape::All(&[]),
+            Self::Constant(_) => Shape::Any(&[]),
+            Self::Node(node) => node.shape(),
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Scanning and rewriting one JSON line, without ever building the event.
+//!
+//! The [`Scanner`] validates a line and notes where its members lie. A [`View`] decodes the few
+//! that rules read. A [`Rewriter`] copies the line's bytes and adds what the rules wrote.
+
+mod additions;
+mod keys;
+mod owned;
+mod patch;
+mod rewrite;
+mod scanner;
+mod schema;
+mod simd;
+mod view;
+
+pub use owned::Event;
+pub(crate) use rewrite::{Rewriter, Style};
+pub use scanner::NotAnEvent;
+pub(crate) use scanner::Scanner;
+pub(crate) use schema::{FieldId, Schema, Target, is_verdict};
+pub(crate) use view::View;
+
+/// The largest event, in bytes of JSON.
+pub const MAX_EVENT_BYTES: usize = 16 << 20;

@@ -1,0 +1,143 @@
+//! Writing an event out with what the rules added.
+
+use super::View;
+use super::additions::close_object;
+use super::patch::{Patch, concat};
+use super::schema::{Role, Target};
+use crate::value::{Arena, Result, Value, write_escaped};
+
+/// How a sensor's writes are laid into the event.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Style {
+    /// Dotted keys, no two of which can be the same.
+    #[default]
+    Flat,
+    /// Dotted keys, of which two may be the same; the later write wins.
+    FlatOverlapping,
+    /// Objects inside objects.
+    Nested,
+}
+
+/// Copies an event to a buffer, with changes. Fields that nothing changes keep their exact text.
+///
+/// A field that is new to the event, which is the usual case, is simply appended. Only the other
+/// cases pay for a [`Patch`].
+pub(crate) struct Rewriter<'a, 'o> {
+    event: &'a View<'a>,
+    arena: &'a Arena,
+    style: Style,
+    out: &'o mut Vec<u8>,
+    start: usize,
+    /// Where the appended members start, each after a comma.
+    appended: usize,
+    patch: Option<Patch<'a>>,
+}
+
+impl<'a, 'o> Rewriter<'a, 'o> {
+    #[inline]
+    pub fn new(event: &'a View<'a>, style: Style, arena: &'a Arena, out: &'o mut Vec<u8>) -> Self {
+        let (start, json) = (out.len(), event.json().as_bytes());
+        out.extend_from_slice(&json[..json.len() - 1]);
+        Self { event, arena, style, start, appended: out.len(), out, patch: None }
+    }
+
+    /// Writes the field `target`.
+    #[inline]
+    pub fn set(&mut self, target: &'a Target, value: Value<'_>) -> Result<()> {
+        if self.style != Style::Flat || self.event.scan.member(target.field).is_some() {
+            return self.place(&target.path, value, self.style);
+        }
+        self.append(value, |out| out.extend_from_slice(&target.opening))
+    }
+
+    /// Writes the field `key` under `target`.
+    #[inline]
+    pub fn set_under(&mut self, target: &Target, key: &'a str, value: Value<'_>) -> Result<()> {
+        if self.style != Style::Flat || self.event.scan.flags & Role::UNDER_TARGET != 0 {
+            let path = if target.path.is_empty() {
+                key
+            } else {
+                concat(self.arena, &[&target.path, ".", key])
+            };
+            return self.place(path, value, self.style);
+        }
+        self.append(value, |out| {
+            out.extend_from_slice(&target.opening);
+            out.push(b'.');
+            write_escaped(out, key);
+        })
+    }
+
+    /// Writes one of the engine's conclusions, none of which the event has. The parts of its path
+    /// need no escapes. It is written flat if a plain value is in the way, so that no event can
+    /// keep its score out of the output.
+    #[inline]
+    pub fn set_verdict(&mut self, path: &[&str], value: Value<'_>) -> Result<()> {
+        if self.style != Style::Flat {
+            let path = concat(self.arena, path);
+            return self
+                .place(path, value, self.style)
+                .or_else(|_| self.place(path, value, Style::Flat));
+        }
+        self.append(value, |out| {
+            out.extend_from_slice(b",\"");
+            path.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+        })
+    }
+
+    /// Removes the field `target`, in every spelling.
+    #[inline]
+    pub fn remove(&mut self, target: &'a Target) -> Result<()> {
+        if self.style == Style::Flat && self.event.scan.member(target.field).is_none() {
+            return Ok(());
+        }
+        let nested = self.style == Style::Nested;
+        self.patch().set(&target.path, None, nested)
+    }
+
+    /// Removes the conclusions that the event came with.
+    pub fn remove_verdicts(&mut self) {
+        self.patch().remove_flagged(Role::VERDICT);
+    }
+
+    #[inline]
+    pub fn finish(self) {
+        if let Some(patch) = &self.patch {
+            let appended = self.arena.bump().alloc_slice_copy(&self.out[self.appended..]);
+            self.out.truncate(self.start);
+            self.out.push(b'{');
+            patch.write_members(self.out);
+            self.out.extend_from_slice(appended.get(1..).unwrap_or_default());
+            close_object(self.out);
+        } else {
+            if self.event.scan.members.is_empty() && self.out.len() > self.appended {
+                self.out.remove(self.appended);
+            }
+            self.out.push(b'}');
+        }
+    }
+
+    /// `open_key` writes the comma and the key, up to its closing quote.
+    #[inline(always)]
+    fn append(&mut self, value: Value<'_>, open_key: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let before = self.out.len();
+        open_key(self.out);
+        self.out.extend_from_slice(b"\":");
+        value.write_json(self.out).inspect_err(|_| self.out.truncate(before))
+    }
+
+    #[inline(never)]
+    fn place(&mut self, path: &'a str, value: Value<'_>, style: Style) -> Result<()> {
+        let before = self.out.len();
+        let written = value.write_json(self.out);
+        let json = self.arena.bump().alloc_slice_copy(&self.out[before..]);
+        self.out.truncate(before);
+        written?;
+        self.patch().set(path, Some(json), style == Style::Nested)
+    }
+
+    fn patch(&mut self) -> &mut Patch<'a> {
+        let anywhere = self.style != Style::Flat;
+        self.patch.get_or_insert_with(|| Patch::new(self.event, anywhere, self.arena))
+    }
+}

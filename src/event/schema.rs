@@ -1,0 +1,149 @@
+//! The fields that the rules read and write.
+
+use indexmap::IndexMap;
+
+use crate::value::write_string;
+
+/// Where the engine writes its own conclusions. Nothing that an event brings here is believed.
+const VERDICTS: [&str; 4] = ["threat.triage", "threat.suppressed_by", "threatintels", "sidereal"];
+
+/// Tells whether a dotted path lies where the engine writes its conclusions.
+pub(crate) fn is_verdict(path: &str) -> bool {
+    VERDICTS.iter().any(|root| {
+        path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    })
+}
+
+/// A dotted path in a [`Schema`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FieldId(pub(super) u32);
+
+impl FieldId {
+    /// Stands for every path that no rule names.
+    pub(super) const OTHER: Self = Self(0);
+}
+
+/// Every path that some rule reads or writes, and every prefix of one.
+#[derive(Clone, Debug)]
+pub(crate) struct Schema {
+    paths: IndexMap<String, Use>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Use {
+    /// Rules write this path or one under it.
+    written: bool,
+    /// Rules write this path, so a map may unfold under it.
+    target: bool,
+}
+
+/// A field that rules write.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(super) field: FieldId,
+    pub(super) path: String,
+    /// `,"path`, ready to be continued.
+    pub(super) opening: Vec<u8>,
+}
+
+impl Target {
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+}
+
+/// What a member of an event means to the rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Role {
+    pub field: FieldId,
+    pub flags: u8,
+}
+
+impl Role {
+    /// Rules may write this path or one under it.
+    pub const WRITTEN: u8 = 1;
+    /// It lies under a target, where a map may unfold.
+    pub const UNDER_TARGET: u8 = 2;
+    pub const VERDICT: u8 = 4;
+    const IS_ROOT: u8 = 8;
+
+    pub const ROOT: Self = Self { field: FieldId::OTHER, flags: Self::IS_ROOT };
+    pub const IGNORED: Self = Self { field: FieldId::OTHER, flags: 0 };
+
+    pub fn has(self, flag: u8) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+impl Default for Schema {
+    fn default() -> Self {
+        // The first entry only holds the place of `FieldId::OTHER`.
+        let mut schema = Self { paths: IndexMap::from([("\n".to_owned(), Use::default())]) };
+        for root in VERDICTS {
+            schema.target(root);
+        }
+        schema
+    }
+}
+
+impl Schema {
+    /// Registers a path to be read.
+    pub fn field(&mut self, path: &str) -> FieldId {
+        self.register(path, false)
+    }
+
+    /// Registers a path to be written.
+    pub fn target(&mut self, path: &str) -> Target {
+        let field = self.register(path, true);
+        self.paths[field.0 as usize].target = true;
+        let mut opening = vec![b','];
+        write_string(&mut opening, path);
+        opening.pop();
+        Target { field, path: path.to_owned(), opening }
+    }
+
+    fn register(&mut self, path: &str, written: bool) -> FieldId {
+        let mut last = FieldId::OTHER;
+        for prefix in prefixes(path).chain([path]) {
+            let entry = self.paths.entry(prefix.to_owned());
+            last = FieldId(entry.index() as u32);
+            entry.or_default().written |= written;
+        }
+        last
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.paths.len()
+    }
+
+    pub(super) fn path(&self, field: FieldId) -> &str {
+        self.paths.get_index(field.0 as usize).map_or("", |(path, _)| path)
+    }
+
+    /// The role of the member `key` of an object that has the role `parent`.
+    pub(super) fn role(&self, parent: Role, key: &str) -> Role {
+        let path = match parent.field {
+            FieldId::OTHER if parent == Role::ROOT => key.to_owned(),
+            FieldId::OTHER => return parent,
+            field => format!("{}.{key}", self.path(field)),
+        };
+        let known = self.paths.get_full(&path);
+        // Every prefix of a registered path is registered, so the first unknown one ends the search.
+        let under_target =
+            prefixes(&path).map_while(|prefix| self.paths.get(prefix)).any(|used| used.target);
+        let flag = |flag, holds| if holds { flag } else { 0 };
+        Role {
+            field: known.map_or(FieldId::OTHER, |(index, ..)| FieldId(index as u32)),
+            flags: flag(
+                Role::WRITTEN,
+                under_target || known.is_some_and(|(.., used)| used.written),
+            ) | flag(Role::UNDER_TARGET, under_target)
+                | flag(Role::VERDICT, is_verdict(&path)),
+        }
+    }
+}
+
+/// `a` and `a.b` for `a.b.c`.
+pub(super) fn prefixes(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('.').map(|(dot, _)| &path[..dot])
+}

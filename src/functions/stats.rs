@@ -1,0 +1,3 @@
+//! Functions.
+
+pub(super) static FUNCTIONS: &[crate::eval::Function] = &[];

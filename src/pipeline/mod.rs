@@ -1,0 +1,1 @@
+//! Event formats, batches, threads, ordered output and reloading.

@@ -1,0 +1,100 @@
+//! One consistent snapshot of tables, GeoIP databases and user-agent patterns, and each thread's
+//! reader of it.
+
+mod databases;
+mod tables;
+
+use std::path::PathBuf;
+
+pub(crate) use databases::*;
+pub(crate) use tables::*;
+
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::input::Encoding;
+use crate::value::{OwnedValue, Result};
+
+/// Where tables and databases come from.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The folder of the table store. The default lies in the user's data directory.
+    pub store: Option<PathBuf>,
+    /// GeoIP databases: city or country, and ASN. With none, DB-IP Lite is downloaded.
+    pub geoip: Vec<PathBuf>,
+    /// Never download anything.
+    pub offline: bool,
+    /// The encoding of rule files and tables that are neither UTF-8 nor start with a byte-order mark.
+    pub encoding: Option<&'static Encoding>,
+}
+
+/// The folder in which the user's store and downloaded databases lie by default.
+pub(crate) fn data_directory() -> Option<PathBuf> {
+    dirs::data_dir().map(|folder| folder.join("sidereal"))
+}
+
+/// What the compiled rules ask for. Nothing else is loaded.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Needs {
+    pub tables: TableNeeds,
+    pub databases: DatabaseNeeds,
+}
+
+/// Everything that the rules look things up in, shared by all threads.
+#[derive(Clone, Default)]
+pub(crate) struct Snapshot {
+    pub tables: Tables,
+    pub databases: Databases,
+}
+
+impl Snapshot {
+    /// Loads what is needed, and takes over from `previous` whatever has not changed.
+    pub fn load(
+        needs: &Needs,
+        settings: &Settings,
+        previous: &Self,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Diagnostics> {
+        Ok(Self {
+            tables: Tables::load(&needs.tables, settings, &previous.tables, warnings)?,
+            databases: Databases::load(&needs.databases, settings, &previous.databases, warnings)?,
+        })
+    }
+
+    /// For a rule test: each table, and `GEOIP`, holds the given map of key to row, or nothing.
+    pub fn stand_in(needs: &Needs, supplied: &[(String, OwnedValue)]) -> Result<Self> {
+        Ok(Self {
+            tables: Tables::stand_in(&needs.tables, supplied)?,
+            databases: Databases::stand_in(&needs.databases, supplied)?,
+        })
+    }
+
+    /// The files whose change calls for a new snapshot.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [self.tables.files(), self.databases.files()].concat()
+    }
+
+    /// Whether a new snapshot is due for a reason that no file shows, such as a load into the
+    /// store. It is cheap enough to ask several times a second.
+    pub fn is_stale(&self) -> bool {
+        self.tables.is_stale() || self.databases.is_stale()
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader { tables: self.tables.reader(), databases: self.databases.reader() }
+    }
+}
+
+/// One thread's access to a [`Snapshot`].
+#[derive(Default)]
+pub(crate) struct Reader {
+    pub tables: TableReader,
+    pub databases: DatabaseReader,
+}
+
+impl Reader {
+    /// Lets go of what is held for the sake of speed, such as a read transaction. Call it after
+    /// each batch, before the thread may go idle.
+    pub fn rest(&mut self) {
+        self.tables.rest();
+    }
+}

@@ -1,0 +1,108 @@
+//! The syntax tree of an expression.
+
+use crate::diagnostic::Span;
+
+/// A name as it was written, without backticks or quotes.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+/// An expression. The parser bounds its depth, so walks over it may recurse.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+/// Chains of one precedence are flat, so that a long one is not a deep tree.
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(String),
+    /// A field, variable, constant or parameter, with all of its dots.
+    Name(String),
+    /// `_`
+    WholeEvent,
+    List(Vec<Expr>),
+    Map(Vec<(Expr, Expr)>),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    Exists(Box<Expr>),
+    And(Vec<Expr>),
+    Or(Vec<Expr>),
+    Compare(Box<Expr>, Comparison, Box<Expr>),
+    /// `item in collection`; `not in` is a `Not` around this.
+    In {
+        item: Box<Expr>,
+        collection: Box<Expr>,
+    },
+    /// The first operand and the operations that follow, applied from the left.
+    Arithmetic(Box<Expr>, Vec<(Operator, Expr)>),
+    /// `if`, `? :` and `match`: the result of the first true condition, else `otherwise`, else null.
+    Choice {
+        arms: Vec<(Expr, Expr)>,
+        otherwise: Option<Box<Expr>>,
+    },
+    /// `collection[key]`
+    Index {
+        collection: Box<Expr>,
+        key: Box<Expr>,
+    },
+    Call {
+        function: Name,
+        arguments: Vec<Expr>,
+    },
+    Lambda {
+        parameters: Vec<Name>,
+        body: Box<Expr>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+impl Expr {
+    /// The expressions directly inside this one, in source order.
+    pub fn children(&self) -> Vec<&Expr> {
+        use ExprKind::*;
+        match &self.kind {
+            Null | Bool(_) | Int(_) | Float(_) | Text(_) | Name(_) | WholeEvent => Vec::new(),
+            List(parts) | And(parts) | Or(parts) | Call { arguments: parts, .. } => {
+                parts.iter().collect()
+            }
+            Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).collect(),
+            Not(inner) | Negate(inner) | Exists(inner) | Lambda { body: inner, .. } => vec![inner],
+            Compare(left, _, right)
+            | In { item: left, collection: right }
+            | Index { collection: left, key: right } => vec![left, right],
+            Arithmetic(first, rest) => {
+                [&**first].into_iter().chain(rest.iter().map(|(_, operand)| operand)).collect()
+            }
+            Choice { arms, otherwise } => {
+                let arms = arms.iter().flat_map(|(condition, result)| [condition, result]);
+                arms.chain(otherwise.as_deref()).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The syntax tree of a rule file.
+
+use std::time::Duration;
+
+use super::ast::{Expr, Name};
+use crate::diagnostic::Span;
+
+/// One top-level line or block of a rule file.
+#[derive(Clone, Debug)]
+pub enum Item {
+    /// `import "file"`
+    Import(Name),
+    /// `sensor name when condition`
+    Sensor {
+        name: Name,
+        when: Option<Expr>,
+    },
+    /// `time expression`
+    Time(Expr),
+    /// `aggregate SUM`
+    Aggregate(Name),
+    /// `output nested` or `output flat`
+    Output(Name),
+    Definition(Definition),
+    Table(Table),
+    Enrich(Vec<Assignment>),
+    Threat(Vec<Assignment>),
+    Rule(Rule),
+    Suppression(Suppression),
+    Tracker(Tracker),
+    Test(Test),
+}
+
+/// `const NAME := body`, or `def name(parameters) := body`.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: Name,
+    /// `None` for a `const`.
+    pub parameters: Option<Vec<Name>>,
+    pub body: Expr,
+}
+
+/// `table name from "file" key column`, or `table name optional`.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub name: Name,
+    pub file: Option<Name>,
+    pub key: Option<Name>,
+    pub optional: bool,
+}
+
+/// `name := value`, or `let name := value`.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub name: Name,
+    pub value: Expr,
+    pub is_let: bool,
+}
+
+/// An `alert` or a `triage` block.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// Only a rule from a Metron config may lack one.
+    pub name: Option<Name>,
+    /// True for `alert`.
+    pub raises_alert: bool,
+    pub when: Expr,
+    pub scoring: Scoring,
+    pub span: Span,
+}
+
+/// The clauses that say what a match is worth and why.
+#[derive(Clone, Debug, Default)]
+pub struct Scoring {
+    /// A rule without one scores 0; a tracker without one raises no alert.
+    pub score: Option<Expr>,
+    pub reason: Option<Expr>,
+    pub comment: Option<String>,
+    pub tags: Option<Expr>,
+}
+
+/// A `suppress` block.
+#[derive(Clone, Debug)]
+pub struct Suppression {
+    pub name: Name,
+    pub when: Expr,
+    /// `None` for `covers all`.
+    pub covers: Option<Vec<Name>>,
+}
+
+/// A `track` block.
+#[derive(Clone, Debug)]
+pub struct Tracker {
+    pub name: Name,
+    pub when: Option<Expr>,
+    pub per: Vec<Expr>,
+    pub window: Duration,
+    pub aggregates: Vec<Assignment>,
+    pub emit_when: Expr,
+    pub scoring: Scoring,
+}
+
+/// A `test` block.
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub name: Name,
+    pub steps: Vec<TestStep>,
+}
+
+#[derive(Clone, Debug)]
+pub enum TestStep {
+    /// `with table rows`, where the table may be `GEOIP`.
+    With {
+        table: Name,
+        rows: Expr,
+    },
+    /// `given event`, or a list of events.
+    Given(Expr),
+    Expect(Expr),
+}

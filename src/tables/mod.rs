@@ -1,0 +1,1 @@
+//! Tables: how keys match, the store, and the reader of feeds.

@@ -1,0 +1,149 @@
+//! The memory in which one event's values live.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::fmt;
+use std::sync::Arc;
+
+use bumpalo::Bump;
+use elsa::FrozenVec;
+
+use super::{Error, MAX_BYTES, Result, fail};
+
+/// All that one event may allocate. It has room to decode the largest event of small numbers.
+const MAX_ARENA_BYTES: usize = 768 << 20;
+
+/// More than this is given back after an event, so that one large event leaves no mark.
+const RETAINED_BYTES: usize = 1 << 20;
+
+/// Holds computed values until it is reset, which frees them all at once.
+#[derive(Default)]
+pub struct Arena {
+    bump: Bump,
+    scratch: Cell<String>,
+    kept: FrozenVec<Arc<dyn Any + Send + Sync>>,
+    kept_bytes: Cell<usize>,
+}
+
+impl Arena {
+    /// Frees every value and keeps the buffers.
+    #[inline]
+    pub fn reset(&mut self) {
+        if self.bump.allocated_bytes() > RETAINED_BYTES {
+            *self = Self::default();
+        }
+        self.bump.reset();
+        self.kept.as_mut().clear();
+        self.kept_bytes.set(0);
+    }
+
+    /// Copies text into the arena.
+    #[inline]
+    pub fn text(&self, text: &str) -> Result<&str> {
+        Ok(self.text_mut(text)?)
+    }
+
+    /// Copies text into the arena, to be changed in place.
+    #[inline]
+    #[expect(clippy::mut_from_ref, reason = "each call allocates anew")]
+    pub fn text_mut(&self, text: &str) -> Result<&mut str> {
+        if text.len() > MAX_BYTES {
+            return Err(too_large());
+        }
+        self.check_room()?;
+        Ok(self.bump.alloc_str(text))
+    }
+
+    /// Builds text piece by piece.
+    #[inline]
+    pub fn write_text(&self, write: impl FnOnce(&mut TextBuffer) -> Result<()>) -> Result<&str> {
+        let mut buffer = TextBuffer(self.scratch.take());
+        buffer.0.clear();
+        let text = write(&mut buffer).and_then(|()| self.text(&buffer.0));
+        self.scratch.set(buffer.0);
+        text
+    }
+
+    /// Writes anything printable as text: `arena.display(format_args!(..))`.
+    pub fn display(&self, shown: impl fmt::Display) -> Result<&str> {
+        self.write_text(|buffer| buffer.display(shown))
+    }
+
+    /// Holds a shared object until the reset, so that values can borrow from it.
+    pub(crate) fn keep<T: Any + Send + Sync>(&self, object: Arc<T>) -> &T {
+        let kept: &dyn Any = self.kept.push_get(object);
+        kept.downcast_ref().expect("it was just put in as a T")
+    }
+
+    /// Counts memory that lies outside the arena but lives as long.
+    pub(crate) fn charge(&self, bytes: usize) -> Result<()> {
+        self.kept_bytes.set(self.kept_bytes.get() + bytes);
+        self.check_room()
+    }
+
+    /// For the engine's own scratch data, whose size the program bounds.
+    #[inline]
+    pub(crate) fn bump(&self) -> &Bump {
+        &self.bump
+    }
+
+    #[inline]
+    pub(crate) fn check_room(&self) -> Result<()> {
+        if self.bump.allocated_bytes() + self.kept_bytes.get() > MAX_ARENA_BYTES {
+            fail!("the event used up its {} MiB of memory", MAX_ARENA_BYTES >> 20);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Arena {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Arena").finish_non_exhaustive()
+    }
+}
+
+#[cold]
+pub(super) fn too_large() -> Error {
+    Error::new(format_args!("the value is larger than the limit of {} MiB", MAX_BYTES >> 20))
+}
+
+/// Text under construction, which refuses to outgrow the limit on values.
+#[derive(Debug)]
+pub struct TextBuffer(String);
+
+impl TextBuffer {
+    /// Appends text.
+    #[inline]
+    pub fn push(&mut self, text: &str) -> Result<()> {
+        if self.0.len() + text.len() > MAX_BYTES {
+            return Err(too_large());
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
+
+    /// Appends a character `count` times.
+    pub fn repeat(&mut self, character: char, count: usize) -> Result<()> {
+        if count.saturating_mul(character.len_utf8()) > MAX_BYTES - self.0.len() {
+            return Err(too_large());
+        }
+        self.0.extend(std::iter::repeat_n(character, count));
+        Ok(())
+    }
+
+    /// Appends anything printable.
+    pub fn display(&mut self, shown: impl fmt::Display) -> Result<()> {
+        fmt::Write::write_fmt(self, format_args!("{shown}")).map_err(|_| too_large())
+    }
+
+    /// The text so far.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Write for TextBuffer {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push(text).map_err(|_| fmt::Error)
+    }
+}

@@ -1,0 +1,147 @@
+//! Values, their conversions and their comparisons.
+//!
+//! A [`Value`] is `Copy` and owns nothing. It borrows from the event's line, from the program's
+//! constants or from an [`Arena`] that is emptied after each event.
+
+mod arena;
+mod collection;
+mod compare;
+mod convert;
+mod error;
+mod from_json;
+mod index;
+mod opaque;
+mod owned;
+mod time;
+mod to_json;
+
+pub use arena::{Arena, TextBuffer};
+pub use collection::{List, ListBuilder, Map};
+pub(crate) use convert::{parse_ip, parse_number};
+pub(crate) use error::fail;
+pub use error::{Error, Result};
+pub(crate) use index::ValueIndex;
+pub use opaque::Opaque;
+pub use owned::OwnedValue;
+pub(crate) use time::parse_timestamp;
+pub(crate) use to_json::{write_escaped, write_string};
+
+/// The largest value that a rule may compute, in bytes of JSON.
+pub(crate) const MAX_BYTES: usize = 16 << 20;
+
+/// How deeply lists and maps may nest, in events and in computed values.
+pub(crate) const MAX_DEPTH: usize = 128;
+
+/// A value of the rule language. `==` is the language's equality.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Value<'a> {
+    /// No value; also what a missing field reads as.
+    #[default]
+    Null,
+    /// True or false.
+    Bool(bool),
+    /// A 64-bit integer.
+    Int(i64),
+    /// A 64-bit float.
+    Float(f64),
+    /// Unicode text.
+    Text(&'a str),
+    /// Items in order.
+    List(&'a List<'a>),
+    /// Distinct items, in the order in which they were added.
+    Set(&'a List<'a>),
+    /// Values under text keys, in the order in which they were added.
+    Map(&'a Map<'a>),
+    /// A sketch or summary that only its own functions can read.
+    Opaque(&'a Opaque),
+}
+
+impl<'a> Value<'a> {
+    /// Tells whether this is null.
+    #[inline]
+    pub fn is_null(self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// Reads the value as a condition.
+    #[inline]
+    pub fn is_true(self) -> bool {
+        match self {
+            Self::Null => false,
+            Self::Bool(flag) => flag,
+            Self::Int(number) => number != 0,
+            Self::Float(number) => number != 0.0 && !number.is_nan(),
+            Self::Text(text) => !text.is_empty() && !text.eq_ignore_ascii_case("false"),
+            Self::List(list) | Self::Set(list) => !list.is_empty(),
+            Self::Map(map) => !map.is_empty(),
+            Self::Opaque(_) => true,
+        }
+    }
+
+    /// The items of a list or a set.
+    #[inline]
+    pub fn items(self) -> Option<&'a [Value<'a>]> {
+        match self {
+            Self::List(list) | Self::Set(list) => Some(list),
+            _ => None,
+        }
+    }
+
+    /// Finds a dotted path in a map, whether it is spelled flat, nested or mixed.
+    /// The longest key wins.
+    pub fn find(self, path: &str) -> Option<Value<'a>> {
+        let Self::Map(map) = self else { return None };
+        map.get(path).or_else(|| {
+            path.rmatch_indices('.')
+                .find_map(|(dot, _)| map.get(&path[..dot])?.find(&path[dot + 1..]))
+        })
+    }
+
+    /// The kind of value, as messages name it.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Int(_) | Self::Float(_) => "a number",
+            Self::Text(_) => "text",
+            Self::List(_) => "a list",
+            Self::Set(_) => "a set",
+            Self::Map(_) => "a map",
+            Self::Opaque(opaque) => opaque.kind(),
+        }
+    }
+
+    /// About the length of the value's JSON, and never more. Shared parts count each time, so
+    /// this bounds the work of any walk over the value.
+    #[inline]
+    pub(crate) fn weight(self) -> usize {
+        match self {
+            Self::Null | Self::Bool(_) | Self::Int(_) | Self::Float(_) => 1,
+            Self::Text(text) => text.len(),
+            Self::List(list) | Self::Set(list) => list.size().weight,
+            Self::Map(map) => map.size().weight,
+            Self::Opaque(opaque) => opaque.bytes(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_and_its_result_are_three_words() {
+        assert_eq!(size_of::<Value>(), 24);
+        assert_eq!(size_of::<Result<Value>>(), 24);
+    }
+
+    #[test]
+    fn the_longest_key_of_a_path_wins() {
+        let arena = Arena::default();
+        let json = r#"{"a": {"b": {"c": 1, "d": 2}}, "a.b": {"c": 3}}"#;
+        let value = Value::from_json(json, &arena).unwrap();
+        assert_eq!(value.find("a.b.c"), Some(Value::Int(3)));
+        assert_eq!(value.find("a.b.d"), Some(Value::Int(2)));
+        assert_eq!(value.find("a.b.e"), None);
+    }
+}
