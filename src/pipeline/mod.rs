@@ -1,1 +1,3 @@
 //! Event formats, batches, threads, ordered output and reloading.
+
+pub mod formats;

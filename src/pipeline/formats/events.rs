@@ -1,0 +1,148 @@
+//! A list of inputs, read one after another.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::reader::Reader;
+use super::{Batch, Format, InputError, files};
+use crate::input::{self, Encoding};
+
+/// The records of files, folders or streams, in order.
+pub struct Events {
+    waiting: VecDeque<(Arc<str>, Input)>,
+    current: Option<Reader>,
+    format: Option<Format>,
+    encoding: Option<&'static Encoding>,
+    bytes_read: Arc<AtomicU64>,
+    files: Vec<PathBuf>,
+    total_bytes: Option<u64>,
+}
+
+enum Input {
+    File(PathBuf),
+    Stream(Box<dyn Read + Send>),
+}
+
+impl Events {
+    /// Finds files and the files under folders; `-`, or no input at all, is standard input. Nothing
+    /// is read yet. Without a `format`, each input's own is detected.
+    pub fn open(
+        inputs: &[PathBuf],
+        format: Option<Format>,
+        encoding: Option<&'static Encoding>,
+    ) -> Result<Self, InputError> {
+        let mut events = Self::empty(format, encoding);
+        for path in inputs {
+            events.add_path(path)?;
+        }
+        if inputs.is_empty() {
+            events.add_stream("stdin", io::stdin());
+        }
+        Ok(events)
+    }
+
+    /// Reads one stream, which origins and errors call `name`.
+    pub fn from_reader(
+        name: &str,
+        reader: impl Read + Send + 'static,
+        format: Option<Format>,
+        encoding: Option<&'static Encoding>,
+    ) -> Self {
+        let mut events = Self::empty(format, encoding);
+        events.add_stream(name, reader);
+        events
+    }
+
+    /// Every file that is read, with folders expanded.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The size of all inputs as stored, unless one is a stream.
+    pub fn total_bytes(&self) -> Option<u64> {
+        self.total_bytes
+    }
+
+    /// A live count of the bytes read, before decompression.
+    pub fn bytes_read(&self) -> Arc<AtomicU64> {
+        Arc::clone(&self.bytes_read)
+    }
+
+    /// Fills `batch` with one or more records of one input, or returns false at the end. It waits
+    /// only while it has no whole record. After an error, the next call reads the next input.
+    pub fn fill(&mut self, batch: &mut Batch) -> Result<bool, InputError> {
+        batch.clear();
+        loop {
+            if let Some(mut reader) = self.current.take()
+                && reader.fill(batch).map_err(|cause| InputError::new(&batch.name, cause))?
+            {
+                self.current = Some(reader);
+                return Ok(true);
+            }
+            let Some((name, input)) = self.waiting.pop_front() else { return Ok(false) };
+            let text = self.decode(input).map_err(|cause| InputError::new(&name, cause))?;
+            self.current = Some(Reader::new(name, text, self.format));
+        }
+    }
+
+    fn empty(format: Option<Format>, encoding: Option<&'static Encoding>) -> Self {
+        Self {
+            waiting: VecDeque::new(),
+            current: None,
+            format,
+            encoding,
+            bytes_read: Arc::default(),
+            files: Vec::new(),
+            total_bytes: Some(0),
+        }
+    }
+
+    fn add_path(&mut self, path: &Path) -> Result<(), InputError> {
+        let metadata = || fs::metadata(path).map_err(|why| InputError::new(path.display(), why));
+        if path == "-" {
+            self.add_stream("stdin", io::stdin());
+        } else if metadata()?.is_dir() {
+            files::under(path)?.into_iter().for_each(|file| self.add_file(file));
+        } else {
+            self.add_file(path.to_owned());
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: PathBuf) {
+        let size = fs::metadata(&path).map_or(Some(0), |file| file.is_file().then_some(file.len()));
+        self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
+        self.files.push(path.clone());
+        self.waiting.push_back((path.to_string_lossy().into(), Input::File(path)));
+    }
+
+    fn add_stream(&mut self, name: &str, reader: impl Read + Send + 'static) {
+        self.total_bytes = None;
+        self.waiting.push_back((name.into(), Input::Stream(Box::new(reader))));
+    }
+
+    fn decode(&self, input: Input) -> io::Result<Box<dyn Read + Send>> {
+        let reader = match input {
+            Input::File(path) => Box::new(File::open(path)?),
+            Input::Stream(reader) => reader,
+        };
+        input::decode(Counted { reader, count: self.bytes_read() }, self.encoding)
+    }
+}
+
+struct Counted {
+    reader: Box<dyn Read + Send>,
+    count: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.count.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}

@@ -1,0 +1,78 @@
+//! Reading logs as users have them, and handing each event on as one line of JSON.
+//!
+//! [`Events::fill`] does only what must be done in order: it reads, and finds where records end.
+//! Turning them into JSON is left to [`Batch::records`], on whichever thread holds the batch.
+//!
+//! ```
+//! use sidereal::pipeline::formats::{Batch, Events};
+//!
+//! let log = "{\"port\":22}\n\n{\"port\":443}\n";
+//! let mut events = Events::from_reader("log", log.as_bytes(), None, None);
+//! let (mut batch, mut origins) = (Batch::default(), Vec::new());
+//! while events.fill(&mut batch)? {
+//!     origins.extend(batch.records().map(|record| record.origin.to_string()));
+//! }
+//! assert_eq!(origins, ["log:1", "log:3"]);
+//! # Ok::<(), sidereal::pipeline::formats::InputError>(())
+//! ```
+
+mod batch;
+mod events;
+mod files;
+mod lines;
+mod reader;
+mod window;
+
+use std::str::FromStr;
+use std::{fmt, io};
+
+pub use batch::{Batch, Origin, Record, Rejection};
+pub use events::Events;
+
+/// How a log is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One JSON object on each line.
+    JsonLines,
+}
+
+impl Format {
+    const ALL: [Self; 1] = [Self::JsonLines];
+
+    /// The names that [`FromStr`] reads.
+    pub const NAMES: [&str; 1] = ["jsonl"];
+}
+
+impl FromStr for Format {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(name));
+        known
+            .map(|position| Self::ALL[position])
+            .ok_or_else(|| format!("the formats are {}", Self::NAMES.join(", ")))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[*self as usize])
+    }
+}
+
+/// An input that cannot be read, or not to its end.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", crate::printable(name))]
+pub struct InputError {
+    /// The input's name.
+    pub name: String,
+    /// What went wrong.
+    pub cause: io::Error,
+}
+
+impl InputError {
+    fn new(name: impl fmt::Display, cause: io::Error) -> Self {
+        Self { name: name.to_string(), cause }
+    }
+}

@@ -1,0 +1,119 @@
+//! The part of an input that has been read and not yet cut into records.
+
+use std::io::{self, Read};
+use std::mem;
+use std::ops::Range;
+
+use crate::MAX_EVENT_BYTES;
+
+/// How much is read at once: little enough that a batch and its output stay in a core's cache.
+const READ_BYTES: usize = 128 << 10;
+
+/// How much is kept of a record that is too large.
+const KEPT_BYTES: usize = 64_000;
+
+/// Where a record lies in the buffer.
+pub(super) struct Cut {
+    pub range: Range<usize>,
+    pub line: u64,
+    /// If so, `range` holds only its start.
+    pub is_too_large: bool,
+}
+
+pub(super) struct Window {
+    reader: Box<dyn Read + Send>,
+    /// Initialised throughout, so that reading into it again needs no zeroing.
+    buffer: Vec<u8>,
+    unread: Range<usize>,
+    /// The line on which the unread text starts.
+    line: u64,
+    /// The newlines in what was dropped from the current record, if anything was.
+    dropped_lines: Option<u64>,
+    /// Whether nothing more will be read.
+    pub has_ended: bool,
+    /// What ended the input early. It is reported after the records that came before it.
+    pub failure: Option<io::Error>,
+}
+
+impl Window {
+    pub fn new(reader: Box<dyn Read + Send>) -> Self {
+        Self {
+            reader,
+            buffer: Vec::new(),
+            unread: 0..0,
+            line: 1,
+            dropped_lines: None,
+            has_ended: false,
+            failure: None,
+        }
+    }
+
+    pub fn unread(&self) -> &[u8] {
+        &self.buffer[self.unread.clone()]
+    }
+
+    /// Reads once, which may move the unread text and so voids every [`Cut`].
+    pub fn read_more(&mut self) {
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+        }
+        let room = self.unread.end..self.unread.end + READ_BYTES;
+        if self.buffer.len() < room.end {
+            self.buffer.resize(room.end, 0);
+        }
+        match self.reader.read(&mut self.buffer[room]) {
+            Ok(0) => self.has_ended = true,
+            Ok(count) => self.unread.end += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => (self.has_ended, self.failure) = (true, Some(error)),
+        }
+    }
+
+    /// Swaps buffers with a batch, and takes the unread text along.
+    pub fn trade(&mut self, other: &mut Vec<u8>) {
+        let length = self.unread.len();
+        // One huge event must not keep its memory for good.
+        if other.len() < length || other.len() > length + 8 * READ_BYTES {
+            *other = vec![0; length];
+        }
+        other[..length].copy_from_slice(self.unread());
+        mem::swap(&mut self.buffer, other);
+        self.unread = 0..length;
+    }
+
+    /// Takes `length` bytes that hold `newlines` line ends.
+    #[inline]
+    pub fn cut(&mut self, length: usize, newlines: u64) -> Cut {
+        let (start, line) = (self.unread.start, self.line);
+        let dropped_lines = self.dropped_lines.take();
+        self.unread.start += length;
+        self.line += newlines + dropped_lines.unwrap_or(0);
+        let record = self.buffer[start..start + length].trim_ascii_end();
+        let is_too_large = dropped_lines.is_some() || record.len() > MAX_EVENT_BYTES;
+        let kept = if is_too_large { length.min(KEPT_BYTES) } else { length };
+        Cut { range: start..start + kept, line, is_too_large }
+    }
+
+    /// Bounds memory: once the `scanned` bytes of a record are too many, drops all but their start.
+    /// Returns how many are left.
+    pub fn shed(&mut self, scanned: usize) -> usize {
+        // The extra byte may be the first half of a line end.
+        if scanned <= MAX_EVENT_BYTES + 1 {
+            return scanned;
+        }
+        let dropped = self.unread.start + KEPT_BYTES..self.unread.start + scanned;
+        *self.dropped_lines.get_or_insert(0) += count_lines(&self.buffer[dropped.clone()]);
+        self.buffer.copy_within(dropped.end..self.unread.end, dropped.start);
+        self.unread.end -= dropped.len();
+        KEPT_BYTES
+    }
+
+    pub fn text(&self, cut: &Cut) -> &[u8] {
+        &self.buffer[cut.range.clone()]
+    }
+}
+
+pub(super) fn count_lines(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
+}
