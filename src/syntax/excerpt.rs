@@ -1,0 +1,70 @@
+//! Text to be parsed, and where it lies in its file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use pest::Parser;
+use pest::iterators::Pairs;
+
+use super::ast::Expr;
+use super::grammar::Grammar;
+use super::{Pair, Parsed, Rule};
+use crate::diagnostic::{Source, Span};
+
+/// A stretch of a rule file, or the decoded content of a string in a Metron config.
+#[derive(Clone, Copy)]
+pub(crate) struct Excerpt<'t> {
+    pub(super) text: &'t str,
+    source: &'t Arc<Source>,
+    /// Where `text` starts in the source, if there were no escapes.
+    start: usize,
+    /// For each JSON escape, where it ends (counted like `start`) and the bytes saved up to there.
+    escapes: &'t [(usize, usize)],
+    /// Whether the text was written for Metron, which reads a few things differently.
+    pub(super) is_metron: bool,
+}
+
+impl<'t> Excerpt<'t> {
+    pub(super) fn whole(source: &'t Arc<Source>) -> Self {
+        Self { text: source.text(), source, start: 0, escapes: &[], is_metron: false }
+    }
+
+    /// The part that lies in `range`.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        Self { start: self.start + range.start, text: &self.text[range], ..self }
+    }
+
+    /// The part from `offset` on.
+    pub fn skip(self, offset: usize) -> Self {
+        self.slice(offset..self.text.len())
+    }
+
+    /// Where `range` of the text lies in the source.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        let locate = |offset: usize| {
+            let offset = self.start + offset;
+            let passed = self.escapes.partition_point(|(end, _)| *end <= offset);
+            offset + self.escapes[..passed].last().map_or(0, |(_, saved)| *saved)
+        };
+        Span::new(self.source, locate(range.start)..locate(range.end))
+    }
+
+    pub(super) fn span_of(&self, pair: &Pair) -> Span {
+        self.span(range_of(pair))
+    }
+
+    /// Parses all of the text as one expression.
+    pub fn expression(&self) -> Parsed<Expr> {
+        self.tree(self.parse(Rule::lone_expression)?.next().expect("the rule holds an expression"))
+    }
+
+    /// Matches `rule` at the start of the text.
+    pub(super) fn parse(&self, rule: Rule) -> Parsed<Pairs<'t, Rule>> {
+        Grammar::parse(rule, self.text).map_err(|error| self.explain(&error))
+    }
+}
+
+pub(super) fn range_of(pair: &Pair) -> Range<usize> {
+    let span = pair.as_span();
+    span.start()..span.end()
+}

@@ -1,0 +1,52 @@
+//! Text that does not parse, piece by piece.
+
+use std::ops::Range;
+
+use pest::Parser;
+
+use super::Rule;
+use super::excerpt::range_of;
+use super::grammar::Grammar;
+
+#[derive(Clone)]
+pub(super) struct Token<'t> {
+    /// `text`, `number`, `constant`, `name`, `word` (a keyword or a bad number) or `symbol`.
+    pub rule: Rule,
+    pub text: &'t str,
+    pub range: Range<usize>,
+}
+
+/// The tokens of `text` from `offset` on.
+pub(super) fn tokens(text: &str, mut offset: usize) -> impl Iterator<Item = Token<'_>> {
+    std::iter::from_fn(move || {
+        let pair = Grammar::parse(Rule::token, &text[offset..]).ok()?.next()?;
+        let range = offset + range_of(&pair).start..offset + range_of(&pair).end;
+        offset = range.end;
+        Some(Token { rule: pair.as_rule(), text: pair.as_str(), range })
+    })
+}
+
+impl Token<'_> {
+    /// Whether it is this keyword or symbol, in either case.
+    pub fn is(&self, spelling: &str) -> bool {
+        self.rule != Rule::name && self.text.eq_ignore_ascii_case(spelling)
+    }
+
+    pub fn is_keyword(&self) -> bool {
+        self.rule == Rule::word && self.text.starts_with(|c: char| c.is_ascii_alphabetic())
+    }
+
+    /// Whether a value can end with it.
+    pub fn ends_value(&self) -> bool {
+        !matches!(self.rule, Rule::word | Rule::symbol) || matches!(self.text, ")" | "]" | "}")
+    }
+
+    /// How a message names it.
+    pub fn described(&self) -> String {
+        match self.rule {
+            Rule::text => "text in quotes".to_owned(),
+            _ if self.text.len() > 60 => "a long word".to_owned(),
+            _ => format!("`{}`", self.text.trim_matches('`')),
+        }
+    }
+}
