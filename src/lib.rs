@@ -24,6 +24,10 @@ pub use event::{Event, MAX_EVENT_BYTES, NotAnEvent};
 pub use functions::BUILTINS;
 pub use input::Encoding;
 pub use resources::Settings;
+pub use sensor::{
+    Config, Count, Counters, Engine, Enrichment, Evaluator, Expression, Handle, Outcome, Part,
+    PartKind, Sensor,
+};
 pub use value::{
     Arena, Error, List, ListBuilder, Map, Opaque, OwnedValue, Result, TextBuffer, Value,
 };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::FalseyValueParser;
-use sidereal::{Encoding, Settings};
+use sidereal::{Config, Encoding, Settings};
 
 #[derive(Args, Debug)]
 #[command(next_help_heading = "Rules and data")]
@@ -31,6 +31,13 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn config(&self) -> Config {
+        let mut config = Config::default();
+        config.rules.clone_from(&self.rules);
+        config.settings = self.settings();
+        config
+    }
+
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.store.clone_from(&self.store);

@@ -58,7 +58,7 @@ macro_rules! builtins {
                     $name($($parameter),*).into_value(frame.arena).map_err(|error| error.within(NAME))
                 }
 
-                fn shape(&self) -> Shape<'_> {
+                fn shape(&self) -> Shape {
                     let ($($parameter,)*) = &self.0;
                     $(return $indexed.shape(&self.0.0);)?
                     Shape::Unknown

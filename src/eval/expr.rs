@@ -23,7 +23,7 @@ pub(crate) trait Node: Send + Sync {
     }
 
     /// What the rule index may assume.
-    fn shape(&self) -> Shape<'_> {
+    fn shape(&self) -> Shape {
         Shape::Unknown
     }
 }

@@ -43,6 +43,12 @@ impl<'a> Frame<'a> {
         }
     }
 
+    /// What a statement assigned, unless it failed.
+    #[inline]
+    pub fn assigned(&self, slot: SlotId) -> Option<Value<'a>> {
+        self.slots[slot.index()].get()
+    }
+
     #[inline]
     pub fn set(&self, slot: SlotId, value: Value<'a>) {
         self.slots[slot.index()].set(Some(value));

@@ -68,7 +68,7 @@ pub(crate) struct Computed<T> {
 
 impl<T: Prepare> PreparedPlan<T> {
     /// The shape of a test of the text `subject` against this.
-    pub fn shape(&self, subject: &Expr) -> Shape<'static> {
+    pub fn shape(&self, subject: &Expr) -> Shape {
         match self {
             Self::Constant(Some(prepared)) if !prepared.can_fail() => {
                 let clue = prepared.literals().map(Clue::Contains);

@@ -6,10 +6,10 @@ use super::{Expr, SlotId};
 use crate::value::{OwnedValue, Value};
 
 /// The logical form of a condition.
-pub(crate) enum Shape<'e> {
-    All(&'e [Expr]),
-    Any(&'e [Expr]),
-    Not(&'e Expr),
+pub(crate) enum Shape {
+    All(Vec<Shape>),
+    Any(Vec<Shape>),
+    Not(Box<Shape>),
     Test(Test),
     /// It may be true, and it may fail, for any event.
     Unknown,
@@ -82,7 +82,7 @@ impl BitOr for Kinds {
     }
 }
 
-impl Shape<'_> {
+impl Shape {
     pub fn test(subject: &Expr, kinds: Kinds, clue: Option<Clue>) -> Self {
         match subject {
             Expr::Slot(subject) => Self::Test(Test { subject: *subject, kinds, clue }),
@@ -92,11 +92,11 @@ impl Shape<'_> {
 }
 
 impl Expr {
-    pub fn shape(&self) -> Shape<'_> {
+    pub fn shape(&self) -> Shape {
         match self {
             Self::Slot(_) => Shape::test(self, Kinds::ALL, Some(Clue::Present)),
-            Self::Constant(constant) if constant.get().is_true() => Shape::All(&[]),
-            Self::Constant(_) => Shape::Any(&[]),
+            Self::Constant(constant) if constant.get().is_true() => Shape::All(Vec::new()),
+            Self::Constant(_) => Shape::Any(Vec::new()),
             Self::Node(node) => node.shape(),
         }
     }

@@ -17,7 +17,7 @@ pub use owned::Event;
 pub(crate) use rewrite::{Rewriter, Style};
 pub use scanner::NotAnEvent;
 pub(crate) use scanner::Scanner;
-pub(crate) use schema::{FieldId, Schema, Target, is_verdict};
+pub(crate) use schema::{FieldId, Schema, Target, is_verdict, prefixes};
 pub(crate) use view::View;
 
 /// The largest event, in bytes of JSON.

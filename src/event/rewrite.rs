@@ -53,12 +53,8 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     /// Writes the field `key` under `target`.
     #[inline]
     pub fn set_under(&mut self, target: &Target, key: &'a str, value: Value<'_>) -> Result<()> {
-        if self.style != Style::Flat || self.event.scan.flags & Role::UNDER_TARGET != 0 {
-            let path = if target.path.is_empty() {
-                key
-            } else {
-                concat(self.arena, &[&target.path, ".", key])
-            };
+        if self.may_collide_under() {
+            let path = self.path_under(target, key);
             return self.place(path, value, self.style);
         }
         self.append(value, |out| {
@@ -95,6 +91,16 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         self.patch().set(&target.path, None, nested)
     }
 
+    /// Removes the field `key` under `target`.
+    #[inline]
+    pub fn remove_under(&mut self, target: &Target, key: &'a str) -> Result<()> {
+        if !self.may_collide_under() {
+            return Ok(());
+        }
+        let (path, nested) = (self.path_under(target, key), self.style == Style::Nested);
+        self.patch().set(path, None, nested)
+    }
+
     /// Removes the conclusions that the event came with.
     pub fn remove_verdicts(&mut self) {
         self.patch().remove_flagged(Role::VERDICT);
@@ -115,6 +121,15 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             }
             self.out.push(b'}');
         }
+    }
+
+    #[inline]
+    fn may_collide_under(&self) -> bool {
+        self.style != Style::Flat || self.event.scan.flags & Role::UNDER_TARGET != 0
+    }
+
+    fn path_under(&self, target: &Target, key: &'a str) -> &'a str {
+        if target.path.is_empty() { key } else { concat(self.arena, &[&target.path, ".", key]) }
     }
 
     /// `open_key` writes the comma and the key, up to its closing quote.

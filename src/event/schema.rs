@@ -144,6 +144,6 @@ impl Schema {
 }
 
 /// `a` and `a.b` for `a.b.c`.
-pub(super) fn prefixes(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+pub(crate) fn prefixes(path: &str) -> impl DoubleEndedIterator<Item = &str> {
     path.match_indices('.').map(|(dot, _)| &path[..dot])
 }

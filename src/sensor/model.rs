@@ -26,6 +26,8 @@ pub(crate) struct SensorModel {
     pub suppressions: Vec<Suppression>,
     pub trackers: Vec<Tracker>,
     pub tests: Vec<Test>,
+    /// Expressions that a tool wants evaluated after triage, where they see all that the sensor knows.
+    pub probes: Vec<Expr>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +103,7 @@ impl SensorModel {
             suppressions: Vec::new(),
             trackers: Vec::new(),
             tests: Vec::new(),
+            probes: Vec::new(),
         }
     }
 }

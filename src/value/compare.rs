@@ -36,7 +36,7 @@ fn equal(a: Value<'_>, b: Value<'_>) -> bool {
 
 /// The number or boolean that text spells.
 #[inline]
-pub(super) fn spelled(text: &str) -> Option<Value<'static>> {
+pub(crate) fn spelled(text: &str) -> Option<Value<'static>> {
     if text.eq_ignore_ascii_case("true") {
         Some(Value::Bool(true))
     } else if text.eq_ignore_ascii_case("false") {

@@ -17,6 +17,7 @@ mod to_json;
 
 pub use arena::{Arena, TextBuffer};
 pub use collection::{List, ListBuilder, Map};
+pub(crate) use compare::spelled;
 pub(crate) use convert::{parse_ip, parse_number};
 pub(crate) use error::fail;
 pub use error::{Error, Result};

@@ -37,7 +37,7 @@ impl Node for Equal {
         Ok(self.0.eval(frame)? == self.1.eval(frame)?)
     }
 
-    fn shape(&self) -> Shape<'_> {
+    fn shape(&self) -> Shape {
         match self.1.as_constant() {
             Some(constant) => Shape::test(&self.0, Kinds::ALL, Clue::one_of(&[constant])),
             None => Shape::Unknown,
@@ -70,7 +70,7 @@ impl Node for Ordered {
         Ok(order.is_some_and(|order| self.accepted.accepts(order)))
     }
 
-    fn shape(&self) -> Shape<'_> {
+    fn shape(&self) -> Shape {
         let bound = match self.right.as_constant() {
             Some(Value::Int(bound)) => bound as f64,
             Some(Value::Float(bound)) if !bound.is_nan() => bound,

@@ -37,8 +37,9 @@ impl<const DECISIVE: bool> Node for Chain<DECISIVE> {
         Ok(!DECISIVE)
     }
 
-    fn shape(&self) -> Shape<'_> {
-        if DECISIVE { Shape::Any(&self.0) } else { Shape::All(&self.0) }
+    fn shape(&self) -> Shape {
+        let parts = self.0.iter().map(Expr::shape).collect();
+        if DECISIVE { Shape::Any(parts) } else { Shape::All(parts) }
     }
 }
 
@@ -51,8 +52,8 @@ impl Node for Not {
         Ok(!self.0.test(frame)?)
     }
 
-    fn shape(&self) -> Shape<'_> {
-        Shape::Not(&self.0)
+    fn shape(&self) -> Shape {
+        Shape::Not(Box::new(self.0.shape()))
     }
 }
 
@@ -65,7 +66,7 @@ impl Node for Exists {
         Ok(!self.0.eval(frame)?.is_null())
     }
 
-    fn shape(&self) -> Shape<'_> {
+    fn shape(&self) -> Shape {
         Shape::test(&self.0, Kinds::ALL, Some(Clue::Present))
     }
 }

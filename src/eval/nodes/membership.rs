@@ -59,7 +59,7 @@ impl Node for InConstant {
         Ok(self.index.contains(self.items(), self.item.eval(frame)?))
     }
 
-    fn shape(&self) -> Shape<'_> {
+    fn shape(&self) -> Shape {
         Shape::test(&self.item, Kinds::ALL, Clue::one_of(self.items()))
     }
 }
@@ -81,7 +81,7 @@ impl Node for HoldsText {
         }
     }
 
-    fn shape(&self) -> Shape<'_> {
+    fn shape(&self) -> Shape {
         let clue = Clue::Contains(vec![self.text.clone()]);
         Shape::test(&self.collection, Kinds::NULL | Kinds::TEXT | Kinds::TEXTS, Some(clue))
     }

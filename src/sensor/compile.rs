@@ -1,0 +1,329 @@
+//! From a sensor's model to its program.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::index::RuleIndex;
+use super::model::{Defaults, Format, SensorModel, Statement, StatementKind};
+use super::program::{Afterwards, Program, Step};
+use super::report::{PartKind, Parts};
+use super::rules::{Judge, Mark, Rule, RuleSet, Scoring, Suppression};
+use super::scope::Scope;
+use super::tracker::Trackers;
+use super::writes::Write;
+use crate::diagnostic::Diagnostic;
+use crate::eval::{Build, Compiler, Expr, Layout, SlotId};
+use crate::event::{Style, is_verdict, prefixes};
+use crate::resources::TableDeclaration;
+use crate::syntax::ast::ExprKind;
+
+const IS_ALERT: &str = "is_alert";
+const MARK_PREFIX: &str = "threatintels.";
+
+impl SensorModel {
+    pub(super) fn table_declarations(&self) -> Vec<TableDeclaration> {
+        let declared = self.tables.iter().map(|table| TableDeclaration {
+            name: table.declaration.name.text.clone(),
+            file: table.path.clone(),
+            key: table.declaration.key.as_ref().map(|key| key.text.clone()),
+            optional: table.declaration.optional,
+            span: table.declaration.name.span.clone(),
+        });
+        declared.collect()
+    }
+
+    /// Problems go to `build`, and leave a program that must not be run.
+    pub(super) fn compile(&self, build: &mut Build, parts: &mut Parts) -> Program {
+        let (mut layout, tables) = (Layout::default(), self.table_declarations());
+        let mut sensor = SensorCompiler {
+            model: self,
+            compiler: Compiler::new(build, &mut layout, &self.definitions, &tables),
+            scope: Scope::new(self.format),
+            parts,
+            steps: Vec::new(),
+        };
+        sensor.compiler.check_definitions();
+        let writes = sensor.stages();
+        let style = sensor.style(&writes);
+        let (marks, mut writes): (Vec<_>, Vec<_>) =
+            writes.into_iter().partition(|write| write.target.path().starts_with(MARK_PREFIX));
+        writes.retain(|write| write.target.path() != IS_ALERT);
+        let judge = sensor.judge(marks);
+        let afterwards = sensor.afterwards();
+        let steps = sensor.steps;
+        let is_alert = build.schema.target(IS_ALERT);
+        Program {
+            name: self.name.text.clone(),
+            layout,
+            steps,
+            judge,
+            afterwards,
+            writes,
+            is_alert,
+            style,
+        }
+    }
+}
+
+struct SensorCompiler<'c> {
+    model: &'c SensorModel,
+    compiler: Compiler<'c>,
+    scope: Scope,
+    parts: &'c mut Parts,
+    steps: Vec<Step>,
+}
+
+impl SensorCompiler<'_> {
+    /// Compiles every statement, and gives what they write.
+    fn stages(&mut self) -> Vec<Write> {
+        let mut all = Vec::new();
+        for stage in &self.model.stages {
+            self.use_defaults(&stage.defaults);
+            let first = all.len();
+            for group in &stage.groups {
+                all.extend(self.group(group));
+                self.scope.end_group();
+            }
+            self.scope.end_stage(&all[first..]);
+        }
+        if self.model.format == Format::Metron {
+            // A group's `x := null` removes the input's field, never another group's output.
+            let is_null = |slot| {
+                self.steps[self.steps.partition_point(|step| step.slot < slot)]
+                    .value
+                    .as_constant()
+                    .is_some_and(|value| value.is_null())
+            };
+            all.sort_by_key(|write| !(write.removes_input && is_null(write.last_slot())));
+        }
+        all
+    }
+
+    fn use_defaults(&mut self, defaults: &Defaults) {
+        let constants = defaults.iter().map(|(name, value)| {
+            (name.clone(), self.compiler.compile(value, &mut Scope::new(Format::Stellar)))
+        });
+        self.scope.set_defaults(constants);
+    }
+
+    fn group(&mut self, statements: &[Statement]) -> impl Iterator<Item = Write> + use<> {
+        let mut writes: IndexMap<String, Write> = IndexMap::new();
+        for statement in statements {
+            let name = &statement.name;
+            let path = match statement.kind {
+                StatementKind::Mark => format!("{MARK_PREFIX}{}", name.text),
+                StatementKind::Field | StatementKind::Let => name.text.clone(),
+            };
+            let is_mark = statement.kind != StatementKind::Let && path.starts_with(MARK_PREFIX);
+            let kind = if is_mark { PartKind::Mark } else { PartKind::Statement };
+            let part = self.parts.add(&self.model.name.text, &name.text, kind, &name.span);
+            let value = self.compiler.compile(&statement.value, &mut self.scope);
+            let slot = self.compiler.layout.assigned(&name.text);
+            self.steps.push(Step { value, slot, part });
+            match statement.kind {
+                StatementKind::Mark => self.assign_mark(&name.text, slot),
+                StatementKind::Field | StatementKind::Let => {
+                    self.scope.assign(&path, Expr::Slot(slot))
+                }
+            }
+            if statement.kind == StatementKind::Let {
+                continue;
+            }
+            if is_verdict(&path) && !is_mark && self.model.format == Format::Stellar {
+                let problem =
+                    Diagnostic::error(format_args!("`{path}` is written by the engine alone"));
+                self.compiler.report(
+                    problem
+                        .at(&name.span)
+                        .help("score with an `alert` or a `triage` rule, or choose another name"),
+                );
+            }
+            let target = self.compiler.build.schema.target(&path);
+            let write = writes.entry(path).or_insert(Write {
+                target,
+                slots: Vec::new(),
+                removes_input: false,
+                part,
+            });
+            write.slots.push(slot);
+            write.removes_input |= matches!(statement.value.kind, ExprKind::Null);
+        }
+        // Where `x` and `x.key` are both written, the one that was assigned last must win.
+        if overlap(writes.keys().map(String::as_str)) {
+            writes.sort_by_key(|_, write| write.last_slot());
+        }
+        writes.into_values()
+    }
+
+    /// A mark is read by its own name, and under `threatintels.` if it is a hit.
+    fn assign_mark(&mut self, name: &str, slot: SlotId) {
+        let value = Expr::Slot(slot);
+        let hit = Expr::choice(vec![(value.clone(), value.clone())], Expr::null());
+        self.scope.assign(name, value);
+        self.scope.assign(&format!("{MARK_PREFIX}{name}"), self.compiler.layout.once(hit));
+    }
+
+    fn style(&self, writes: &[Write]) -> Style {
+        let own = writes.iter().map(|write| write.target.path()).filter(|path| *path != IS_ALERT);
+        let reaches_verdicts = |path: &str| {
+            matches!(path, "" | "threat") || (is_verdict(path) && !path.starts_with(MARK_PREFIX))
+        };
+        if self.model.nested_output {
+            Style::Nested
+        } else if own.clone().any(reaches_verdicts) || overlap(own) {
+            Style::FlatOverlapping
+        } else {
+            Style::Flat
+        }
+    }
+
+    fn judge(&mut self, marks: Vec<Write>) -> Judge {
+        let model = self.model;
+        let mut place = self.compiler.place();
+        let alert_flag = [self.scope.read_written(IS_ALERT, &mut place), place.field(IS_ALERT)];
+        self.use_defaults(&model.rule_defaults);
+        self.check_covered_names(&marks);
+        // Suppressions see the marks as they were set; rules see what is left of them.
+        let suppressions = self.suppressions();
+        let marks = marks.into_iter().map(|write| self.mark(write)).collect();
+        Judge {
+            format: model.format,
+            alert_flag,
+            marks,
+            alerts: self.rule_set(PartKind::Alert),
+            triage: self.rule_set(PartKind::Triage),
+            suppressions,
+            aggregator: model.aggregator,
+            negative_trumps: model.negative_trumps,
+        }
+    }
+
+    fn suppressions(&mut self) -> Vec<Suppression> {
+        let compiled = self.model.suppressions.iter().map(|suppression| {
+            let name = &suppression.name;
+            Suppression {
+                name: name.text.clone(),
+                when: self.compiler.compile(&suppression.when, &mut self.scope),
+                part: self.parts.add(
+                    &self.model.name.text,
+                    &name.text,
+                    PartKind::Suppression,
+                    &name.span,
+                ),
+            }
+        });
+        compiled.collect()
+    }
+
+    fn check_covered_names(&mut self, marks: &[Write]) {
+        let rules = self.model.rules.iter().filter_map(|rule| Some(&*rule.name.as_ref()?.text));
+        let known: HashSet<&str> = rules.chain(marks.iter().flat_map(mark_names)).collect();
+        for name in self
+            .model
+            .suppressions
+            .iter()
+            .flat_map(|suppression| suppression.covers.iter().flatten())
+        {
+            if !known.contains(&*name.text) {
+                let problem = Diagnostic::error(format_args!(
+                    "the sensor `{}` has no rule or threat mark named `{}`",
+                    self.model.name.text, name.text
+                ));
+                self.compiler
+                    .report(problem.at(&name.span).did_you_mean(&name.text, known.iter().copied()));
+            }
+        }
+    }
+
+    /// The suppressions that cover something which goes by any of `names`.
+    fn covering(&self, names: &[&str]) -> Vec<usize> {
+        let covers = |position: &usize| {
+            let covered = self.model.suppressions[*position].covers.as_ref();
+            covered.is_none_or(|covered| covered.iter().any(|name| names.contains(&&*name.text)))
+        };
+        (0..self.model.suppressions.len()).filter(covers).collect()
+    }
+
+    fn mark(&mut self, write: Write) -> Mark {
+        let [path, name] = mark_names(&write);
+        let covered_by = self.covering(&[path, name]);
+        let in_threat_block = self.parts.get(write.part).name == name;
+        let after_suppression =
+            (!covered_by.is_empty()).then(|| self.compiler.layout.assigned(name));
+        match after_suppression {
+            Some(slot) if in_threat_block => self.assign_mark(name, slot),
+            Some(slot) => self.scope.assign(path, Expr::Slot(slot)),
+            None => {}
+        }
+        Mark { write, writes_misses: !in_threat_block, covered_by, after_suppression }
+    }
+
+    fn rule_set(&mut self, kind: PartKind) -> RuleSet {
+        let model = self.model;
+        let is_alert = self.verdict_slot(IS_ALERT);
+        let mut rules = Vec::new();
+        for (position, rule) in model.rules.iter().enumerate() {
+            if rule.raises_alert != (kind == PartKind::Alert) {
+                continue;
+            }
+            let name = rule.name.as_ref().map(|name| name.text.clone());
+            let label = name.clone().unwrap_or_else(|| format!("rule {}", position + 1));
+            self.compiler.shares_calls = true;
+            let when = self.compiler.compile(&rule.when, &mut self.scope);
+            self.compiler.shares_calls = false;
+            rules.push(Rule {
+                position,
+                when,
+                scoring: Scoring::compile(&rule.scoring, &mut self.compiler, &mut self.scope),
+                covered_by: self.covering(name.as_deref().as_slice()),
+                part: self.parts.add(&model.name.text, &label, kind, &rule.span),
+                name,
+            });
+        }
+        let index =
+            RuleIndex::new(rules.iter().map(|rule| &rule.when), self.compiler.build.options);
+        RuleSet { rules, index, is_alert }
+    }
+
+    fn afterwards(&mut self) -> Afterwards {
+        let (is_alert, score) =
+            (self.verdict_slot(IS_ALERT), self.verdict_slot("threat.triage.score"));
+        self.scope.offer_conclusions(self.compiler.layout.assigned("threat.triage"));
+        let trackers =
+            Trackers::compile(self.model, &mut self.compiler, &mut self.scope, self.parts);
+        let probes = self
+            .model
+            .probes
+            .iter()
+            .map(|probe| self.compiler.compile(probe, &mut self.scope))
+            .collect();
+        Afterwards {
+            is_alert,
+            score,
+            conclusions: self.scope.wanted_conclusions(),
+            trackers,
+            probes,
+        }
+    }
+
+    /// From here on, `name` is read from a slot that the engine sets.
+    fn verdict_slot(&mut self, name: &str) -> SlotId {
+        let slot = self.compiler.layout.assigned(name);
+        self.scope.assign(name, Expr::Slot(slot));
+        slot
+    }
+}
+
+/// A mark's name with and without `threatintels.`.
+fn mark_names(write: &Write) -> [&str; 2] {
+    let path = write.target.path();
+    [path, &path[MARK_PREFIX.len()..]]
+}
+
+/// Tells whether two of the paths are the same, or one lies under another.
+fn overlap<'p>(mut paths: impl Iterator<Item = &'p str> + Clone) -> bool {
+    let mut seen = HashSet::new();
+    !paths.clone().all(|path| seen.insert(path))
+        || paths.any(|path| prefixes(path).any(|prefix| seen.contains(prefix)))
+}

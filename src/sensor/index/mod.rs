@@ -1,0 +1,91 @@
+//! Finding the few rules that may match an event, without running the rest.
+//!
+//! Each rule is filed under clues of which one must hold if it is to match, such as text that a
+//! field must contain. One pass over each field then finds all the clues that hold. A rule is left
+//! out only if it can neither match nor fail, so results stay those of running every rule.
+
+mod cover;
+mod subject;
+
+use std::collections::BTreeMap;
+
+use cover::Planner;
+use subject::{Subject, SubjectBuilder};
+
+use crate::eval::{Expr, Frame, Options, SlotId};
+
+/// With fewer rules than this, running them all is faster.
+const MIN_INDEXED_RULES: usize = 32;
+
+pub(super) struct RuleIndex {
+    /// A bit for each rule that has no clue.
+    always: Vec<u64>,
+    subjects: Vec<(SlotId, Subject)>,
+}
+
+impl RuleIndex {
+    pub fn new<'e>(conditions: impl ExactSizeIterator<Item = &'e Expr>, options: Options) -> Self {
+        let count = conditions.len();
+        let mut always = vec![0; count.div_ceil(64)];
+        let mut unindexed = Candidates(&mut always);
+        let mut subjects: BTreeMap<SlotId, SubjectBuilder> = BTreeMap::new();
+        if count < MIN_INDEXED_RULES || options.unoptimised {
+            (0..count as u32).for_each(|rule| unindexed.add(&[rule]));
+        } else {
+            let shapes: Vec<_> = conditions.map(Expr::shape).collect();
+            let planner = Planner::new(&shapes);
+            for (shape, rule) in shapes.iter().zip(0..) {
+                let Some(cover) = planner.cover(shape) else {
+                    unindexed.add(&[rule]);
+                    continue;
+                };
+                for (slot, kinds) in cover.guards {
+                    subjects.entry(slot).or_default().guard(kinds, rule);
+                }
+                for (slot, clue) in cover.clues {
+                    subjects.entry(slot).or_default().file(clue, rule);
+                }
+            }
+        }
+        Self {
+            always,
+            subjects: subjects
+                .into_iter()
+                .map(|(slot, builder)| (slot, builder.finish()))
+                .collect(),
+        }
+    }
+
+    /// The positions of the rules that may match or fail, in order.
+    #[inline]
+    pub fn candidates<'a>(&'a self, frame: &'a Frame<'a>) -> impl Iterator<Item = usize> + use<'a> {
+        let words = if self.subjects.is_empty() { &self.always } else { self.search(frame) };
+        words.iter().enumerate().flat_map(|(position, word)| {
+            let remaining =
+                std::iter::successors(Some(*word), |word| Some(word & word.wrapping_sub(1)));
+            remaining
+                .take_while(|word| *word != 0)
+                .map(move |word| position * 64 + word.trailing_zeros() as usize)
+        })
+    }
+
+    fn search<'a>(&'a self, frame: &'a Frame<'a>) -> &'a [u64] {
+        let words = frame.arena.bump().alloc_slice_copy(&self.always);
+        for (slot, subject) in &self.subjects {
+            subject.search(frame.read(*slot).ok(), &mut Candidates(words));
+        }
+        words
+    }
+}
+
+/// A set of rules, a bit for each.
+struct Candidates<'w>(&'w mut [u64]);
+
+impl Candidates<'_> {
+    #[inline]
+    fn add(&mut self, rules: &[u32]) {
+        for rule in rules {
+            self.0[*rule as usize / 64] |= 1 << (rule % 64);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A compiled sensor, and one event's way through it.
+
+use super::handle::Outcome;
+use super::report::{PartId, Parts, Report};
+use super::rules::Judge;
+use super::tracker::{Observations, Trackers};
+use super::verdict::{self, ERRORS, Verdict};
+use super::writes::Write;
+use crate::eval::{Expr, Frame, Layout, SlotId};
+use crate::event::{Rewriter, Style, Target};
+use crate::value::{Arena, OwnedValue, Value};
+
+pub(super) struct Step {
+    pub value: Expr,
+    pub slot: SlotId,
+    pub part: PartId,
+}
+
+/// What runs after triage, and so can read the verdict.
+pub(super) struct Afterwards {
+    pub is_alert: SlotId,
+    pub score: SlotId,
+    /// The rest of the verdict as a map, if anything reads it.
+    pub conclusions: Option<SlotId>,
+    pub trackers: Trackers,
+    pub probes: Vec<Expr>,
+}
+
+pub(crate) struct Program {
+    pub name: String,
+    pub(super) layout: Layout,
+    pub(super) steps: Vec<Step>,
+    pub(super) judge: Judge,
+    pub(super) afterwards: Afterwards,
+    pub(super) writes: Vec<Write>,
+    pub(super) is_alert: Target,
+    pub(super) style: Style,
+}
+
+impl Program {
+    /// Runs the sensor on the frame's event, and appends the result to `out`.
+    #[inline]
+    pub(super) fn run<'a>(
+        &'a self,
+        frame: &'a Frame<'a>,
+        parts: &'a Parts,
+        report: &mut Report,
+        observations: &mut Observations,
+        out: &mut Vec<u8>,
+    ) -> Outcome {
+        for step in &self.steps {
+            if let Some(value) = report.check(step.part, step.value.eval(frame)) {
+                frame.set(step.slot, value);
+            }
+        }
+        let verdict = self.judge.judge(frame, report);
+        self.afterwards.run(&verdict, frame, parts, report, observations);
+        self.write(&verdict, frame, parts, report, out);
+        Outcome { is_alert: verdict.is_alert, score: verdict.score }
+    }
+
+    #[inline]
+    fn write<'a>(
+        &'a self,
+        verdict: &Verdict<'a>,
+        frame: &'a Frame<'a>,
+        parts: &Parts,
+        report: &mut Report,
+        out: &mut Vec<u8>,
+    ) {
+        let mut event = Rewriter::new(frame.event, self.style, frame.arena, out);
+        for write in &self.writes {
+            report.check(write.part, write.apply(write.value(frame), &mut event));
+        }
+        for (write, value) in &verdict.marks {
+            report.check(write.part, write.apply(*value, &mut event));
+        }
+        let flagged = if verdict.is_alert {
+            event.set(&self.is_alert, Value::Bool(true))
+        } else {
+            event.remove(&self.is_alert)
+        };
+        let scored = verdict.emit(self.style == Style::Nested, frame.arena, |path, value| {
+            event.set_verdict(path, value)
+        });
+        report.check(PartId::EVENT, flagged.and(scored));
+        tag_failures(&mut event, report, parts);
+        event.finish();
+    }
+}
+
+/// Writes `sidereal.errors` if anything failed.
+#[inline]
+pub(super) fn tag_failures(event: &mut Rewriter<'_, '_>, report: &Report, parts: &Parts) {
+    if report.failures.is_empty() {
+        return;
+    }
+    // The event's own arena may be what ran out.
+    let arena = Arena::default();
+    let errors = verdict::errors(report, parts, &arena).unwrap_or(Value::Text("too many to list"));
+    event.set_verdict(&[ERRORS], errors).expect("text can always be written");
+}
+
+impl Afterwards {
+    #[inline]
+    fn run<'a>(
+        &'a self,
+        verdict: &Verdict<'a>,
+        frame: &'a Frame<'a>,
+        parts: &'a Parts,
+        report: &mut Report,
+        observations: &mut Observations,
+    ) {
+        frame.set(self.is_alert, verdict.is_alert.into());
+        frame.set(self.score, verdict.score.into());
+        if let Some(slot) = self.conclusions {
+            let map = verdict::errors(report, parts, frame.arena)
+                .and_then(|errors| verdict.to_map(errors, frame.arena));
+            if let Some(map) = report.check(PartId::EVENT, map) {
+                frame.set(slot, map);
+            }
+        }
+        self.trackers.observe(frame, report, observations);
+        report
+            .probed
+            .extend(self.probes.iter().map(|probe| probe.eval(frame).map(OwnedValue::new)));
+    }
+}

@@ -1,0 +1,286 @@
+//! Marks, rules and suppressions: deciding whether an event is an alert, and what it scores.
+
+use bumpalo::collections::Vec as ArenaVec;
+
+use super::index::RuleIndex;
+use super::model::{Aggregator, Format};
+use super::report::{PartId, Report};
+use super::verdict::{Match, Verdict};
+use super::writes::Write;
+use crate::eval::{Compiler, Expr, Frame, Names, SlotId};
+use crate::syntax::items;
+use crate::value::{Error, Result, Value};
+
+/// Something under `threatintels.` that raises the alert when it is true.
+pub(super) struct Mark {
+    pub write: Write,
+    /// A Metron statement writes its value even when that is no hit.
+    pub writes_misses: bool,
+    pub covered_by: Vec<usize>,
+    /// If a suppression covers it: where rules read it, as null when it is cancelled.
+    pub after_suppression: Option<SlotId>,
+}
+
+pub(super) struct Rule {
+    /// Its place among the sensor's rules of both kinds.
+    pub position: usize,
+    pub name: Option<String>,
+    pub when: Expr,
+    pub scoring: Scoring,
+    pub covered_by: Vec<usize>,
+    pub part: PartId,
+}
+
+pub(super) struct Suppression {
+    pub name: String,
+    pub when: Expr,
+    pub part: PartId,
+}
+
+/// The compiled clauses that say what a match is worth and why.
+pub(crate) struct Scoring {
+    score: Expr,
+    reason: Option<Expr>,
+    comment: Option<String>,
+    tags: Option<Expr>,
+}
+
+impl Scoring {
+    pub fn compile(
+        clauses: &items::Scoring,
+        compiler: &mut Compiler<'_>,
+        names: &mut dyn Names,
+    ) -> Self {
+        let mut compile =
+            |clause: &Option<_>| clause.as_ref().map(|tree| compiler.compile(tree, names));
+        Self {
+            score: compile(&clauses.score).unwrap_or_else(|| Expr::constant(0)),
+            reason: compile(&clauses.reason),
+            comment: clauses.comment.clone(),
+            tags: compile(&clauses.tags),
+        }
+    }
+
+    /// A match whose score fails is lost. One whose reason or tags fail still scores.
+    #[inline]
+    pub fn evaluate<'a>(
+        &'a self,
+        name: Option<&'a str>,
+        part: PartId,
+        frame: &'a Frame<'a>,
+        report: &mut Report,
+    ) -> Option<Match<'a>> {
+        let score = report.check(part, self.score.eval(frame).and_then(as_score))?;
+        let mut clause =
+            |clause: &'a Option<Expr>,
+             finish: fn(Value<'a>, &'a Frame<'a>) -> Result<Value<'a>>| {
+                let finished = clause.as_ref()?.eval(frame).and_then(|value| match value {
+                    Value::Null | Value::Text("") => Ok(None),
+                    _ => finish(value, frame).map(Some),
+                });
+                report.check(part, finished)?
+            };
+        Some(Match {
+            name,
+            score,
+            reason: clause(&self.reason, |reason, frame| {
+                reason.to_text(frame.arena).map(Value::Text)
+            }),
+            comment: self.comment.as_deref(),
+            tags: clause(&self.tags, as_tags),
+        })
+    }
+}
+
+#[inline]
+fn as_score(value: Value<'_>) -> Result<f64> {
+    let score = match value {
+        Value::Bool(flag) => Some(f64::from(flag)),
+        _ => value.as_float().filter(|score| score.is_finite()),
+    };
+    score.ok_or_else(|| Error::expected("a finite number as the score", value))
+}
+
+/// Tags are always a list of text, so that they index as one type.
+fn as_tags<'a>(value: Value<'a>, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+    let tags =
+        value.items().unwrap_or(std::slice::from_ref(&value)).iter().filter(|tag| !tag.is_null());
+    frame.arena.try_list(tags.map(|tag| tag.to_text(frame.arena).map(Value::Text)))
+}
+
+/// Rules of one kind, with the index that finds those which may match.
+pub(super) struct RuleSet {
+    pub rules: Vec<Rule>,
+    pub index: RuleIndex,
+    /// Where these rules read `is_alert`.
+    pub is_alert: SlotId,
+}
+
+/// All that decides a sensor's verdict.
+pub(super) struct Judge {
+    pub format: Format,
+    /// `is_alert` as the statements left it, and as the event brought it.
+    pub alert_flag: [Expr; 2],
+    pub marks: Vec<Mark>,
+    pub alerts: RuleSet,
+    pub triage: RuleSet,
+    pub suppressions: Vec<Suppression>,
+    pub aggregator: Aggregator,
+    pub negative_trumps: bool,
+}
+
+/// What is known of a suppression in one event.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Untried,
+    Idle,
+    Cancelled,
+}
+
+/// One event before a [`Judge`].
+struct Hearing<'a, 'r> {
+    judge: &'a Judge,
+    frame: &'a Frame<'a>,
+    report: &'r mut Report,
+    standings: &'a mut [Standing],
+    matched: ArenaVec<'a, &'a Rule>,
+}
+
+impl Judge {
+    #[inline]
+    pub fn judge<'a>(&'a self, frame: &'a Frame<'a>, report: &mut Report) -> Verdict<'a> {
+        let bump = frame.arena.bump();
+        let standings = bump.alloc_slice_fill_copy(self.suppressions.len(), Standing::Untried);
+        let mut hearing =
+            Hearing { judge: self, frame, report, standings, matched: ArenaVec::new_in(bump) };
+        let mut verdict = Verdict::new(bump);
+
+        verdict.is_alert = self.is_flagged(frame) | hearing.marks(&mut verdict);
+        hearing.rules(&self.alerts, verdict.is_alert);
+        verdict.is_alert |= !hearing.matched.is_empty();
+        if verdict.is_alert {
+            hearing.rules(&self.triage, true);
+            hearing.score(&mut verdict);
+        }
+        for (suppression, standing) in self.suppressions.iter().zip(hearing.standings) {
+            if *standing == Standing::Cancelled {
+                verdict.suppressed_by.push(Value::Text(&suppression.name));
+                report.fired.push(suppression.part);
+            }
+        }
+        verdict
+    }
+
+    #[inline]
+    fn is_flagged<'a>(&'a self, frame: &'a Frame<'a>) -> bool {
+        // A statement that failed has been reported, and is as if it were not there.
+        let flag = self.alert_flag.iter().find_map(|flag| flag.eval(frame).ok());
+        raises_alert(flag.into(), self.format)
+    }
+
+    fn total(&self, scores: impl Iterator<Item = f64> + Clone) -> Option<f64> {
+        let lowest = scores.clone().reduce(f64::min)?;
+        let mean = |scores: &mut dyn Iterator<Item = f64>| {
+            let (sum, count) =
+                scores.fold((0.0, 0), |(sum, count), score| (sum + score, count + 1));
+            sum / f64::from(count.max(1))
+        };
+        let total = match self.aggregator {
+            _ if self.negative_trumps && lowest < 0.0 => lowest,
+            Aggregator::Min => lowest,
+            Aggregator::Max => scores.fold(lowest, f64::max),
+            Aggregator::Sum => scores.sum(),
+            Aggregator::Mean => mean(&mut { scores }),
+            Aggregator::PositiveMean => mean(&mut scores.filter(|score| *score > 0.0)),
+        };
+        Some(total.clamp(f64::MIN, f64::MAX))
+    }
+}
+
+/// Reads a value of `is_alert`. For a Metron config, all but the usual ways to say no are true.
+#[inline]
+pub(super) fn raises_alert(flag: Value<'_>, format: Format) -> bool {
+    match flag {
+        Value::Text(text)
+            if ["false", "no", "n", "off", "0"].iter().any(|no| no.eq_ignore_ascii_case(text)) =>
+        {
+            false
+        }
+        Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_) => flag.is_true(),
+        _ => format == Format::Metron || flag.is_true(),
+    }
+}
+
+impl<'a> Hearing<'a, '_> {
+    /// Tells whether any mark is a hit that stands.
+    #[inline]
+    fn marks(&mut self, verdict: &mut Verdict<'a>) -> bool {
+        let mut any_hit = false;
+        for mark in &self.judge.marks {
+            let value = mark.write.value(self.frame);
+            let cancelled = value.is_true() && self.cancels(&mark.covered_by);
+            if let Some(slot) = mark.after_suppression
+                && let Some(last) = self.frame.assigned(mark.write.last_slot())
+            {
+                self.frame.set(slot, if cancelled { Value::Null } else { last });
+            }
+            let is_hit = value.is_true() && !cancelled;
+            if is_hit || (mark.writes_misses && !cancelled) {
+                verdict.marks.push((&mark.write, value));
+            }
+            if is_hit {
+                self.report.fired.push(mark.write.part);
+                any_hit = true;
+            }
+        }
+        any_hit
+    }
+
+    #[inline]
+    fn rules(&mut self, set: &'a RuleSet, is_alert: bool) {
+        if set.rules.is_empty() {
+            return;
+        }
+        self.frame.set(set.is_alert, Value::Bool(is_alert));
+        for position in set.index.candidates(self.frame) {
+            let rule = &set.rules[position];
+            if self.report.check(rule.part, rule.when.test(self.frame)) == Some(true)
+                && !self.cancels(&rule.covered_by)
+            {
+                self.matched.push(rule);
+            }
+        }
+    }
+
+    #[inline]
+    fn score(&mut self, verdict: &mut Verdict<'a>) {
+        self.matched.sort_unstable_by_key(|rule| rule.position);
+        verdict.matches.reserve(self.matched.len());
+        for rule in &self.matched {
+            self.report.fired.push(rule.part);
+            verdict.matches.extend(rule.scoring.evaluate(
+                rule.name.as_deref(),
+                rule.part,
+                self.frame,
+                self.report,
+            ));
+        }
+        verdict.score = self.judge.total(verdict.matches.iter().map(|matched| matched.score));
+    }
+
+    /// Tells whether any of these suppressions holds. Each is tried at most once for an event.
+    #[inline]
+    fn cancels(&mut self, covering: &[usize]) -> bool {
+        let mut cancelled = false;
+        for position in covering {
+            let (suppression, standing) =
+                (&self.judge.suppressions[*position], &mut self.standings[*position]);
+            if *standing == Standing::Untried {
+                let holds = self.report.check(suppression.part, suppression.when.test(self.frame));
+                *standing = if holds == Some(true) { Standing::Cancelled } else { Standing::Idle };
+            }
+            cancelled |= *standing == Standing::Cancelled;
+        }
+        cancelled
+    }
+}

@@ -1,0 +1,248 @@
+//! What the names in a sensor's expressions mean at each point.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::model::Format;
+use super::writes::Write;
+use crate::eval::{Expr, Frame, Names, Node, Place, SlotId};
+use crate::event::{is_verdict, prefixes};
+use crate::value::{Result, Value};
+
+/// The names that an expression can read, nearest first: what its own group has assigned, what
+/// earlier stages wrote, the event, and a Metron config's constants.
+pub(crate) struct Scope {
+    format: Format,
+    /// With a number that tells which of a name and its prefixes was assigned last.
+    variables: HashMap<String, (usize, Expr)>,
+    assignments: usize,
+    /// By field, the last to win at the end.
+    written: IndexMap<String, Vec<(usize, Write)>>,
+    defaults: IndexMap<String, Expr>,
+    /// What [`Self::read_written`] gave, so that all readers of a name share a slot.
+    shared: HashMap<String, Expr>,
+    /// After triage: the slot for a map of the engine's conclusions, and whether anything reads it.
+    conclusions: Option<(SlotId, bool)>,
+}
+
+impl Scope {
+    pub fn new(format: Format) -> Self {
+        Self {
+            format,
+            variables: HashMap::new(),
+            assignments: 0,
+            written: IndexMap::new(),
+            defaults: IndexMap::new(),
+            shared: HashMap::new(),
+            conclusions: None,
+        }
+    }
+
+    /// From here on, `name` and the paths under it are read from `value`.
+    pub fn assign(&mut self, name: &str, value: Expr) {
+        self.assignments += 1;
+        self.variables.insert(name.to_owned(), (self.assignments, value));
+    }
+
+    /// Groups of a Metron config do not see each other's variables.
+    pub(super) fn end_group(&mut self) {
+        if self.format == Format::Metron {
+            self.variables.clear();
+        }
+    }
+
+    pub(super) fn end_stage(&mut self, writes: &[Write]) {
+        for write in writes {
+            self.assignments += 1;
+            let field = self.written.entry(write.target.path().to_owned()).or_default();
+            field.push((self.assignments, write.clone()));
+        }
+        self.shared.clear();
+    }
+
+    pub(super) fn set_defaults(&mut self, defaults: impl IntoIterator<Item = (String, Expr)>) {
+        self.defaults.clear();
+        for (name, value) in defaults {
+            if !value.as_constant().is_some_and(Value::is_null) {
+                self.defaults.entry(name).or_insert(value);
+            }
+        }
+    }
+
+    pub(super) fn offer_conclusions(&mut self, slot: SlotId) {
+        self.conclusions = Some((slot, false));
+    }
+
+    /// The slot that was offered, if anything has read it.
+    pub(super) fn wanted_conclusions(&self) -> Option<SlotId> {
+        self.conclusions.and_then(|(slot, wanted)| wanted.then_some(slot))
+    }
+
+    /// Reads a field as the stages so far would write it out.
+    pub(super) fn read_written(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
+        if let Some(known) = self.shared.get(name) {
+            return known.clone();
+        }
+        let candidates = splits(name).chain([("", Some(name))]);
+        let mut layers: Vec<_> = candidates
+            .flat_map(|(field, path)| {
+                self.written.get(field).into_iter().flatten().map(move |write| (write, path))
+            })
+            .collect();
+        layers.sort_by_key(|((order, _), _)| std::cmp::Reverse(*order));
+        let removed = layers.iter().any(|((_, write), path)| write.removes_input && path.is_none());
+        let input = if removed { Expr::null() } else { place.field(name) };
+        if layers.is_empty() {
+            return input;
+        }
+        let layers = layers
+            .into_iter()
+            .map(|((_, write), path)| (write.last_slot(), path.map(str::to_owned)));
+        let merged = place.layout.once(Expr::node(Written { layers: layers.collect(), input }));
+        self.shared.insert(name.to_owned(), merged.clone());
+        merged
+    }
+
+    fn variable<'n>(&self, name: &'n str) -> Option<(&Expr, Option<&'n str>)> {
+        let assigned =
+            splits(name).filter_map(|(variable, path)| Some((self.variables.get(variable)?, path)));
+        assigned.max_by_key(|((order, _), _)| *order).map(|((_, value), path)| (value, path))
+    }
+
+    fn default(&self, name: &str) -> Option<Expr> {
+        splits(name).find_map(|(constant, path)| {
+            let value = self.defaults.get(constant)?.clone();
+            Some(path.into_iter().fold(value, Expr::path))
+        })
+    }
+}
+
+/// A dotted name as itself, and as each prefix with the path that follows it; longest first.
+fn splits(name: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let split = prefixes(name).rev().map(|prefix| (prefix, Some(&name[prefix.len() + 1..])));
+    [(name, None)].into_iter().chain(split)
+}
+
+impl Names for Scope {
+    fn assigns(&self, name: &str) -> bool {
+        self.variable(name).is_some()
+    }
+
+    fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
+        let variable = self.variable(name).map(|(value, path)| (value.clone(), path));
+        let value = match (variable, self.format, &mut self.conclusions) {
+            (Some((value, None)), ..) => value,
+            (Some((value, Some(path))), Format::Stellar, _) => place.inside(value, path),
+            // In Metron, assigning `http` leaves the event's `http.method` alone.
+            (Some((value, Some(path))), Format::Metron, _) => {
+                let inside = place.inside(value, path);
+                Expr::node(OrElse(inside, self.read_written(name, place)))
+            }
+            (None, _, Some((slot, wanted))) if is_verdict(name) => {
+                *wanted = true;
+                place.inside(Expr::Slot(*slot), name)
+            }
+            (None, Format::Stellar, _) => place.field(name),
+            (None, Format::Metron, _) => self.read_written(name, place),
+        };
+        match self.default(name) {
+            Some(default) => Expr::node(OrElse(value, default)),
+            None => value,
+        }
+    }
+
+    fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
+        let mut written: Vec<_> =
+            self.written.values().flatten().filter(|_| self.format == Format::Metron).collect();
+        written.sort_by_key(|(order, _)| *order);
+        let mut variables: Vec<_> = self.variables.iter().collect();
+        variables.sort_by_key(|(_, (order, _))| *order);
+        Expr::node(WholeEvent {
+            defaults: self.defaults.clone().into_iter().collect(),
+            written: written.into_iter().map(|(_, write)| write.clone()).collect(),
+            variables: variables
+                .into_iter()
+                .map(|(name, (_, value))| (name.clone(), value.clone()))
+                .collect(),
+        })
+    }
+}
+
+/// The first value unless it is null.
+struct OrElse(Expr, Expr);
+
+impl Node for OrElse {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        match self.0.eval(frame)? {
+            Value::Null => self.1.eval(frame),
+            value => Ok(value),
+        }
+    }
+}
+
+/// A field after the writes that may land on it.
+struct Written {
+    /// The last to be written first, each with the path to the field if it is a map that unfolds.
+    layers: Vec<(SlotId, Option<String>)>,
+    input: Expr,
+}
+
+impl Node for Written {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        for (slot, path) in &self.layers {
+            let value = frame.read(*slot)?;
+            match path.as_ref().map_or(value, |path| value.find(path).into()) {
+                Value::Null => {}
+                Value::Text("") => return Ok(Value::Null),
+                value => return Ok(value),
+            }
+        }
+        self.input.eval(frame)
+    }
+}
+
+/// `_`: all the layers of a [`Scope`] as one map.
+struct WholeEvent {
+    defaults: Vec<(String, Expr)>,
+    written: Vec<Write>,
+    variables: Vec<(String, Expr)>,
+}
+
+impl Node for WholeEvent {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        let event = frame.event.whole(frame.arena)?;
+        let Value::Map(input) = event else { return Ok(event) };
+        if self.defaults.is_empty() && self.written.is_empty() && self.variables.is_empty() {
+            return Ok(event);
+        }
+        let mut fields: IndexMap<&str, Value> = input.iter().copied().collect();
+        let mut set = |name: &'a str, value: Value<'a>| match value {
+            Value::Null => drop(fields.shift_remove(name)),
+            _ => drop(fields.insert(name, value)),
+        };
+        for write in &self.written {
+            let name = write.target.path();
+            match frame.read(write.last_slot())? {
+                Value::Null if !write.removes_input => {}
+                Value::Map(map) => {
+                    let dot = if name.is_empty() { "" } else { "." };
+                    for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
+                        set(frame.arena.display(format_args!("{name}{dot}{key}"))?, *value);
+                    }
+                }
+                value => set(name, value),
+            }
+        }
+        for (name, value) in &self.variables {
+            set(name, value.eval(frame)?);
+        }
+        for (name, value) in &self.defaults {
+            let field = fields.entry(name).or_default();
+            if field.is_null() {
+                *field = value.eval(frame)?;
+            }
+        }
+        frame.arena.map(fields)
+    }
+}
