@@ -53,7 +53,9 @@ pub(super) struct Key {
 impl Key {
     fn new(parent: Role, lead: &[u8], quote: usize, role: Role) -> Self {
         let lane = |half: usize| {
-            u8x16::new(std::array::from_fn(|at| lead.get(half * LANES + at).copied().unwrap_or(0)))
+            u8x16::from_array(std::array::from_fn(|at| {
+                lead.get(half * LANES + at).copied().unwrap_or(0)
+            }))
         };
         Self {
             head: [lane(0), lane(1)],

@@ -69,10 +69,6 @@ impl Role {
 
     pub const ROOT: Self = Self { field: FieldId::OTHER, flags: Self::IS_ROOT };
     pub const IGNORED: Self = Self { field: FieldId::OTHER, flags: 0 };
-
-    pub fn has(self, flag: u8) -> bool {
-        self.flags & flag != 0
-    }
 }
 
 impl Default for Schema {

@@ -10,7 +10,7 @@ pub(super) const LANES: usize = 16;
 #[inline(always)]
 fn mask(bytes: &[u8], at: usize, select: impl Fn(u8x16) -> u8x16) -> u32 {
     match bytes.get(at..at + LANES).and_then(|chunk| chunk.try_into().ok()) {
-        Some(chunk) => select(u8x16::new(chunk)).to_bitmask(),
+        Some(chunk) => select(u8x16::from_array(chunk)).to_bitmask(),
         None => select(last_chunk(bytes, at)).to_bitmask(),
     }
 }
@@ -25,7 +25,7 @@ fn last_chunk(bytes: &[u8], at: usize) -> u8x16 {
         }
         None => std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0)),
     };
-    u8x16::new(chunk)
+    u8x16::from_array(chunk)
 }
 
 /// The position of the next quote, backslash or control character, or of the end.
