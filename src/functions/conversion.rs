@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Arity, CallSite, Expr, Frame, Param, Rest, builtins};
-use crate::value::{Result, Value, fail, parse_number};
+use crate::value::{Error, Result, Value, fail, parse_number};
 
 builtins!(
     /// The value as a 64-bit integer, or null if it is not one. A float loses its fraction, true is
@@ -99,4 +99,19 @@ impl<'a> Param<'a> for FirstPresent<'a> {
         }
         Ok(None)
     }
+}
+
+/// The one of `choices` that a value names, whatever its case and its hyphens.
+pub(super) fn named<T>(name: Value<'_>, choices: &'static [(&str, T)]) -> Result<&'static T> {
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(|byte| *byte != b'-').map(|byte| byte.to_ascii_uppercase())
+    }
+    if let Value::Text(name) = name
+        && let Some((_, choice)) =
+            choices.iter().find(|(known, _)| letters(known).eq(letters(name)))
+    {
+        return Ok(choice);
+    }
+    let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+    Err(Error::expected(&format!("one of {}", names.join(", ")), name))
 }

@@ -4,8 +4,10 @@ use std::cmp::Ordering;
 
 use super::collection::order::{self, Scale};
 use super::collection::{or_empty, spread};
+use super::sketch::held::Sketch;
+use super::stats::Summary;
 use crate::eval::{Omittable, Rest, builtins};
-use crate::value::{Error, List, Result, Value, fail};
+use crate::value::{Arena, Error, List, Result, Value, fail};
 
 /// From here on, every float is a whole number.
 const ALWAYS_WHOLE: f64 = (1_u64 << 52) as f64;
@@ -111,15 +113,15 @@ builtins!(
     #[example("MAX(3, 4.5)", "4.5")]
     #[example("MAX(['c2', 'tor', null])", r#""tor""#)]
     #[effect(Pure)]
-    fn MAX<'a>(values: Rest<'a, 1>) -> Result<Value<'a>> {
-        extreme(values.0, Ordering::Greater)
+    fn MAX<'a>(values: Rest<'a, 1>, arena: &'a Arena) -> Result<Value<'a>> {
+        extreme(values.0, Ordering::Greater, arena)
     }
 
     /// Like `MAX`, for the smallest.
     #[example("MIN(100, 6 * 25)", "100")]
     #[effect(Pure)]
-    fn MIN<'a>(values: Rest<'a, 1>) -> Result<Value<'a>> {
-        extreme(values.0, Ordering::Less)
+    fn MIN<'a>(values: Rest<'a, 1>, arena: &'a Arena) -> Result<Value<'a>> {
+        extreme(values.0, Ordering::Less, arena)
     }
 
     /// The total of the numbers, or of the items of a list, as `+` adds them. Null counts as 0.
@@ -184,7 +186,11 @@ fn round(number: f64, digits: i64) -> f64 {
 }
 
 #[inline]
-fn extreme<'a>(arguments: &'a [Value<'a>], side: Ordering) -> Result<Value<'a>> {
+fn extreme<'a>(arguments: &'a [Value<'a>], side: Ordering, arena: &Arena) -> Result<Value<'a>> {
+    if let [summary @ Value::Opaque(_)] = arguments {
+        let numbers = Summary::held_by(*summary)?.distribution(arena)?;
+        return Ok(if side.is_gt() { numbers.max() } else { numbers.min() }.into());
+    }
     let values = spread(arguments);
     let scale = Scale::of(values.clone());
     let (mut best, mut best_place) = (Value::Null, Value::Null);

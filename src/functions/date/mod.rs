@@ -1,0 +1,216 @@
+//! Functions on dates and times.
+
+mod field;
+mod parse;
+mod pattern;
+mod zone;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+
+use self::field::Field;
+use self::parse::Fit;
+use self::pattern::Pattern;
+use self::zone::Zone;
+use crate::diagnostic::Diagnostic;
+use crate::eval::{Arity, CallSite, Expr, Frame, Omittable, Param, Prepared, builtins};
+use crate::value::{Arena, Result, Value, parse_timestamp};
+
+type GivenZone<'a> = Omittable<Option<Prepared<'a, Zone>>>;
+
+builtins!(
+    /// The current time in epoch milliseconds.
+    #[example("NOW() > 1700000000000", "true")]
+    #[effect(Reads)]
+    fn NOW() -> i64 {
+        Timestamp::now().as_millisecond()
+    }
+
+    /// Epoch milliseconds from what a sensor's `time` accepts: epoch seconds or milliseconds, as a
+    /// number or text, or ISO 8601 with a `T` or a space. Anything else gives null.
+    #[example("TO_TIMESTAMP(1709251199.123)", "1709251199123")]
+    #[example("TO_TIMESTAMP('2024-03-01T00:59:59+01:00')", "1709251199000")]
+    #[effect(Pure)]
+    fn TO_TIMESTAMP<'a>(value: Value<'a>) -> Option<i64> {
+        parse_timestamp(value)
+    }
+
+    /// Epoch milliseconds from text that starts with a date in `pattern` (see `DATE_FORMAT`), or
+    /// null if it does not, or if there is no such date. What follows the date is ignored.
+    ///
+    /// A zone in the text wins over `zone`. Missing parts are those of 1970-01-01 00:00, a
+    /// two-digit year lies within 80 years before today or 20 after, and a time that the clocks
+    /// show twice is the later one.
+    #[example(
+        "TO_EPOCH_TIMESTAMP('15/Aug/2023:06:25:01 +0200', 'dd/MMM/yyyy:HH:mm:ss Z')",
+        "1692073501000"
+    )]
+    #[example(
+        "TO_EPOCH_TIMESTAMP('2024-07-01 12:00', 'yyyy-MM-dd HH:mm', 'Europe/London')",
+        "1719831600000"
+    )]
+    #[example("TO_EPOCH_TIMESTAMP('2023-02-30', 'yyyy-MM-dd')", "null")]
+    #[effect(Reads)]
+    fn TO_EPOCH_TIMESTAMP<'a>(
+        text: &'a str,
+        pattern: Prepared<'a, Pattern>,
+        zone: GivenZone<'a>,
+    ) -> Option<i64> {
+        let zone = zone.0.flatten().map_or(&zone::UTC, |zone| zone.0);
+        Some(pattern.parse(text, zone, Fit::Start)?.as_millisecond())
+    }
+
+    /// Tells whether the whole of `value` is a real date in `pattern`, with the right weekday.
+    #[example("IS_DATE('2024-02-29', 'yyyy-MM-dd')", "true")]
+    #[example("IS_DATE('Mon 15 Aug 2023', 'EEE dd MMM yyyy')", "false")]
+    #[effect(Reads)]
+    fn IS_DATE<'a>(value: Value<'a>, pattern: Prepared<'a, Pattern>) -> bool {
+        let parse = |text: &str| pattern.parse(text, &zone::UTC, Fit::Whole);
+        value.scalar_text().is_some_and(|text| parse(&text).is_some())
+    }
+
+    /// Writes an instant as text. Here and in the functions below, `millis` is in epoch
+    /// milliseconds, and is the current time if left out; what is not a number, or lies past the
+    /// year 9999, gives null. `zone` is UTC by default, and can be a name such as `Europe/Berlin`
+    /// or `PST`, or an offset such as `+02:00` or `GMT-3`.
+    ///
+    /// The pattern is that of Java's `SimpleDateFormat`, in English and the Gregorian calendar.
+    /// Repeat a letter to pad its number with zeros, and put other letters in single quotes.
+    ///
+    /// | Letters | Part | Letters | Part |
+    /// |---|---|---|---|
+    /// | `yyyy`, `yy` | Year | `H`, `k` | Hour, 0 to 23 or 1 to 24 |
+    /// | `M`, `MMM`, `MMMM` (or `L`) | Month: 8, Aug, August | `K`, `h` | Hour, 0 to 11 or 1 to 12 |
+    /// | `d`, `D` | Day of the month, of the year | `a` | AM or PM |
+    /// | `EEE`, `EEEE` | Weekday: Tue, Tuesday | `m`, `s` | Minute, second |
+    /// | `u` | Weekday, from 1 for Monday | `SSS` | Fraction of a second, in 3 digits or more |
+    /// | `w`, `W` | Week of the year, of the month | `z`, `zzzz` | Zone: CEST, or its full name |
+    /// | `F` | Which such weekday of the month | `Z` | Offset: +0200 |
+    /// | `Y`, `G` | Year of the week; AD or BC | `X`, `XX`, `XXX` | Offset: +02, +0200, +02:00, or Z |
+    #[example("DATE_FORMAT('yyyy-MM-dd HH:mm', 1709251199123)", r#""2024-02-29 23:59""#)]
+    #[example("DATE_FORMAT('EEE h a z', 1720000000000, 'America/Chicago')", r#""Wed 4 AM CDT""#)]
+    #[refused("DATE_FORMAT('yyyy-MM-ddTHH', 0)", "single quotes")]
+    #[refused("DATE_FORMAT('yyyy', 0, 'Mars/Olympus')", "expected a time zone")]
+    #[effect(Reads)]
+    fn DATE_FORMAT<'a>(
+        pattern: Prepared<'a, Pattern>,
+        millis: Moment<'a>,
+        zone: GivenZone<'a>,
+        arena: &'a Arena,
+    ) -> Result<&'a str> {
+        arena.write_text(|text| pattern.write(text, millis.instant, millis.zone(zone)))
+    }
+
+    /// The year.
+    #[example("YEAR(1709251199123)", "2024")]
+    #[effect(Reads)]
+    fn YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        millis.local(zone).year().into()
+    }
+
+    /// The month, from 0 for January.
+    #[example("MONTH(1709251199123)", "1")]
+    #[effect(Reads)]
+    fn MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        i64::from(millis.local(zone).month()) - 1
+    }
+
+    /// The day of the month, from 1.
+    #[example("DAY_OF_MONTH(1709251199123)", "29")]
+    #[effect(Reads)]
+    fn DAY_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        millis.local(zone).day().into()
+    }
+
+    /// The day of the week, from 1 for Sunday to 7 for Saturday.
+    #[example("DAY_OF_WEEK(1709251199123)", "5")]
+    #[effect(Reads)]
+    fn DAY_OF_WEEK<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        millis.local(zone).weekday().to_sunday_one_offset().into()
+    }
+
+    /// The day of the year, from 1.
+    #[example("DAY_OF_YEAR(1709251199123)", "60")]
+    #[effect(Reads)]
+    fn DAY_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        millis.local(zone).day_of_year().into()
+    }
+
+    /// The week of the month. Weeks start on Sunday, and the one that holds the 1st is 1.
+    #[example("WEEK_OF_MONTH(1709251199123)", "5")]
+    #[effect(Reads)]
+    fn WEEK_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        Field::WeekOfMonth.of(millis.local(zone)).into()
+    }
+
+    /// The week of the year. Weeks start on Sunday, and the one that holds 1 January is 1.
+    #[example("WEEK_OF_YEAR(1709251199123)", "9")]
+    #[effect(Reads)]
+    fn WEEK_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        Field::WeekOfYear.of(millis.local(zone)).into()
+    }
+
+    /// The hour, from 0 to 23.
+    #[example("HOUR(1709251199123)", "23")]
+    #[example("HOUR(1709251199123, 'Europe/Amsterdam')", "0")]
+    #[effect(Reads)]
+    fn HOUR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
+        millis.local(zone).hour().into()
+    }
+);
+
+/// An argument in epoch milliseconds, or the current time if it is left out.
+struct Moment<'a> {
+    instant: Timestamp,
+    default_zone: &'a Zone,
+}
+
+enum MomentPlan {
+    At(Expr),
+    Now(Zone),
+}
+
+impl<'a> Moment<'a> {
+    #[inline]
+    fn zone(&self, given: GivenZone<'a>) -> &'a Zone {
+        given.0.flatten().map_or(self.default_zone, |zone| zone.0)
+    }
+
+    #[inline]
+    fn local(&self, given: GivenZone<'a>) -> DateTime {
+        self.zone(given).rules.to_datetime(self.instant)
+    }
+}
+
+impl<'a> Param<'a> for Moment<'a> {
+    const ARITY: Arity = Arity::Optional;
+    type Plan = MomentPlan;
+
+    fn plan(site: &mut CallSite<'_>) -> Result<MomentPlan, Diagnostic> {
+        if !site.has_more() {
+            return Ok(MomentPlan::Now(zone::UTC.clone()));
+        }
+        let (millis, _) = site.next()?;
+        // Stellar lets the zone move up. Only a constant may, or an event could ask for the clock.
+        let zone = match millis.as_constant() {
+            Some(text @ Value::Text(name)) if text.as_number().is_none() => Zone::named(name),
+            _ => None,
+        };
+        Ok(zone.map_or(MomentPlan::At(millis), MomentPlan::Now))
+    }
+
+    #[inline]
+    fn fetch(plan: &'a MomentPlan, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
+        let (instant, default_zone) = match plan {
+            MomentPlan::Now(zone) => (Some(Timestamp::now()), zone),
+            MomentPlan::At(millis) => (instant(millis.eval(frame)?), &zone::UTC),
+        };
+        Ok(instant.map(|instant| Self { instant, default_zone }))
+    }
+}
+
+#[inline]
+fn instant(millis: Value<'_>) -> Option<Timestamp> {
+    let whole = millis.as_int().or_else(|| Value::Float(millis.as_float()?.floor()).as_int())?;
+    Timestamp::from_millisecond(whole).ok()
+}
