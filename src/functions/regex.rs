@@ -1,3 +1,0 @@
-//! Functions.
-
-pub(super) static FUNCTIONS: &[crate::eval::Function] = &[];

@@ -1,0 +1,166 @@
+//! Regular expressions in Java's syntax, and wildcards.
+//!
+//! `parse` reads a pattern into a `tree`. From that come the `literals` that rule most texts out,
+//! the `program` that `backtrack` runs and, only if that proves slow, an `automaton`.
+
+mod automaton;
+mod backtrack;
+mod classes;
+mod literals;
+mod parse;
+mod pattern;
+mod program;
+mod replace;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use self::pattern::{ANYWHERE, Kind, Pattern, WHOLE, WILDCARD};
+use crate::eval::{Prepare, Prepared, builtins};
+use crate::value::{Arena, Error, Result, Value, fail};
+
+builtins!(
+    /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns.
+    ///
+    /// Patterns have Java's syntax: `\d`, `\w`, `\s` and `(?i)` know only ASCII unless `(?U)` is
+    /// set, and `.` matches no line terminator unless `(?s)` is. `\X`, `\N{..}`, `(?c)` and the
+    /// rarer Unicode blocks are refused. A pattern may nest 64 deep and have 100,000 elements with
+    /// its counted repeats written out.
+    ///
+    /// Matching takes time linear in the text. A pattern with look-around, back-references, `\G`,
+    /// atomic groups or possessive repeats gets 10 million steps and 8 for each byte instead. To
+    /// need more, or more than 256 MiB, is an error and never "no match".
+    #[example(r"REGEXP_MATCH('cmd.exe', r'\w+\.exe')", "true")]
+    #[example("REGEXP_MATCH('run cmd.exe', ['cmd', 'powershell'])", "false")]
+    #[refused("REGEXP_MATCH('a.exe', '*.exe')", "nothing to repeat")]
+    #[effect(Pure)]
+    #[indexed_by(pattern)]
+    fn REGEXP_MATCH<'a>(text: &'a str, pattern: Prepared<'a, AnyOf<WHOLE>>) -> Result<bool> {
+        pattern.is_match(text)
+    }
+
+    /// Tells whether `pattern`, or any of a list of patterns, matches anywhere in `text`.
+    #[example("REGEXP_SEARCH('id=1 UNION SELECT 2', '(?i)union +select')", "true")]
+    #[effect(Pure)]
+    #[indexed_by(pattern)]
+    fn REGEXP_SEARCH<'a>(text: &'a str, pattern: Prepared<'a, AnyOf<ANYWHERE>>) -> Result<bool> {
+        pattern.is_match(text)
+    }
+
+    /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns, ignoring
+    /// case. `*` stands for any text and `?` for any one character. Everything else stands for
+    /// itself, the backslash too.
+    #[example(r"WILDCARD_MATCH(r'C:\Users\ana\A1.EXE', r'c:\users\*\a?.exe')", "true")]
+    #[example("WILDCARD_MATCH('example.com', ['*.example.com', '*.test'])", "false")]
+    #[effect(Pure)]
+    #[indexed_by(pattern)]
+    fn WILDCARD_MATCH<'a>(text: &'a str, pattern: Prepared<'a, AnyOf<WILDCARD>>) -> Result<bool> {
+        pattern.is_match(text)
+    }
+
+    /// The text of a group, given by number or name, if the whole of `text` matches `pattern`.
+    /// Otherwise, or if the group took no part in the match, it is null.
+    #[example(r"REGEXP_GROUP_VAL('port 22 open', r'.* (\d+) .*', 1)", r#""22""#)]
+    #[example("REGEXP_GROUP_VAL('ana@corp', '(?<user>.+)@.+', 'user')", r#""ana""#)]
+    #[example(r"REGEXP_GROUP_VAL('port 22 open', r'(\d+)', 1)", "null")]
+    #[effect(Pure)]
+    fn REGEXP_GROUP_VAL<'a>(
+        text: &'a str,
+        pattern: Prepared<'a, One<WHOLE>>,
+        group: Value<'a>,
+    ) -> Result<Option<&'a str>> {
+        let pattern = &pattern.pattern;
+        let number = match (group.as_int().map(usize::try_from), group) {
+            (Some(Ok(number)), _) => number,
+            (None, Value::Text(name)) => pattern.group_named(name)?,
+            (None, Value::Null) => return Ok(None),
+            _ => return Err(Error::expected("the number or name of a group", group)),
+        };
+        let mut found = None;
+        if number < pattern.group_count() {
+            pattern.for_each_match(text, |_, matcher| {
+                found = if number == 0 { Some(text) } else { matcher.group(number) };
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Replaces every match of `pattern` in `text`. In `replacement`, `$1` and `${name}` stand for
+    /// groups, and a backslash makes the next character plain. With an empty or null pattern, or a
+    /// null replacement, the text stays as it is.
+    #[example(r"REGEXP_REPLACE('ana@corp.test', r'(\w+)@(.*)', '$2/$1')", r#""corp.test/ana""#)]
+    #[example(r"REGEXP_REPLACE('4111222233334444', r'\d(?=\d{4})', '*')", r#""************4444""#)]
+    #[refused("REGEXP_REPLACE('a', 'a', '$2')", "names no group")]
+    #[effect(Pure)]
+    fn REGEXP_REPLACE<'a>(
+        text: &'a str,
+        pattern: Option<Prepared<'a, One<ANYWHERE>>>,
+        replacement: Option<&'a str>,
+        arena: &'a Arena,
+    ) -> Result<&'a str> {
+        match pattern.map(|prepared| &prepared.0.pattern).zip(replacement) {
+            Some((pattern, replacement)) if !pattern.is_empty() => {
+                arena.write_text(|out| replace::replace_all(text, pattern, replacement, out))
+            }
+            _ => Ok(text),
+        }
+    }
+);
+
+/// One pattern.
+struct One<const KIND: Kind> {
+    pattern: Pattern,
+}
+
+impl<const KIND: Kind> Prepare for One<KIND> {
+    fn prepare(arguments: &[Value<'_>]) -> Result<Self> {
+        Ok(Self { pattern: Pattern::new(arguments[0], KIND)? })
+    }
+}
+
+/// The most elements in a list of patterns, which can come from an event.
+const MAX_LIST_SIZE: usize = 1_000_000;
+
+/// One pattern, or a list of them.
+struct AnyOf<const KIND: Kind> {
+    patterns: Vec<Pattern>,
+}
+
+impl<const KIND: Kind> AnyOf<KIND> {
+    #[inline]
+    fn is_match(&self, text: &str) -> Result<bool> {
+        for pattern in &self.patterns {
+            if pattern.is_match(text)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl<const KIND: Kind> Prepare for AnyOf<KIND> {
+    fn prepare(arguments: &[Value<'_>]) -> Result<Self> {
+        let (mut patterns, mut size) = (Vec::new(), 0);
+        for source in
+            arguments[0].items().unwrap_or(arguments).iter().filter(|item| !item.is_null())
+        {
+            let pattern = Pattern::new(*source, KIND)?;
+            size += pattern.size();
+            if size > MAX_LIST_SIZE {
+                fail!("the patterns are larger than the limit of {MAX_LIST_SIZE} elements in all");
+            }
+            patterns.push(pattern);
+        }
+        Ok(Self { patterns })
+    }
+
+    fn literals(&self) -> Option<Vec<String>> {
+        let each: Option<Vec<_>> = self.patterns.iter().map(Pattern::literals).collect();
+        each.map(|each| each.concat())
+    }
+
+    fn can_fail(&self) -> bool {
+        !self.patterns.iter().all(Pattern::is_regular)
+    }
+}
