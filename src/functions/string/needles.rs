@@ -103,7 +103,7 @@ pub(super) enum NeedlesPlan {
 }
 
 impl NeedlesPlan {
-    pub fn shape(&self, subject: &Expr) -> Shape<'static> {
+    pub fn shape(&self, subject: &Expr) -> Shape {
         let Self::Constant(Constants { texts, .. }) = self else { return Shape::Unknown };
         let clue =
             texts.iter().all(|text| !text.is_empty()).then(|| Clue::Contains(texts.to_vec()));
