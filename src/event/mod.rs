@@ -11,6 +11,8 @@ mod rewrite;
 mod scanner;
 mod schema;
 mod simd;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use owned::Event;

@@ -33,30 +33,49 @@ pub(super) struct Patch<'a> {
 }
 
 impl<'a> Patch<'a> {
-    /// With `anywhere`, writes may also land on top-level members that the schema does not expect.
-    pub fn new(event: &View<'a>, anywhere: bool, arena: &'a Arena) -> Self {
+    pub fn new(event: &View<'a>, arena: &'a Arena) -> Self {
         let (line, members, bump) = (event.line, &event.scan.members[..], arena.bump());
-        let mut occupants = SmallMap::new(bump);
-        let paths = bump.alloc_slice_fill_copy(members.len(), "");
+        let fates = bump.alloc_slice_fill_copy(members.len(), Fate::Kept);
+        let (occupants, additions) = (SmallMap::new(bump), Additions::new(bump));
+        let mut patch = Self { line, members, fates, occupants, additions };
+        let paths = bump.alloc_slice_fill_copy(members.len(), None::<&str>);
         for (position, member) in members.iter().enumerate() {
-            if member.flags & Role::WRITTEN == 0 && !(anywhere && member.parent == TOP) {
+            if member.flags & Role::WRITTEN == 0 {
                 continue;
             }
             let path = match (member.key(line), paths.get(member.parent as usize)) {
                 (Cow::Borrowed(key), None) => key,
                 (key, None) => bump.alloc_str(&key),
-                // Joining a long path to many keys would take memory out of all proportion.
-                (_, Some(parent)) if parent.len() > MAX_PARENT_BYTES => parent,
-                (key, Some(parent)) => concat(arena, &[parent, ".", &key]),
+                (key, Some(Some(parent))) if parent.len() <= MAX_PARENT_BYTES => {
+                    concat(arena, &[parent, ".", &key])
+                }
+                _ => continue,
             };
-            paths[position] = path;
-            if paths.get(member.parent as usize) != Some(&path) {
-                let earlier = occupants.find(path);
-                occupants.push(path, Occupant { member: position as u32, earlier });
-            }
+            paths[position] = Some(path);
+            patch.occupy(path, position as u32);
         }
-        let fates = bump.alloc_slice_fill_copy(members.len(), Fate::Kept);
-        Self { line, members, fates, occupants, additions: Additions::new(bump) }
+        patch
+    }
+
+    /// Of a repeated key only the last counts, so the others go before a write can land in them.
+    fn occupy(&mut self, path: &'a str, member: u32) {
+        let (earlier, parent) = (self.occupants.find(path), self.members[member as usize].parent);
+        let repeated = self
+            .occupants_from(earlier)
+            .take_while(|other| parent == TOP || *other > parent)
+            .find(|other| self.members[*other as usize].parent == parent);
+        if let Some(repeated) = repeated {
+            self.decide(repeated, Fate::Removed);
+        }
+        self.occupants.push(path, Occupant { member, earlier });
+    }
+
+    /// The members at one path, last first.
+    fn occupants_from(&self, last: Option<usize>) -> impl Iterator<Item = u32> {
+        let occupant =
+            |position: Option<usize>| position.map(|position| &self.occupants.entries[position].1);
+        std::iter::successors(occupant(last), move |later| occupant(later.earlier))
+            .map(|occupant| occupant.member)
     }
 
     /// Removes every member that has the flag.
@@ -96,13 +115,15 @@ impl<'a> Patch<'a> {
     /// Adds `path` inside the deepest object of the event that lies on the way to it.
     fn add_nested(&mut self, path: &'a str, json: Option<&'a [u8]>) -> Result<(), Blocked> {
         for prefix in prefixes(path).rev() {
-            let Some(position) = self.occupants.find(prefix) else { continue };
-            let member = self.occupants.entries[position].1.member;
+            let last = self.occupants.find(prefix);
+            let Some(member) = self.occupants_from(last).find(|member| self.is_reachable(*member))
+            else {
+                continue;
+            };
             let first_byte = self.line.as_bytes()[self.members[member as usize].value as usize];
             match (self.fates[member as usize], first_byte) {
-                _ if !self.is_reachable(member) => {}
                 (Fate::Removed, _) => {}
-                (Fate::Kept, b'n') if json.is_some() => self.remove_all(position),
+                (Fate::Kept, b'n') if json.is_some() => self.decide(member, Fate::Removed),
                 (Fate::Kept | Fate::Opened, b'{') => {
                     self.decide(member, Fate::Opened);
                     return self.additions.set(member, path[prefix.len() + 1..].split('.'), json);
@@ -111,11 +132,6 @@ impl<'a> Patch<'a> {
             }
         }
         self.additions.set(TOP, path.split('.'), json)
-    }
-
-    fn remove_all(&mut self, occupant: usize) {
-        let path = self.occupants.entries[occupant].0;
-        self.set(path, None, false).expect("a removal cannot fail");
     }
 
     /// Whether a member is still in the event, rather than inside one that was replaced.
@@ -188,7 +204,8 @@ impl<'a> Patch<'a> {
     }
 }
 
-/// Members under a longer path than this are not looked at for a write to replace.
+/// No write replaces a member under a longer path than this. Joining such a path to many keys
+/// would take memory out of all proportion to the event.
 const MAX_PARENT_BYTES: usize = 256;
 
 pub(super) fn concat<'a>(arena: &'a Arena, parts: &[&str]) -> &'a str {

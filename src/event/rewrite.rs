@@ -152,7 +152,6 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     }
 
     fn patch(&mut self) -> &mut Patch<'a> {
-        let anywhere = self.style != Style::Flat;
-        self.patch.get_or_insert_with(|| Patch::new(self.event, anywhere, self.arena))
+        self.patch.get_or_insert_with(|| Patch::new(self.event, self.arena))
     }
 }

@@ -127,6 +127,8 @@ impl Schema {
         // Every prefix of a registered path is registered, so the first unknown one ends the search.
         let under_target =
             prefixes(&path).map_while(|prefix| self.paths.get(prefix)).any(|used| used.target);
+        // A map that is assigned to the empty name unfolds anywhere.
+        let under_target = under_target || self.paths.get("").is_some_and(|used| used.target);
         let flag = |flag, holds| if holds { flag } else { 0 };
         Role {
             field: known.map_or(FieldId::OTHER, |(index, ..)| FieldId(index as u32)),
