@@ -1,0 +1,174 @@
+//! The windows of all trackers, for the keys that one owner holds.
+
+use super::keys::{Entry, Keys};
+use super::plan::TrackerId;
+use super::{Added, FormatError, Observation, Plan, Window, encode};
+
+/// The memory for all trackers' state, unless the user says otherwise.
+pub const DEFAULT_MEMORY: usize = 512 << 20;
+
+/// The windows of all trackers for some or all keys, within a limit on memory.
+///
+/// It takes its trackers from the engine that it is used with. After a reload it keeps the windows
+/// of those whose name, key, window and aggregates are unchanged.
+pub struct State {
+    trackers: Vec<(Plan, Keys)>,
+    memory: usize,
+    journal: Journal,
+}
+
+/// The keys that have changed or left, if anyone wants to know.
+struct Journal(Option<Vec<u8>>);
+
+impl Journal {
+    #[inline]
+    fn note(&mut self, tracker: &TrackerId, entry: &mut Entry) {
+        if let Some(keys) = &mut self.0
+            && !std::mem::replace(&mut entry.is_journaled, true)
+        {
+            encode(&(tracker, entry.key()), keys);
+        }
+    }
+}
+
+impl State {
+    /// An empty state. Its trackers share `memory` bytes equally.
+    pub fn new(memory: usize) -> Self {
+        Self { trackers: Vec::new(), memory, journal: Journal(None) }
+    }
+
+    /// An empty state that remembers which keys change, for [`take_changes`](Self::take_changes).
+    pub fn journaled(memory: usize) -> Self {
+        Self { journal: Journal(Some(Vec::new())), ..Self::new(memory) }
+    }
+
+    /// Changes the limit. Keys leave as their trackers next take an observation.
+    pub fn set_memory(&mut self, memory: usize) {
+        self.memory = memory;
+    }
+
+    /// How many keys it holds.
+    pub fn keys(&self) -> usize {
+        self.trackers.iter().map(|(_, keys)| keys.len()).sum()
+    }
+
+    /// The memory that they take.
+    pub fn bytes(&self) -> usize {
+        self.trackers.iter().map(|(_, keys)| keys.bytes()).sum()
+    }
+
+    /// Gives each key that has changed since the last call, as [`Observation::key`] spells it, with
+    /// its state in a versioned format of under 900 KB, or with `None` if it has left.
+    pub fn take_changes(&mut self, mut each: impl FnMut(&[u8], Option<&[u8]>)) {
+        let Some(journal) = &mut self.journal.0 else { return };
+        let (mut rest, mut record) = (&journal[..], Vec::new());
+        while let Ok(((id, key), after)) = postcard::take_from_bytes::<(TrackerId, &[u8])>(rest) {
+            rest = after;
+            let tracker = self.trackers.iter_mut().find(|(plan, _)| plan.id == id);
+            let mut entry = tracker.and_then(|(_, keys)| keys.peek(key));
+            entry.iter_mut().for_each(|entry| entry.is_journaled = false);
+            let (key, state) = spell(&id, key, entry.map(|entry| &entry.window), &mut record);
+            each(key, Some(state).filter(|state| !state.is_empty()));
+        }
+        journal.clear();
+    }
+
+    /// Makes these the trackers, in this order, and forgets all others.
+    pub(crate) fn adopt<'p>(&mut self, plans: impl Iterator<Item = &'p Plan>) {
+        let mut former = std::mem::take(&mut self.trackers);
+        for plan in plans {
+            let kept = former.iter().position(|(other, _)| other.id == plan.id);
+            let keys = kept.map_or_else(Keys::new, |kept| former.swap_remove(kept).1);
+            self.trackers.push((plan.clone(), keys));
+        }
+        for (plan, mut keys) in former.into_iter().filter(|_| self.journal.0.is_some()) {
+            keys.iter_mut().for_each(|entry| self.journal.note(&plan.id, entry));
+        }
+    }
+
+    /// The position of the tracker that a key belongs to.
+    #[inline]
+    pub(crate) fn tracker_of(&self, key: &[u8]) -> Option<usize> {
+        let id = key.first_chunk()?;
+        self.trackers.iter().position(|(plan, _)| plan.id == *id)
+    }
+
+    /// Adds an observation to its key's window in `tracker`, and shows the window to `check`.
+    /// Tells how many keys had to leave.
+    #[inline]
+    pub(crate) fn add(
+        &mut self,
+        tracker: usize,
+        observation: &Observation<'_>,
+        check: impl FnOnce(Added, &mut Window),
+    ) -> u64 {
+        let (plan, keys) = &mut self.trackers[tracker];
+        let (key, time) = (&observation.key()[plan.id.len()..], observation.time());
+        let change = |entry: &mut Entry| {
+            self.journal.note(&plan.id, entry);
+            check(entry.window.add(plan, time, observation.data()), &mut entry.window);
+        };
+        keys.update(key, || Window::new(plan, time), change);
+        self.make_room(tracker)
+    }
+
+    /// Sets or removes a key's state in `tracker`. Tells how many keys had to leave.
+    pub(crate) fn restore(
+        &mut self,
+        tracker: usize,
+        key: &[u8],
+        state: Option<&[u8]>,
+    ) -> Result<u64, FormatError> {
+        let (plan, keys) = &mut self.trackers[tracker];
+        let key = &key[plan.id.len()..];
+        let window = state.map(|state| Window::decode(state, plan)).transpose()?;
+        keys.remove(key);
+        if let Some(window) = window {
+            keys.update(key, || window, |_| ());
+        }
+        Ok(self.make_room(tracker))
+    }
+
+    /// Gives each key of `tracker` and its state, from the least recently used.
+    pub(crate) fn export<E>(
+        &self,
+        tracker: usize,
+        mut each: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let ((plan, keys), mut record) = (&self.trackers[tracker], Vec::new());
+        keys.iter().try_for_each(|entry| {
+            let (key, state) = spell(&plan.id, entry.key(), Some(&entry.window), &mut record);
+            each(key, state)
+        })
+    }
+
+    #[inline]
+    fn make_room(&mut self, tracker: usize) -> u64 {
+        let share = self.memory / self.trackers.len();
+        let ((plan, keys), mut evicted) = (&mut self.trackers[tracker], 0);
+        while let Some(mut entry) = keys.evict(share) {
+            self.journal.note(&plan.id, &mut entry);
+            evicted += 1;
+        }
+        evicted
+    }
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::new(DEFAULT_MEMORY)
+    }
+}
+
+/// A key and its state as they are stored.
+fn spell<'r>(
+    tracker: &TrackerId,
+    key: &[u8],
+    window: Option<&Window>,
+    record: &'r mut Vec<u8>,
+) -> (&'r [u8], &'r [u8]) {
+    record.clear();
+    record.extend(tracker.iter().chain(key));
+    window.inspect(|window| window.encode(record));
+    record.split_at(tracker.len() + key.len())
+}
