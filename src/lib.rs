@@ -25,8 +25,8 @@ pub use functions::BUILTINS;
 pub use input::Encoding;
 pub use resources::Settings;
 pub use sensor::{
-    Config, Count, Counters, Engine, Enrichment, Evaluator, Expression, Handle, Outcome, Part,
-    PartKind, Sensor,
+    Config, Count, Counters, Engine, Enrichment, Evaluator, Expression, Finding, Handle, Outcome,
+    Part, PartKind, Sensor, TrackerCount,
 };
 pub use value::{
     Arena, Error, List, ListBuilder, Map, Opaque, OwnedValue, Result, TextBuffer, Value,

@@ -1,10 +1,148 @@
 //! `sidereal run`.
 
-use super::{Options, Outcome};
+mod files;
+mod size;
+mod summary;
+
+use std::io::{self, IsTerminal};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use sidereal::pipeline::formats::{Events, Format};
+use sidereal::pipeline::{self, Pipeline};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::outcome::show;
+use super::{Options, Outcome, Status};
+use summary::Report;
+
+/// How often the progress bar moves and signals are looked for.
+const TICK: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Logs, or folders of them [default: standard input]
+    #[arg(value_name = "FILE|DIR")]
+    inputs: Vec<PathBuf>,
 
-pub fn run(_: Arguments, _: &Options) -> Outcome {
-    Err("this command is not built yet".into())
+    /// Write the events to this file [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Give every event to this sensor [default: choose for each event]
+    #[arg(long, value_name = "NAME")]
+    sensor: Option<String>,
+
+    /// Leave out the events that are not alerts
+    #[arg(long)]
+    alerts_only: bool,
+
+    /// Write the lines that are not events to this file [default: in their place in the output]
+    #[arg(long, value_name = "FILE")]
+    rejects: Option<PathBuf>,
+
+    /// The format of the inputs [default: detected for each]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Format::NAMES).try_map(|name| name.parse::<Format>()))]
+    format: Option<Format>,
+
+    /// How many threads run events [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024).try_map(NonZeroUsize::try_from))]
+    threads: Option<NonZeroUsize>,
+
+    /// Keep the trackers' state in this folder between runs [default: start empty]
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+
+    /// The memory for the trackers' state, such as 2GiB [default: 512MiB]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse)]
+    state_memory: Option<usize>,
+
+    /// Give the closing summary as one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    fn pipeline_options(&self) -> pipeline::Options {
+        let mut options = pipeline::Options::default();
+        options.threads = self.threads.unwrap_or(options.threads);
+        options.alerts_only = self.alerts_only;
+        options.state.clone_from(&self.state);
+        options.state_memory = self.state_memory.unwrap_or(options.state_memory);
+        options
+    }
+}
+
+pub fn run(arguments: Arguments, options: &Options) -> Outcome {
+    let mut config = options.config();
+    config.sensor.clone_from(&arguments.sensor);
+    let events = Events::open(&arguments.inputs, arguments.format, config.settings.encoding)?;
+    let (bytes_read, total_bytes) = (events.bytes_read(), events.total_bytes());
+
+    let bar = progress_bar(total_bytes);
+    let covered = bar.clone();
+    let notify = move |notice| covered.suspend(|| show(&notice));
+    let pipeline = Pipeline::load(&config, arguments.pipeline_options(), notify)?;
+    let sources = [events.files(), &pipeline.engine().files()].concat();
+    let (output, rejects) = files::open(&arguments, &sources)?;
+    if files::reads_stdin(&arguments) && io::stdin().is_terminal() {
+        show(&"reading events from the terminal, one on each line; Ctrl-D ends them");
+    } else if arguments.output.is_some() || !io::stdout().is_terminal() {
+        bar.set_draw_target(ProgressDrawTarget::stderr());
+    }
+
+    let (signal, started) = (catch_signals()?, Instant::now());
+    let mut run = pipeline.start(events, output, rejects)?;
+    let interruption = loop {
+        match (run.wait(TICK), signal.load(Ordering::Relaxed)) {
+            (true, _) => break None,
+            (false, 0) => bar.set_position(bytes_read.load(Ordering::Relaxed)),
+            (false, signal) => break Some(signal as i32),
+        }
+    };
+    let summary = run.stop();
+    bar.finish_and_clear();
+    let summary = match summary {
+        Err(error) if files::is_closed_pipe(&error, &arguments) => return Ok(Status::Success),
+        summary => summary?,
+    };
+
+    let report = Report { summary: &summary, elapsed: started.elapsed() };
+    if arguments.json {
+        show(&report.to_json())
+    } else {
+        show(&report)
+    }
+    // A signal is how a stream ends, but no script may take half of a file for the whole.
+    if let Some(signal) = interruption.filter(|_| total_bytes.is_some()) {
+        signal_hook::low_level::emulate_default_handler(signal)?;
+    }
+    let is_clean = summary.rejected + summary.unreadable_inputs == 0;
+    Ok(if is_clean { Status::Success } else { Status::Failure })
+}
+
+/// Gives the number of the signal that has asked for a stop. A second Ctrl-C ends the process.
+fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
+    let (caught, interrupted) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&interrupted))?;
+    signal_hook::flag::register(SIGINT, interrupted)?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
+    }
+    Ok(caught)
+}
+
+/// Hidden until it is given a target.
+fn progress_bar(total_bytes: Option<u64>) -> ProgressBar {
+    let template = match total_bytes {
+        Some(_) => "{wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left",
+        None => "{spinner} {bytes} read, {bytes_per_sec}",
+    };
+    let style = ProgressStyle::with_template(template).expect("both templates are valid");
+    ProgressBar::with_draw_target(total_bytes, ProgressDrawTarget::hidden()).with_style(style)
 }

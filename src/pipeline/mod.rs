@@ -1,3 +1,39 @@
 //! Event formats, batches, threads, ordered output and reloading.
+//!
+//! A [`Pipeline`] has no reading or writing thread. Each worker in turn reads a batch, runs it
+//! through the engine, visits the trackers' shards and hands the result to the output, so that an
+//! event stays in one core's cache from end to end.
+//!
+//! ```
+//! use sidereal::Config;
+//! use sidereal::pipeline::formats::Events;
+//! use sidereal::pipeline::{Options, Output, Pipeline};
+//!
+//! # let mut config = Config::default();
+//! # config.settings.offline = true;
+//! let pipeline = Pipeline::load(&config, Options::default(), |notice| eprintln!("{notice}"))?;
+//! let events = Events::from_reader("log", &b"{\"port\":22}\n"[..], None, None);
+//! let run = pipeline.start(events, Output::new("stdout", std::io::stdout()), None)?;
+//! assert_eq!(run.join()?.counters.events, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod formats;
+mod notice;
+mod output;
+mod rejected;
+mod reload;
+mod run;
+mod saved;
+mod shards;
+mod turnstile;
+mod worker;
+
+pub use notice::Notice;
+pub use output::{Output, WriteError};
+pub use rejected::write_rejection;
+pub use reload::LiveEngine;
+pub use run::{Options, Pipeline, Run, Summary};
+
+/// The stack for a thread that compiles or runs rules, whose expressions may nest 512 deep.
+pub const STACK_BYTES: usize = 16 << 20;

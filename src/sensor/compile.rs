@@ -10,7 +10,7 @@ use super::program::{Afterwards, Program, Step};
 use super::report::{PartKind, Parts};
 use super::rules::{Judge, Mark, Rule, RuleSet, Scoring, Suppression};
 use super::scope::Scope;
-use super::tracker::Trackers;
+use super::tracker::{Feeds, Trackers};
 use super::writes::Write;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Build, Compiler, Expr, Layout, SlotId};
@@ -34,7 +34,12 @@ impl SensorModel {
     }
 
     /// Problems go to `build`, and leave a program that must not be run.
-    pub(super) fn compile(&self, build: &mut Build, parts: &mut Parts) -> Program {
+    pub(super) fn compile(
+        &self,
+        build: &mut Build,
+        parts: &mut Parts,
+        trackers: &Trackers,
+    ) -> Program {
         let (mut layout, tables) = (Layout::default(), self.table_declarations());
         let mut sensor = SensorCompiler {
             model: self,
@@ -49,8 +54,8 @@ impl SensorModel {
         let (marks, mut writes): (Vec<_>, Vec<_>) =
             writes.into_iter().partition(|write| write.target.path().starts_with(MARK_PREFIX));
         writes.retain(|write| write.target.path() != IS_ALERT);
-        let judge = sensor.judge(marks);
-        let afterwards = sensor.afterwards();
+        let judge = sensor.judge(marks, trackers);
+        let afterwards = sensor.afterwards(trackers);
         let steps = sensor.steps;
         let is_alert = build.schema.target(IS_ALERT);
         Program {
@@ -178,12 +183,12 @@ impl SensorCompiler<'_> {
         }
     }
 
-    fn judge(&mut self, marks: Vec<Write>) -> Judge {
+    fn judge(&mut self, marks: Vec<Write>, trackers: &Trackers) -> Judge {
         let model = self.model;
         let mut place = self.compiler.place();
         let alert_flag = [self.scope.read_written(IS_ALERT, &mut place), place.field(IS_ALERT)];
         self.use_defaults(&model.rule_defaults);
-        self.check_covered_names(&marks);
+        self.check_covered_names(&marks, trackers);
         // Suppressions see the marks as they were set; rules see what is left of them.
         let suppressions = self.suppressions();
         let marks = marks.into_iter().map(|write| self.mark(write)).collect();
@@ -194,6 +199,7 @@ impl SensorCompiler<'_> {
             alerts: self.rule_set(PartKind::Alert),
             triage: self.rule_set(PartKind::Triage),
             suppressions,
+            finding_covered_by: self.covering(&[&model.name.text]),
             aggregator: model.aggregator,
             negative_trumps: model.negative_trumps,
         }
@@ -216,9 +222,11 @@ impl SensorCompiler<'_> {
         compiled.collect()
     }
 
-    fn check_covered_names(&mut self, marks: &[Write]) {
+    fn check_covered_names(&mut self, marks: &[Write], trackers: &Trackers) {
         let rules = self.model.rules.iter().filter_map(|rule| Some(&*rule.name.as_ref()?.text));
-        let known: HashSet<&str> = rules.chain(marks.iter().flat_map(mark_names)).collect();
+        let tracker = trackers.names().filter(|name| *name == self.model.name.text);
+        let known: HashSet<&str> =
+            rules.chain(tracker).chain(marks.iter().flat_map(mark_names)).collect();
         for name in self
             .model
             .suppressions
@@ -286,25 +294,18 @@ impl SensorCompiler<'_> {
         RuleSet { rules, index, is_alert }
     }
 
-    fn afterwards(&mut self) -> Afterwards {
+    fn afterwards(&mut self, trackers: &Trackers) -> Afterwards {
         let (is_alert, score) =
             (self.verdict_slot(IS_ALERT), self.verdict_slot("threat.triage.score"));
         self.scope.offer_conclusions(self.compiler.layout.assigned("threat.triage"));
-        let trackers =
-            Trackers::compile(self.model, &mut self.compiler, &mut self.scope, self.parts);
+        let feeds = Feeds::compile(self.model, trackers, &mut self.compiler, &mut self.scope);
         let probes = self
             .model
             .probes
             .iter()
             .map(|probe| self.compiler.compile(probe, &mut self.scope))
             .collect();
-        Afterwards {
-            is_alert,
-            score,
-            conclusions: self.scope.wanted_conclusions(),
-            trackers,
-            probes,
-        }
+        Afterwards { is_alert, score, conclusions: self.scope.wanted_conclusions(), feeds, probes }
     }
 
     /// From here on, `name` is read from a slot that the engine sets.

@@ -10,6 +10,7 @@ use super::load::{self, Loaded};
 use super::program::Program;
 use super::report::{Part, Parts};
 use super::router::Router;
+use super::tracker::Trackers;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::eval::Options;
 use crate::event::Schema;
@@ -20,6 +21,7 @@ pub(crate) struct Compiled {
     pub(super) config: Config,
     pub(super) programs: Vec<Program>,
     pub(super) router: Router,
+    pub(super) trackers: Trackers,
     pub(super) route: Route,
     pub(super) schema: Schema,
     pub(super) parts: Parts,
@@ -38,8 +40,12 @@ impl Compiled {
         build.problems.clone_from(&loaded.problems);
         let mut parts = Parts::default();
         let router = Router::new(&loaded.sensors, &mut build, &mut parts);
-        let programs: Vec<_> =
-            loaded.sensors.iter().map(|model| model.compile(&mut build, &mut parts)).collect();
+        let trackers = Trackers::compile(&loaded.sensors, &router, &mut build, &mut parts);
+        let programs: Vec<_> = loaded
+            .sensors
+            .iter()
+            .map(|model| model.compile(&mut build, &mut parts, &trackers))
+            .collect();
         build.problems.or_else(())?;
         let route = match &config.sensor {
             None => Route::Choose,
@@ -52,6 +58,7 @@ impl Compiled {
             config,
             programs,
             router,
+            trackers,
             route,
             schema: build.schema,
             parts,

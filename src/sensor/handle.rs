@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use super::engine::Compiled;
 use super::model::Format;
-use super::program::tag_failures;
+use super::program::{Role, tag_failures};
 use super::report::{Count, Counters, Part, PartId, Report};
 use super::rules::raises_alert;
-use super::tracker::Observations;
+use super::tracker::{Desk, TrackerCount};
 use crate::eval::{Frame, Trace};
 use crate::event::{MAX_EVENT_BYTES, NotAnEvent, Rewriter, Scanner, Style};
 use crate::resources::Reader;
+use crate::track::Observations;
 use crate::value::{Arena, Error};
 
 /// What became of an event.
@@ -39,17 +40,20 @@ pub(crate) enum Route {
 pub struct Handle {
     pub(super) compiled: Arc<Compiled>,
     pub(super) resources: Reader,
-    scanner: Scanner,
+    pub(super) scanner: Scanner,
     pub(super) arena: Arena,
     /// Of the last event.
     pub(crate) report: Report,
-    sensor: Option<usize>,
+    pub(super) sensor: Option<usize>,
     pub(super) observations: Observations,
     /// Filled only by sensors that were compiled with tracing.
     pub(crate) trace: Trace,
     counters: Counters,
     /// By part. They get their names only when they are taken.
-    counts: Vec<Count>,
+    pub(super) counts: Vec<Count>,
+    pub(super) tracker_counts: Vec<TrackerCount>,
+    /// Made for the first finding.
+    pub(super) desk: Option<Box<Desk>>,
     /// For output that goes back into an [`Event`](crate::Event).
     pub(super) buffer: Vec<u8>,
 }
@@ -58,6 +62,8 @@ impl Handle {
     pub(super) fn new(compiled: Arc<Compiled>, resources: Reader) -> Self {
         Self {
             counts: vec![Count::default(); compiled.parts.0.len()],
+            tracker_counts: compiled.trackers.names().map(|_| TrackerCount::default()).collect(),
+            desk: None,
             compiled,
             resources,
             scanner: Scanner::default(),
@@ -86,6 +92,7 @@ impl Handle {
         out: &mut Vec<u8>,
     ) -> Result<Outcome, NotAnEvent> {
         self.report.clear();
+        self.observations.clear();
         self.arena.reset();
         let mut line = self.scan(line)?;
         self.sensor = match route {
@@ -108,18 +115,20 @@ impl Handle {
                     &frame,
                     &self.compiled.parts,
                     &mut self.report,
-                    &mut self.observations,
+                    Role::Input(&mut self.observations, &mut self.tracker_counts),
                     out,
                 )
             }
         };
+        self.counters.events += 1;
+        self.counters.unmatched += u64::from(self.sensor.is_none());
         self.count(outcome);
         Ok(outcome)
     }
 
     /// Scans the line, or a copy in which text that is not Unicode has been replaced.
     #[inline]
-    fn scan<'l>(&mut self, line: &'l [u8]) -> Result<Cow<'l, str>, NotAnEvent> {
+    pub(super) fn scan<'l>(&mut self, line: &'l [u8]) -> Result<Cow<'l, str>, NotAnEvent> {
         if line.len() > MAX_EVENT_BYTES {
             return Err(NotAnEvent::TooLarge);
         }
@@ -150,7 +159,7 @@ impl Handle {
 
     /// Gives the line without the conclusions that it came with, and scans that.
     #[cold]
-    fn without_verdicts(&mut self, line: &str) -> Result<String, NotAnEvent> {
+    pub(super) fn without_verdicts(&mut self, line: &str) -> Result<String, NotAnEvent> {
         let (event, mut out) =
             (self.scanner.view(line, &self.compiled.schema), Vec::with_capacity(line.len()));
         let mut rewriter = Rewriter::new(&event, Style::Flat, &self.arena, &mut out);
@@ -171,17 +180,13 @@ impl Handle {
     }
 
     #[inline]
-    fn count(&mut self, outcome: Outcome) {
-        self.counters.events += 1;
+    pub(super) fn count(&mut self, outcome: Outcome) {
         self.counters.alerts += u64::from(outcome.is_alert);
-        self.counters.unmatched += u64::from(self.sensor.is_none());
         for part in &self.report.fired {
             self.counts[part.index()].hits += 1;
         }
         for (part, error) in &self.report.failures {
-            let count = &mut self.counts[part.index()];
-            count.errors += 1;
-            count.first_error.get_or_insert_with(|| error.to_string());
+            self.counts[part.index()].fail(error);
         }
     }
 
@@ -208,6 +213,11 @@ impl Handle {
             if count.hits + count.errors > 0 {
                 let named = counters.parts.entry((part.sensor.clone(), part.name.clone()));
                 named.or_default().add(std::mem::take(count));
+            }
+        }
+        for (name, count) in self.compiled.trackers.names().zip(&mut self.tracker_counts) {
+            if *count != TrackerCount::default() {
+                counters.trackers.insert(name.to_owned(), std::mem::take(count));
             }
         }
         counters

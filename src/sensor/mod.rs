@@ -17,7 +17,7 @@ mod report;
 mod router;
 mod rules;
 mod scope;
-pub(crate) mod tracker;
+mod tracker;
 mod verdict;
 mod writes;
 
@@ -29,3 +29,4 @@ pub use expression::{Evaluator, Expression};
 pub(crate) use handle::Route;
 pub use handle::{Handle, Outcome};
 pub use report::{Count, Counters, Part, PartKind};
+pub use tracker::{Finding, TrackerCount};

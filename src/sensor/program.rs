@@ -3,11 +3,12 @@
 use super::handle::Outcome;
 use super::report::{PartId, Parts, Report};
 use super::rules::Judge;
-use super::tracker::{Observations, Trackers};
+use super::tracker::{Feeds, Raised, TrackerCount};
 use super::verdict::{self, ERRORS, Verdict};
 use super::writes::Write;
 use crate::eval::{Expr, Frame, Layout, SlotId};
 use crate::event::{Rewriter, Style, Target};
+use crate::track::Observations;
 use crate::value::{Arena, OwnedValue, Value};
 
 pub(super) struct Step {
@@ -22,8 +23,16 @@ pub(super) struct Afterwards {
     pub score: SlotId,
     /// The rest of the verdict as a map, if anything reads it.
     pub conclusions: Option<SlotId>,
-    pub trackers: Trackers,
+    pub feeds: Feeds,
     pub probes: Vec<Expr>,
+}
+
+/// Where an event comes from, as far as trackers care.
+pub(super) enum Role<'a, 'h> {
+    /// From outside. It feeds the sensor's trackers.
+    Input(&'h mut Observations, &'h mut [TrackerCount]),
+    /// From a tracker, which may have raised the alert. It feeds none.
+    Finding(Option<Raised<'a>>),
 }
 
 pub(crate) struct Program {
@@ -45,7 +54,7 @@ impl Program {
         frame: &'a Frame<'a>,
         parts: &'a Parts,
         report: &mut Report,
-        observations: &mut Observations,
+        role: Role<'a, '_>,
         out: &mut Vec<u8>,
     ) -> Outcome {
         for step in &self.steps {
@@ -53,8 +62,12 @@ impl Program {
                 frame.set(step.slot, value);
             }
         }
-        let verdict = self.judge.judge(frame, report);
-        self.afterwards.run(&verdict, frame, parts, report, observations);
+        let raised = match &role {
+            Role::Input(..) => None,
+            Role::Finding(raised) => raised.as_ref(),
+        };
+        let verdict = self.judge.judge(frame, raised, report);
+        self.afterwards.run(&verdict, frame, parts, report, role);
         self.write(&verdict, frame, parts, report, out);
         Outcome { is_alert: verdict.is_alert, score: verdict.score }
     }
@@ -109,7 +122,7 @@ impl Afterwards {
         frame: &'a Frame<'a>,
         parts: &'a Parts,
         report: &mut Report,
-        observations: &mut Observations,
+        role: Role<'a, '_>,
     ) {
         frame.set(self.is_alert, verdict.is_alert.into());
         frame.set(self.score, verdict.score.into());
@@ -120,7 +133,9 @@ impl Afterwards {
                 frame.set(slot, map);
             }
         }
-        self.trackers.observe(frame, report, observations);
+        if let Role::Input(observations, counts) = role {
+            self.feeds.observe(frame, report, observations, counts);
+        }
         report
             .probed
             .extend(self.probes.iter().map(|probe| probe.eval(frame).map(OwnedValue::new)));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::tracker::TrackerCount;
 use crate::diagnostic::Span;
 use crate::value::{Error, OwnedValue, Result};
 
@@ -125,17 +126,24 @@ pub struct Count {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
-    /// Events, not counting lines that were none.
+    /// Events, not counting findings, or lines that were none.
     pub events: u64,
-    /// Events that came out as alerts.
+    /// Events and findings that came out as alerts.
     pub alerts: u64,
     /// Events that no sensor took.
     pub unmatched: u64,
     /// By sensor and name, the parts that fired or failed.
     pub parts: BTreeMap<(String, String), Count>,
+    /// By name, the trackers that have anything to count.
+    pub trackers: BTreeMap<String, TrackerCount>,
 }
 
 impl Count {
+    pub(super) fn fail(&mut self, error: &Error) {
+        self.errors += 1;
+        self.first_error.get_or_insert_with(|| error.to_string());
+    }
+
     pub(super) fn add(&mut self, other: Self) {
         self.hits += other.hits;
         self.errors += other.errors;
@@ -151,6 +159,9 @@ impl Counters {
         self.unmatched += other.unmatched;
         for (part, count) in other.parts {
             self.parts.entry(part).or_default().add(count);
+        }
+        for (tracker, count) in other.trackers {
+            self.trackers.entry(tracker).or_default().add(count);
         }
     }
 }

@@ -5,6 +5,7 @@ use bumpalo::collections::Vec as ArenaVec;
 use super::index::RuleIndex;
 use super::model::{Aggregator, Format};
 use super::report::{PartId, Report};
+use super::tracker::Raised;
 use super::verdict::{Match, Verdict};
 use super::writes::Write;
 use crate::eval::{Compiler, Expr, Frame, Names, SlotId};
@@ -125,6 +126,8 @@ pub(super) struct Judge {
     pub alerts: RuleSet,
     pub triage: RuleSet,
     pub suppressions: Vec<Suppression>,
+    /// The suppressions that cover the tracker of the sensor's name.
+    pub finding_covered_by: Vec<usize>,
     pub aggregator: Aggregator,
     pub negative_trumps: bool,
 }
@@ -148,7 +151,12 @@ struct Hearing<'a, 'r> {
 
 impl Judge {
     #[inline]
-    pub fn judge<'a>(&'a self, frame: &'a Frame<'a>, report: &mut Report) -> Verdict<'a> {
+    pub fn judge<'a>(
+        &'a self,
+        frame: &'a Frame<'a>,
+        raised: Option<&Raised<'a>>,
+        report: &mut Report,
+    ) -> Verdict<'a> {
         let bump = frame.arena.bump();
         let standings = bump.alloc_slice_fill_copy(self.suppressions.len(), Standing::Untried);
         let mut hearing =
@@ -156,6 +164,11 @@ impl Judge {
         let mut verdict = Verdict::new(bump);
 
         verdict.is_alert = self.is_flagged(frame) | hearing.marks(&mut verdict);
+        if let Some(raised) = raised.filter(|_| !hearing.cancels(&self.finding_covered_by)) {
+            verdict.is_alert = true;
+            verdict.matches.extend(raised.matched);
+            hearing.report.fired.push(raised.part);
+        }
         hearing.rules(&self.alerts, verdict.is_alert);
         verdict.is_alert |= !hearing.matched.is_empty();
         if verdict.is_alert {

@@ -227,7 +227,7 @@ mod tests {
 
     #[test]
     fn keys_leave_in_the_order_of_a_plain_list() {
-        let plan = Plan::new("t", Duration::from_secs(1), 1, Vec::new()).unwrap();
+        let plan = Plan::new("t", "", Duration::from_secs(1), 1, Vec::new()).unwrap();
         let (mut keys, mut model) = (Keys::new(), Vec::<Vec<u8>>::new());
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {

@@ -16,7 +16,7 @@ mod window;
 
 pub(crate) use aggregate::Kind;
 pub use observation::{Observation, Observations};
-pub(crate) use plan::Plan;
+pub(crate) use plan::{Plan, Plans, position};
 pub use state::{DEFAULT_MEMORY, State};
 pub(crate) use window::{Added, Window};
 

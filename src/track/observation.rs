@@ -93,6 +93,7 @@ impl Observations {
     }
 
     /// Removes them all and keeps the buffer.
+    #[inline]
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
@@ -106,12 +107,20 @@ impl Observations {
     #[inline]
     pub(crate) fn get(&self, position: usize) -> Observation<'_> {
         let bytes = &self.bytes[self.start(position)..self.ends[position]];
-        Observation::parse(bytes).expect("`push` wrote it")
+        Observation::parse(bytes).expect("only whole observations are added")
     }
 
-    /// Adds one. `values` are the parts of the key, and then what each aggregate takes.
+    /// Adds a copy of one.
     #[inline]
-    pub(crate) fn push<'a>(
+    pub fn push(&mut self, observation: Observation<'_>) {
+        self.bytes.truncate(self.start(self.len()));
+        self.bytes.extend_from_slice(observation.bytes);
+        self.ends.push(self.bytes.len());
+    }
+
+    /// Makes one. `values` are the parts of the key, and then what each aggregate takes.
+    #[inline]
+    pub(crate) fn observe<'a>(
         &mut self,
         plan: &Plan,
         time: i64,

@@ -1,5 +1,6 @@
 //! The shape of one tracker's state.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -9,18 +10,26 @@ use super::slices::SLICES;
 use super::{datum, identity};
 use crate::value::{Result, fail};
 
-/// One key's state stays under this, so that it fits a Kafka record.
-const MAX_KEY_STATE: usize = 900_000;
-
 /// With a longer window, the times of its slices could overflow.
 const MAX_WINDOW: Duration = Duration::from_secs(36_500 * 24 * 3600);
 
 /// Starts each key. It changes with the tracker's name, key, window or aggregates.
 pub(crate) type TrackerId = [u8; 8];
 
+/// The trackers of one version of the rules.
+pub(crate) type Plans = Arc<[Plan]>;
+
+/// The position of the tracker that a key belongs to.
+#[inline]
+pub(crate) fn position(plans: &[Plan], key: &[u8]) -> Option<usize> {
+    let id = key.first_chunk()?;
+    plans.iter().position(|plan| plan.id == *id)
+}
+
 /// All that the windows need to know of a tracker.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
+    pub name: String,
     pub id: TrackerId,
     /// The length of a slice, in milliseconds.
     pub(super) slice: i64,
@@ -29,8 +38,12 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    /// State carries over between plans with the same `signature` and `window`.
+    /// One key's state stays under this, so that it fits a Kafka record.
+    pub const MAX_KEY_STATE: usize = 900_000;
+
+    /// State carries over between plans with the same `name`, `signature` and `window`.
     pub fn new(
+        name: &str,
         signature: &str,
         window: Duration,
         key_parts: usize,
@@ -42,13 +55,13 @@ impl Plan {
         let key = key_parts * (identity::MAX_ENCODED + datum::MAX_ENCODED);
         let aggregates: usize = kinds.iter().map(|kind| kind.max_encoded()).sum();
         let largest = key + (SLICES + 4) * MAX_INTEGER + aggregates;
-        if largest > MAX_KEY_STATE {
-            let (largest, limit) = (largest.div_ceil(1000), MAX_KEY_STATE / 1000);
+        if largest > Self::MAX_KEY_STATE {
+            let (largest, limit) = (largest.div_ceil(1000), Self::MAX_KEY_STATE / 1000);
             fail!("one key's state could take {largest} KB, more than the limit of {limit} KB");
         }
         let slice = (window.as_millis() as u64).div_ceil(SLICES as u64 - 1).max(1) as i64;
-        let digest = Sha256::new().chain_update(slice.to_le_bytes()).chain_update(signature);
-        let id = *digest.finalize().first_chunk().expect("a digest is longer than an id");
-        Ok(Self { id, slice, key_parts, kinds })
+        let digest = Sha256::digest(format!("{name}\n{slice}\n{signature}"));
+        let id = *digest.first_chunk().expect("a digest is longer than an id");
+        Ok(Self { name: name.to_owned(), id, slice, key_parts, kinds })
     }
 }

@@ -41,6 +41,7 @@ impl<T: Default> Slices<T> {
 
     #[inline]
     pub fn heap_bytes(&self, each: impl Fn(&T) -> usize) -> usize {
-        allocated(self.0.capacity() * size_of::<(i64, T)>()) + self.values().map(each).sum::<usize>()
+        allocated(self.0.capacity() * size_of::<(i64, T)>())
+            + self.values().map(each).sum::<usize>()
     }
 }

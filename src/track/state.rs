@@ -1,8 +1,10 @@
 //! The windows of all trackers, for the keys that one owner holds.
 
+use std::sync::Arc;
+
 use super::keys::{Entry, Keys};
 use super::plan::TrackerId;
-use super::{Added, FormatError, Observation, Plan, Window, encode};
+use super::{Added, FormatError, Observation, Plans, Window, encode, position};
 
 /// The memory for all trackers' state, unless the user says otherwise.
 pub const DEFAULT_MEMORY: usize = 512 << 20;
@@ -12,7 +14,9 @@ pub const DEFAULT_MEMORY: usize = 512 << 20;
 /// It takes its trackers from the engine that it is used with. After a reload it keeps the windows
 /// of those whose name, key, window and aggregates are unchanged.
 pub struct State {
-    trackers: Vec<(Plan, Keys)>,
+    plans: Plans,
+    /// For each plan.
+    keys: Vec<Keys>,
     memory: usize,
     journal: Journal,
 }
@@ -34,7 +38,7 @@ impl Journal {
 impl State {
     /// An empty state. Its trackers share `memory` bytes equally.
     pub fn new(memory: usize) -> Self {
-        Self { trackers: Vec::new(), memory, journal: Journal(None) }
+        Self { plans: Plans::default(), keys: Vec::new(), memory, journal: Journal(None) }
     }
 
     /// An empty state that remembers which keys change, for [`take_changes`](Self::take_changes).
@@ -49,12 +53,12 @@ impl State {
 
     /// How many keys it holds.
     pub fn keys(&self) -> usize {
-        self.trackers.iter().map(|(_, keys)| keys.len()).sum()
+        self.keys.iter().map(Keys::len).sum()
     }
 
     /// The memory that they take.
     pub fn bytes(&self) -> usize {
-        self.trackers.iter().map(|(_, keys)| keys.bytes()).sum()
+        self.keys.iter().map(Keys::bytes).sum()
     }
 
     /// Gives each key that has changed since the last call, as [`Observation::key`] spells it, with
@@ -64,8 +68,8 @@ impl State {
         let (mut rest, mut record) = (&journal[..], Vec::new());
         while let Ok(((id, key), after)) = postcard::take_from_bytes::<(TrackerId, &[u8])>(rest) {
             rest = after;
-            let tracker = self.trackers.iter_mut().find(|(plan, _)| plan.id == id);
-            let mut entry = tracker.and_then(|(_, keys)| keys.peek(key));
+            let tracker = position(&self.plans, &id);
+            let mut entry = tracker.and_then(|tracker| self.keys[tracker].peek(key));
             entry.iter_mut().for_each(|entry| entry.is_journaled = false);
             let (key, state) = spell(&id, key, entry.map(|entry| &entry.window), &mut record);
             each(key, Some(state).filter(|state| !state.is_empty()));
@@ -74,23 +78,23 @@ impl State {
     }
 
     /// Makes these the trackers, in this order, and forgets all others.
-    pub(crate) fn adopt<'p>(&mut self, plans: impl Iterator<Item = &'p Plan>) {
-        let mut former = std::mem::take(&mut self.trackers);
-        for plan in plans {
-            let kept = former.iter().position(|(other, _)| other.id == plan.id);
-            let keys = kept.map_or_else(Keys::new, |kept| former.swap_remove(kept).1);
-            self.trackers.push((plan.clone(), keys));
-        }
-        for (plan, mut keys) in former.into_iter().filter(|_| self.journal.0.is_some()) {
-            keys.iter_mut().for_each(|entry| self.journal.note(&plan.id, entry));
+    #[inline]
+    pub(crate) fn adopt(&mut self, plans: &Plans) {
+        if !Arc::ptr_eq(&self.plans, plans) {
+            self.carry_over(plans);
         }
     }
 
-    /// The position of the tracker that a key belongs to.
-    #[inline]
-    pub(crate) fn tracker_of(&self, key: &[u8]) -> Option<usize> {
-        let id = key.first_chunk()?;
-        self.trackers.iter().position(|(plan, _)| plan.id == *id)
+    #[cold]
+    fn carry_over(&mut self, plans: &Plans) {
+        let former = std::mem::replace(&mut self.keys, plans.iter().map(|_| Keys::new()).collect());
+        for (plan, mut keys) in self.plans.iter().zip(former) {
+            match position(plans, &plan.id) {
+                Some(tracker) => self.keys[tracker] = keys,
+                None => keys.iter_mut().for_each(|entry| self.journal.note(&plan.id, entry)),
+            }
+        }
+        self.plans = Arc::clone(plans);
     }
 
     /// Adds an observation to its key's window in `tracker`, and shows the window to `check`.
@@ -102,7 +106,7 @@ impl State {
         observation: &Observation<'_>,
         check: impl FnOnce(Added, &mut Window),
     ) -> u64 {
-        let (plan, keys) = &mut self.trackers[tracker];
+        let (plan, keys) = (&self.plans[tracker], &mut self.keys[tracker]);
         let (key, time) = (&observation.key()[plan.id.len()..], observation.time());
         let change = |entry: &mut Entry| {
             self.journal.note(&plan.id, entry);
@@ -112,14 +116,16 @@ impl State {
         self.make_room(tracker)
     }
 
-    /// Sets or removes a key's state in `tracker`. Tells how many keys had to leave.
+    /// Sets or removes a key's state, if it is for one of `plans`. Tells how many keys had to leave.
     pub(crate) fn restore(
         &mut self,
-        tracker: usize,
+        plans: &Plans,
         key: &[u8],
         state: Option<&[u8]>,
     ) -> Result<u64, FormatError> {
-        let (plan, keys) = &mut self.trackers[tracker];
+        let Some(tracker) = position(plans, key) else { return Ok(0) };
+        self.adopt(plans);
+        let (plan, keys) = (&plans[tracker], &mut self.keys[tracker]);
         let key = &key[plan.id.len()..];
         let window = state.map(|state| Window::decode(state, plan)).transpose()?;
         keys.remove(key);
@@ -135,7 +141,7 @@ impl State {
         tracker: usize,
         mut each: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let ((plan, keys), mut record) = (&self.trackers[tracker], Vec::new());
+        let (plan, keys, mut record) = (&self.plans[tracker], &self.keys[tracker], Vec::new());
         keys.iter().try_for_each(|entry| {
             let (key, state) = spell(&plan.id, entry.key(), Some(&entry.window), &mut record);
             each(key, state)
@@ -144,10 +150,9 @@ impl State {
 
     #[inline]
     fn make_room(&mut self, tracker: usize) -> u64 {
-        let share = self.memory / self.trackers.len();
-        let ((plan, keys), mut evicted) = (&mut self.trackers[tracker], 0);
-        while let Some(mut entry) = keys.evict(share) {
-            self.journal.note(&plan.id, &mut entry);
+        let (share, mut evicted) = (self.memory / self.plans.len(), 0);
+        while let Some(mut entry) = self.keys[tracker].evict(share) {
+            self.journal.note(&self.plans[tracker].id, &mut entry);
             evicted += 1;
         }
         evicted

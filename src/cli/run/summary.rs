@@ -1,0 +1,105 @@
+//! The closing summary of a run.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::time::Duration;
+
+use indicatif::HumanCount;
+use serde_json::json;
+use sidereal::pipeline::Summary;
+use sidereal::{Count, printable};
+
+/// More failing rules than this are counted, not listed.
+const LISTED: usize = 10;
+
+pub struct Report<'s> {
+    pub summary: &'s Summary,
+    pub elapsed: Duration,
+}
+
+impl Report<'_> {
+    pub fn to_json(&self) -> String {
+        let (summary, counters) = (self.summary, &self.summary.counters);
+        let errors = self.failing().into_iter().map(|((sensor, name), count)| {
+            json!({"sensor": sensor, "at": name, "count": count.errors, "message": count.first_error})
+        });
+        let report = json!({
+            "events": counters.events,
+            "alerts": counters.alerts,
+            "unmatched": counters.unmatched,
+            "rejected": summary.rejected,
+            "unreadable_inputs": summary.unreadable_inputs,
+            "errors": errors.collect::<Vec<_>>(),
+            "trackers": counters.trackers,
+            "seconds": self.elapsed.as_secs_f64(),
+            "events_per_second": self.rate(),
+        });
+        printable(&report.to_string()).into_owned()
+    }
+
+    fn rate(&self) -> u64 {
+        (self.summary.counters.events as f64 / self.elapsed.as_secs_f64()) as u64
+    }
+
+    /// From the one that failed most.
+    fn failing(&self) -> Vec<(&(String, String), &Count)> {
+        let parts = self.summary.counters.parts.iter();
+        let mut failing: Vec<_> = parts.filter(|(_, count)| count.errors > 0).collect();
+        failing.sort_by_key(|(_, count)| Reverse(count.errors));
+        failing
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (summary, counters) = (self.summary, &self.summary.counters);
+        write!(
+            f,
+            "{}, {}, {} unmatched, {} rejected in {:.2} s ({} events/s)",
+            counted(counters.events, "event"),
+            counted(counters.alerts, "alert"),
+            HumanCount(counters.unmatched),
+            HumanCount(summary.rejected),
+            self.elapsed.as_secs_f64(),
+            HumanCount(self.rate()),
+        )?;
+        if counters.unmatched > 0 && counters.unmatched == counters.events {
+            f.write_str(
+                "\n  no sensor took any event; name one with `--sensor`, or see `--rules`",
+            )?;
+        }
+        if let Some(first) = summary.first_rejection() {
+            write!(f, "\n  first rejected: {}", printable(first))?;
+        }
+        if summary.unreadable_inputs > 0 {
+            write!(f, "\n  {} could not be read", counted(summary.unreadable_inputs, "input"))?;
+        }
+        let failing = self.failing();
+        for ((sensor, name), count) in failing.iter().take(LISTED) {
+            let place = if sensor.is_empty() { String::new() } else { format!(" of {sensor}") };
+            let (errors, message) = (counted(count.errors, "error"), count.first_error.as_deref());
+            let line = format!("{errors} in `{name}`{place}: {}", message.unwrap_or_default());
+            write!(f, "\n  {}", printable(&line))?;
+        }
+        if failing.len() > LISTED {
+            write!(f, "\n  and errors in {} more; `--json` lists all", failing.len() - LISTED)?;
+        }
+        for (name, count) in &counters.trackers {
+            write!(f, "\n  tracker {}: {}", printable(name), counted(count.findings, "finding"))?;
+            let losses = [
+                (count.late, "late"),
+                (count.no_key, "skipped with no key"),
+                (count.no_time, "skipped with no time"),
+                (count.evicted, "evicted from memory"),
+            ];
+            for (number, what) in losses.into_iter().filter(|(number, _)| *number > 0) {
+                write!(f, ", {} {what}", HumanCount(number))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
+}

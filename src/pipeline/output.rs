@@ -1,0 +1,126 @@
+//! Writing the batches' results in the order of the input.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::sync::{Condvar, Mutex, MutexGuard};
+use std::time::Duration;
+
+use super::turnstile::Ticket;
+
+/// A buffer that has grown past this is freed, so that one large event leaves no mark.
+const RETAINED_BYTES: usize = 4 << 20;
+
+/// An output or a file of saved state that cannot be written.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot write {}: {cause}", crate::printable(name))]
+pub struct WriteError {
+    /// Its name.
+    pub name: String,
+    /// What went wrong.
+    pub cause: io::Error,
+}
+
+/// Where lines of JSON go.
+pub struct Output {
+    name: String,
+    writer: Box<dyn Write + Send>,
+}
+
+impl Output {
+    /// `name` is what errors call it. The writer is given whole lines, and needs no buffer.
+    pub fn new(name: impl Into<String>, writer: impl Write + Send + 'static) -> Self {
+        Self { name: name.into(), writer: Box::new(writer) }
+    }
+
+    fn write(&mut self, lines: &[u8]) -> Result<(), WriteError> {
+        let written = self.writer.write_all(lines).and_then(|()| self.writer.flush());
+        written.map_err(|cause| WriteError { name: self.name.clone(), cause })
+    }
+}
+
+/// The lines that one batch gave.
+#[derive(Default)]
+pub(super) struct Lines {
+    pub events: Vec<u8>,
+    /// Only if they have an output of their own.
+    pub rejects: Vec<u8>,
+}
+
+/// Puts lines back in order. There is no writing thread: whoever brings the batch that is due
+/// writes it, and any that were waiting for it. The others leave theirs and go on.
+pub(super) struct Sequencer {
+    queue: Mutex<Queue>,
+    advanced: Condvar,
+    /// How many batches may wait.
+    depth: Ticket,
+    outputs: Mutex<(Output, Option<Output>)>,
+}
+
+#[derive(Default)]
+struct Queue {
+    due: Ticket,
+    /// From the batch that is due.
+    finished: VecDeque<Option<Lines>>,
+    spare: Vec<Lines>,
+    waiting: usize,
+    has_failed: bool,
+}
+
+impl Sequencer {
+    pub fn new(events: Output, rejects: Option<Output>, depth: usize) -> Self {
+        let (outputs, depth) = (Mutex::new((events, rejects)), depth as Ticket);
+        Self { queue: Mutex::default(), advanced: Condvar::new(), depth, outputs }
+    }
+
+    /// Takes a ticket's lines, and leaves empty buffers in their place. Every ticket must come.
+    /// The first failure goes to `fail`, and nothing is written after it.
+    pub fn submit(&self, ticket: Ticket, lines: &mut Lines, fail: impl Fn(WriteError)) {
+        let mut queue = self.wait_until_due((ticket + 1).saturating_sub(self.depth), Duration::MAX);
+        let place = (ticket - queue.due) as usize;
+        if queue.finished.len() <= place {
+            queue.finished.resize_with(place + 1, || None);
+        }
+        queue.finished[place] = Some(std::mem::take(lines));
+
+        while let Some(mut due) = queue.finished.front_mut().and_then(Option::take) {
+            if !queue.has_failed {
+                drop(queue);
+                let written = self.write(&due).map_err(&fail);
+                queue = self.queue.lock().unwrap();
+                queue.has_failed = written.is_err();
+            }
+            for buffer in [&mut due.events, &mut due.rejects] {
+                buffer.clear();
+                buffer.shrink_to(RETAINED_BYTES);
+            }
+            queue.spare.push(due);
+            queue.finished.pop_front();
+            queue.due += 1;
+            if queue.waiting > 0 {
+                self.advanced.notify_all();
+            }
+        }
+        *lines = queue.spare.pop().unwrap_or_default();
+    }
+
+    /// Waits for all that came before `ticket`. Tells whether it was written, unless time runs out.
+    pub fn wait_for(&self, ticket: Ticket, timeout: Duration) -> Option<bool> {
+        let queue = self.wait_until_due(ticket, timeout);
+        (queue.due >= ticket).then_some(!queue.has_failed)
+    }
+
+    fn wait_until_due(&self, ticket: Ticket, timeout: Duration) -> MutexGuard<'_, Queue> {
+        let mut queue = self.queue.lock().unwrap();
+        queue.waiting += 1;
+        (queue, _) =
+            self.advanced.wait_timeout_while(queue, timeout, |queue| queue.due < ticket).unwrap();
+        queue.waiting -= 1;
+        queue
+    }
+
+    fn write(&self, lines: &Lines) -> Result<(), WriteError> {
+        let (events, rejects) = &mut *self.outputs.lock().unwrap();
+        events.write(&lines.events)?;
+        rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&lines.rejects))
+    }
+}

@@ -1,0 +1,146 @@
+//! Keeping an engine current while it is in use.
+
+mod stamps;
+
+use std::sync::{Arc, Mutex, Weak};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::{Notice, STACK_BYTES};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::sensor::{Config, Engine};
+use stamps::Stamps;
+
+/// How often the files are looked at. They are loaded once two looks agree, so that changes which
+/// come together take effect together.
+const POLL: Duration = Duration::from_millis(200);
+
+/// Files that never come to rest are loaded after this long, as they are.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// An engine that follows its rule files, tables and databases. Clones share it, and it stops
+/// following when the last is dropped.
+#[derive(Clone, Debug)]
+pub struct LiveEngine(Arc<Mutex<Arc<Engine>>>);
+
+impl LiveEngine {
+    /// Loads an engine, and starts a thread that replaces it whenever its sources change. `notify`
+    /// hears of each warning and each broken version once.
+    pub fn load(
+        config: &Config,
+        notify: impl Fn(Notice) + Send + 'static,
+    ) -> Result<Self, Diagnostics> {
+        let started = SystemTime::now();
+        let engine = Arc::new(Engine::load(config)?);
+        engine.warnings().iter().cloned().map(Notice::Problem).for_each(&notify);
+        let live = Self(Arc::new(Mutex::new(Arc::clone(&engine))));
+        let watcher = Watcher {
+            live: Arc::downgrade(&live.0),
+            loaded: Stamps::of_load(engine.files(), started, None),
+            engine,
+            changing_since: None,
+            broken: None,
+            notify,
+        };
+        let thread = thread::Builder::new().name("reload".into()).stack_size(STACK_BYTES);
+        thread.spawn(|| watcher.run()).map_err(cannot_start_thread)?;
+        Ok(live)
+    }
+
+    /// The version in force. Ask once for each batch, and make a new [`Handle`](crate::Handle) when
+    /// [`Arc::ptr_eq`] says that it is another.
+    pub fn current(&self) -> Arc<Engine> {
+        Arc::clone(&self.0.lock().unwrap())
+    }
+}
+
+pub(super) fn cannot_start_thread(cause: std::io::Error) -> Diagnostic {
+    Diagnostic::error(format_args!("cannot start a thread: {cause}"))
+}
+
+struct Watcher<N> {
+    live: Weak<Mutex<Arc<Engine>>>,
+    engine: Arc<Engine>,
+    /// The files as they were at the last load, whether or not it succeeded.
+    loaded: Stamps,
+    changing_since: Option<Instant>,
+    broken: Option<Broken>,
+    notify: N,
+}
+
+/// A failed load is tried again now and then, since its cure may lie in a file that the engine in
+/// force has never heard of.
+struct Broken {
+    problems: Diagnostics,
+    retry_at: Instant,
+}
+
+impl<N: Fn(Notice)> Watcher<N> {
+    fn run(mut self) {
+        let mut before = self.loaded.clone();
+        while self.live.strong_count() > 0 {
+            thread::sleep(POLL);
+            let now = self.loaded.again();
+            if now != self.loaded || self.is_due() {
+                let since = self.changing_since.get_or_insert_with(Instant::now);
+                let is_patient = since.elapsed() < PATIENCE;
+                if now == before || !is_patient {
+                    self.reload(&now, is_patient);
+                }
+            } else {
+                self.changing_since = None;
+            }
+            before = now;
+        }
+    }
+
+    /// Whether a load is called for though no file has changed.
+    fn is_due(&self) -> bool {
+        match &self.broken {
+            Some(broken) => Instant::now() >= broken.retry_at,
+            None => self.engine.is_stale(),
+        }
+    }
+
+    fn reload(&mut self, before: &Stamps, is_patient: bool) {
+        let (started, timer) = (SystemTime::now(), Instant::now());
+        let result = self.engine.reload();
+        // What changed while it was read may be half of one version and half of the next.
+        if is_patient && before.again() != *before {
+            return;
+        }
+        self.changing_since = None;
+        match result {
+            Ok(engine) => {
+                self.loaded = Stamps::of_load(engine.files(), started, Some(before));
+                self.broken = None;
+                self.publish(Arc::new(engine));
+            }
+            Err(problems) => {
+                if self.broken.as_ref().is_none_or(|known| known.problems != problems) {
+                    (self.notify)(Notice::ReloadFailed(problems.clone()));
+                }
+                let pause = (timer.elapsed() * 10).max(Duration::from_secs(1));
+                self.broken = Some(Broken { problems, retry_at: Instant::now() + pause });
+                self.loaded = before.clone();
+            }
+        }
+    }
+
+    fn publish(&mut self, engine: Arc<Engine>) {
+        let Some(live) = self.live.upgrade() else { return };
+        *live.lock().unwrap() = Arc::clone(&engine);
+        let former = std::mem::replace(&mut self.engine, Arc::clone(&engine));
+        for warning in engine.warnings() {
+            if former.warnings().iter().all(|known| known.message != warning.message) {
+                (self.notify)(Notice::Problem(warning.clone()));
+            }
+        }
+        for plan in engine.plans().iter() {
+            if former.plans().iter().any(|known| known.name == plan.name && known.id != plan.id) {
+                (self.notify)(Notice::TrackerReset(plan.name.clone()));
+            }
+        }
+        (self.notify)(Notice::Reloaded);
+    }
+}

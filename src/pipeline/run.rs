@@ -1,0 +1,267 @@
+//! Starting, supervising and ending a run.
+
+use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::formats::Events;
+use super::output::Sequencer;
+use super::reload::cannot_start_thread;
+use super::saved::Folder;
+use super::shards::SHARDS;
+use super::turnstile::{Ticket, Turnstile};
+use super::worker::{Shared, Worker};
+use super::{LiveEngine, Notice, Output, STACK_BYTES, WriteError};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::sensor::{Config, Counters, Engine};
+use crate::track::{DEFAULT_MEMORY, State};
+
+/// How long a stop waits for a read that is under way, before it takes the input to be quiet.
+const GRACE: Duration = Duration::from_millis(100);
+
+/// How far each worker may get ahead of a slow one, in batches.
+const LEAD: usize = 4;
+
+/// How a [`Pipeline`] runs. Start from the default and set the fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// How many threads run events. The default is one for each core.
+    pub threads: NonZeroUsize,
+    /// Leave out the events and findings that are not alerts.
+    pub alerts_only: bool,
+    /// The folder in which the trackers' state is kept between runs.
+    pub state: Option<PathBuf>,
+    /// The memory for all trackers' state, in bytes.
+    pub state_memory: usize,
+    /// How often the state is saved, besides at the end. The default is every minute.
+    pub save_every: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            threads: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            alerts_only: false,
+            state: None,
+            state_memory: DEFAULT_MEMORY,
+            save_every: Duration::from_secs(60),
+        }
+    }
+}
+
+/// Rules and tracker state, loaded and ready for events.
+pub struct Pipeline {
+    engine: LiveEngine,
+    options: Options,
+    shards: [State; SHARDS],
+    folder: Option<Folder>,
+    notify: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+impl Pipeline {
+    /// Loads the rules, their data and any saved state. `notify` is called from several threads.
+    pub fn load(
+        config: &Config,
+        options: Options,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Self, Diagnostics> {
+        let notify = Arc::new(notify);
+        let for_reloads = Arc::clone(&notify);
+        let engine = LiveEngine::load(config, move |notice| for_reloads(notice))?;
+        let mut shards = std::array::from_fn(|_| State::new(options.state_memory / SHARDS));
+        let folder = options.state.as_deref().map(Folder::open).transpose()?;
+        if let Some(folder) = &folder {
+            folder.load(engine.current().plans(), &mut shards, &*notify)?;
+        }
+        Ok(Self { engine, options, shards, folder, notify })
+    }
+
+    /// The version of the rules that is in force.
+    pub fn engine(&self) -> Arc<Engine> {
+        self.engine.current()
+    }
+
+    /// Starts the threads. Records that are not events go to `rejects`, or else keep their place in
+    /// `output`.
+    pub fn start(
+        self,
+        events: Events,
+        output: Output,
+        rejects: Option<Output>,
+    ) -> Result<Run, Diagnostic> {
+        let threads = self.options.threads.get();
+        let shared = Arc::new(Shared {
+            input: Mutex::new(events),
+            tickets: Mutex::default(),
+            engine: self.engine,
+            shards: self.shards.map(Turnstile::new),
+            alerts_only: self.options.alerts_only,
+            has_rejects_output: rejects.is_some(),
+            output: Sequencer::new(output, rejects, threads * LEAD),
+            is_stopping: AtomicBool::new(false),
+            write_error: Mutex::default(),
+            notify: self.notify,
+        });
+        let (exit, exits) = mpsc::channel();
+        let mut run = Run {
+            shared,
+            workers: Vec::new(),
+            exits,
+            has_ended: false,
+            saver: self.folder.map(|folder| Saver {
+                folder,
+                every: self.options.save_every,
+                last: Instant::now(),
+                batches: 0,
+            }),
+        };
+        for _ in 0..threads {
+            let (shared, worker, exit) = (Arc::clone(&run.shared), Arc::default(), exit.clone());
+            run.workers.push(Arc::clone(&worker));
+            let work =
+                move || exit.send(panic::catch_unwind(AssertUnwindSafe(|| shared.work(&worker))));
+            let thread = thread::Builder::new().name("worker".into()).stack_size(STACK_BYTES);
+            thread.spawn(work).map_err(cannot_start_thread)?;
+        }
+        Ok(run)
+    }
+}
+
+/// A [`Pipeline`] at work. Dropping it stops the reading, and saves nothing.
+pub struct Run {
+    shared: Arc<Shared>,
+    workers: Vec<Arc<Mutex<Worker>>>,
+    exits: mpsc::Receiver<thread::Result<()>>,
+    has_ended: bool,
+    saver: Option<Saver>,
+}
+
+struct Saver {
+    folder: Folder,
+    every: Duration,
+    last: Instant,
+    /// How many batches the saved state has seen.
+    batches: Ticket,
+}
+
+impl Run {
+    /// Waits up to `timeout`, saves the state if that is due, and tells whether the input has ended
+    /// or the output has failed. Call it until then, or until you want to [`stop`](Self::stop).
+    pub fn wait(&mut self, timeout: Duration) -> bool {
+        // One worker ends only when there is nothing more for any to begin.
+        if !self.has_ended
+            && let Ok(exit) = self.exits.recv_timeout(timeout)
+        {
+            exit.unwrap_or_else(|panic| panic::resume_unwind(panic));
+            self.has_ended = true;
+        }
+        if !self.has_ended
+            && let Some(saver) =
+                self.saver.as_mut().filter(|saver| saver.last.elapsed() >= saver.every)
+            && let Err(error) = saver.save(&self.shared)
+        {
+            (self.shared.notify)(Notice::Problem(Diagnostic::warning(error)));
+        }
+        self.has_ended
+    }
+
+    /// Runs to the end of the input.
+    pub fn join(mut self) -> Result<Summary, WriteError> {
+        while !self.wait(Duration::from_millis(100)) {}
+        self.stop()
+    }
+
+    /// Reads no more, writes out all that has been read, and saves the state.
+    pub fn stop(mut self) -> Result<Summary, WriteError> {
+        let (shared, asked) = (&self.shared, Instant::now());
+        shared.is_stopping.store(true, Ordering::Relaxed);
+        while shared.input.try_lock().is_err() && asked.elapsed() < GRACE {
+            thread::sleep(Duration::from_micros(200));
+        }
+        let batches = {
+            let mut tickets = shared.tickets.lock().unwrap();
+            tickets.is_closed = true;
+            tickets.output
+        };
+        while shared.output.wait_for(batches, GRACE).is_none() {
+            // A worker that has panicked will never bring its batch.
+            if let Some(panic) = self.exits.try_iter().find_map(Result::err) {
+                panic::resume_unwind(panic);
+            }
+        }
+        if let Some(error) = shared.write_error.lock().unwrap().take() {
+            return Err(error);
+        }
+        if let Some(saver) = &mut self.saver {
+            saver.save(shared)?;
+        }
+        let summaries = self.workers.iter().map(|worker| worker.lock().unwrap().take_summary());
+        Ok(summaries.fold(Summary::default(), Summary::merge))
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.shared.is_stopping.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Saver {
+    /// Saves the state as it is between two batches.
+    fn save(&mut self, shared: &Shared) -> Result<(), WriteError> {
+        self.last = Instant::now();
+        let (batches, ticket, engine) = {
+            let mut tickets = shared.tickets.lock().unwrap();
+            if tickets.output == self.batches {
+                return Ok(());
+            }
+            tickets.shards += 1;
+            (tickets.output, tickets.shards - 1, shared.engine.current())
+        };
+        let drafts = self.folder.draft(engine.plans(), &shared.shards, ticket)?;
+        // State that is ahead of the output would keep lost findings from being made again.
+        if shared.output.wait_for(batches, self.every) == Some(true) {
+            self.folder.commit(drafts)?;
+            self.batches = batches;
+        }
+        Ok(())
+    }
+}
+
+/// What a run has done.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Events, alerts, and the counts of each rule and tracker.
+    pub counters: Counters,
+    /// Records that were not events.
+    pub rejected: u64,
+    /// Inputs that could not be read, or not to their end.
+    pub unreadable_inputs: u64,
+    first_rejection: Option<(Ticket, String)>,
+}
+
+impl Summary {
+    /// Where the first rejected record was, and what was wrong with it.
+    pub fn first_rejection(&self) -> Option<&str> {
+        self.first_rejection.as_ref().map(|(_, description)| &**description)
+    }
+
+    pub(super) fn reject(&mut self, batch: Ticket, describe: impl FnOnce() -> String) {
+        self.rejected += 1;
+        self.first_rejection.get_or_insert_with(|| (batch, describe()));
+    }
+
+    fn merge(mut self, other: Self) -> Self {
+        self.counters.add(other.counters);
+        self.rejected += other.rejected;
+        self.unreadable_inputs += other.unreadable_inputs;
+        self.first_rejection = self.first_rejection.into_iter().chain(other.first_rejection).min();
+        self
+    }
+}

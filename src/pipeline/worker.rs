@@ -1,0 +1,142 @@
+//! One thread's loop: read a batch, run it, track it, write it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::formats::{Batch, Events, Record};
+use super::output::{Lines, Sequencer};
+use super::shards::{Errands, Shards};
+use super::turnstile::Ticket;
+use super::{LiveEngine, Notice, Summary, WriteError, write_rejection};
+use crate::diagnostic::Diagnostic;
+use crate::sensor::{Engine, Handle};
+
+/// What the workers of one run share.
+pub(super) struct Shared {
+    pub input: Mutex<Events>,
+    pub tickets: Mutex<Tickets>,
+    pub engine: LiveEngine,
+    pub shards: Shards,
+    pub output: Sequencer,
+    pub alerts_only: bool,
+    pub has_rejects_output: bool,
+    /// No further read may begin.
+    pub is_stopping: AtomicBool,
+    pub write_error: Mutex<Option<WriteError>>,
+    pub notify: Arc<dyn Fn(Notice) + Send + Sync>,
+}
+
+/// The next places in the order of the output and at the shards. They lie outside the input's lock,
+/// which a worker holds for as long as a pipe is quiet.
+#[derive(Default)]
+pub(super) struct Tickets {
+    pub output: Ticket,
+    pub shards: Ticket,
+    /// The run has ended, and a read that returns now is too late.
+    pub is_closed: bool,
+}
+
+/// A batch's places in line, and the version that all its events see.
+struct Turn {
+    output: Ticket,
+    /// Without trackers, no worker need wait for another.
+    shards: Option<Ticket>,
+    engine: Arc<Engine>,
+}
+
+/// What a worker keeps between batches. It is locked only while a batch is run, so that the counts
+/// can be collected from a worker that is stuck in a read.
+#[derive(Default)]
+pub(super) struct Worker {
+    handle: Option<(Arc<Engine>, Handle)>,
+    summary: Summary,
+    errands: Errands,
+}
+
+impl Shared {
+    pub fn work(&self, worker: &Mutex<Worker>) {
+        let (mut batch, mut lines) = (Batch::default(), Lines::default());
+        while let Some(turn) = self.read(&mut batch, worker) {
+            worker.lock().unwrap().run(self, &turn, &mut batch, &mut lines);
+            self.output.submit(turn.output, &mut lines, |error| {
+                self.is_stopping.store(true, Ordering::Relaxed);
+                *self.write_error.lock().unwrap() = Some(error);
+            });
+        }
+    }
+
+    fn read(&self, batch: &mut Batch, worker: &Mutex<Worker>) -> Option<Turn> {
+        let mut input = self.input.lock().unwrap();
+        while !self.is_stopping.load(Ordering::Relaxed) {
+            match input.fill(batch) {
+                Ok(true) => return self.take_turn(),
+                // A terminal would wait for more after its end of input.
+                Ok(false) => self.is_stopping.store(true, Ordering::Relaxed),
+                Err(error) => {
+                    worker.lock().unwrap().summary.unreadable_inputs += 1;
+                    (self.notify)(Notice::Problem(Diagnostic::error(error)));
+                }
+            }
+        }
+        None
+    }
+
+    fn take_turn(&self) -> Option<Turn> {
+        let mut tickets = self.tickets.lock().unwrap();
+        if tickets.is_closed {
+            return None;
+        }
+        // Chosen under the lock, so that a later batch never has an older version.
+        let engine = self.engine.current();
+        let has_trackers = !engine.plans().is_empty();
+        let shards = has_trackers.then_some(tickets.shards);
+        let turn = Turn { output: tickets.output, shards, engine };
+        tickets.output += 1;
+        tickets.shards += Ticket::from(has_trackers);
+        Some(turn)
+    }
+}
+
+impl Worker {
+    fn run(&mut self, shared: &Shared, turn: &Turn, batch: &mut Batch, lines: &mut Lines) {
+        let outdated = self.handle.take_if(|(engine, _)| !Arc::ptr_eq(engine, &turn.engine));
+        if let Some((_, mut handle)) = outdated {
+            self.summary.counters.add(handle.take_counters());
+        }
+        let (_, handle) =
+            self.handle.get_or_insert_with(|| (Arc::clone(&turn.engine), turn.engine.handle()));
+
+        for Record { origin, event } in batch.records() {
+            let start = lines.events.len();
+            let (message, raw) =
+                match event.map(|line| (handle.process(line, &mut lines.events), line)) {
+                    Ok((Ok(outcome), _)) => {
+                        if outcome.is_alert || !shared.alerts_only {
+                            lines.events.push(b'\n');
+                        } else {
+                            lines.events.truncate(start);
+                        }
+                        self.errands.note(handle.observations(), lines.events.len());
+                        continue;
+                    }
+                    Ok((Err(problem), line)) => (problem.to_string(), line),
+                    Err(rejection) => (rejection.message.to_owned(), rejection.raw),
+                };
+            let out =
+                if shared.has_rejects_output { &mut lines.rejects } else { &mut lines.events };
+            write_rejection(out, &message, origin, raw);
+            self.summary.reject(turn.output, || format!("{origin}: {message}"));
+        }
+        if let Some(ticket) = turn.shards {
+            self.errands.run(&shared.shards, ticket, handle, shared.alerts_only, &mut lines.events);
+        }
+        handle.rest();
+    }
+
+    pub fn take_summary(&mut self) -> Summary {
+        if let Some((_, handle)) = &mut self.handle {
+            self.summary.counters.add(handle.take_counters());
+        }
+        std::mem::take(&mut self.summary)
+    }
+}

@@ -1,0 +1,187 @@
+//! Deciding on a finding from a key's window, and drafting it.
+
+use super::outline::{Field, Outline, Source};
+use crate::diagnostic::Diagnostic;
+use crate::eval::{Build, Compiler, Expr, Frame, Layout, Names, Options, Place, SlotId};
+use crate::event::{Rewriter, Schema, Style, Target};
+use crate::sensor::model::SensorModel;
+use crate::sensor::rules::Scoring;
+use crate::syntax::ast::{self, ExprKind};
+use crate::track::{Observation, Plan, Window};
+use crate::value::{Arena, Result, Value};
+
+/// A tracker's `emit when`, `score`, `reason` and `tags`. They read the fields of the finding.
+pub(super) struct Check {
+    pub layout: Layout,
+    condition: Expr,
+    /// Without it a finding is no alert.
+    pub scoring: Option<Scoring>,
+    /// What the condition reads. Nothing else is computed unless it holds.
+    needed: Vec<(SlotId, Source)>,
+    /// With their place in the finding, unless they are a `let`.
+    fields: Vec<(SlotId, Source, Option<Target>)>,
+    style: Style,
+}
+
+/// A window, just after an observation was added to it.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub plan: &'a Plan,
+    pub window: &'a Window,
+    pub observation: &'a Observation<'a>,
+}
+
+impl Check {
+    pub fn compile(
+        outline: &Outline<'_>,
+        model: &SensorModel,
+        is_nested: bool,
+        build: &mut Build,
+    ) -> Self {
+        let (block, mut layout, tables) =
+            (outline.block, Layout::default(), model.table_declarations());
+        let slots: Vec<_> = outline.fields.iter().map(|it| layout.assigned(&it.name)).collect();
+        let mut names = FindingNames {
+            fields: &outline.fields,
+            slots: &slots,
+            needed: Vec::new(),
+            unknown: Vec::new(),
+        };
+        // A trace explains one event, and these expressions see none.
+        let untraced = Options { traced: false, ..build.options };
+        let options = std::mem::replace(&mut build.options, untraced);
+        let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
+        let condition = compiler.compile(&block.emit_when, &mut names);
+        let needed = names.needed.clone();
+        let scoring = Scoring::compile(&block.scoring, &mut compiler, &mut names);
+        build.options = options;
+        build.problems.0.extend(names.unknown.iter().map(|name| unknown_name(name, outline)));
+        if let (None, Some(clause)) =
+            (&block.scoring.score, block.scoring.reason.as_ref().or(block.scoring.tags.as_ref()))
+        {
+            let problem = Diagnostic::error("only an alert has a `reason` or `tags`");
+            build.problems.0.push(problem.at(&clause.span).help("give the tracker a `score`"));
+        }
+
+        let mut schema = Schema::default();
+        let fields = outline.fields.iter().zip(slots).map(|(field, slot)| {
+            (slot, field.source, field.is_written.then(|| schema.target(&field.name)))
+        });
+        Self {
+            layout,
+            condition,
+            scoring: block.scoring.score.is_some().then_some(scoring),
+            needed,
+            fields: fields.collect(),
+            style: if is_nested { Style::Nested } else { Style::Flat },
+        }
+    }
+
+    #[inline]
+    pub fn holds<'a>(&'a self, subject: Subject<'a>, frame: &'a Frame<'a>) -> Result<bool> {
+        for (slot, source) in &self.needed {
+            frame.set(*slot, subject.value(*source, frame.arena)?);
+        }
+        self.condition.test(frame)
+    }
+
+    /// Appends the finding, as yet without a verdict, and lets the frame read all of its fields.
+    /// One that cannot be written does not take the others with it.
+    pub fn draft<'a>(
+        &'a self,
+        subject: Subject<'a>,
+        frame: &'a Frame<'a>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let mut finding = Rewriter::new(frame.event, self.style, frame.arena, out);
+        let written = self.fields.iter().map(|(slot, source, target)| {
+            let value = subject.value(*source, frame.arena)?;
+            frame.set(*slot, value);
+            match target {
+                Some(target) if !value.is_null() => finding.set(target, value),
+                _ => Ok(()),
+            }
+        });
+        let result = written.fold(Ok(()), Result::and);
+        finding.finish();
+        result
+    }
+}
+
+impl<'a> Subject<'a> {
+    #[inline]
+    fn value(self, source: Source, arena: &'a Arena) -> Result<Value<'a>> {
+        Ok(match source {
+            Source::TrackerName => Value::Text(&self.plan.name),
+            Source::Time => self.observation.time().into(),
+            Source::WindowStart => self.window.span(self.plan).start.into(),
+            Source::WindowEnd => self.window.span(self.plan).end.into(),
+            Source::KeyPart(position) => self.observation.key_part(self.plan, position, arena)?,
+            Source::Count => self.window.count().into(),
+            Source::Aggregate(position) => self.window.aggregate(position, arena)?,
+        })
+    }
+}
+
+struct FindingNames<'o> {
+    fields: &'o [Field],
+    slots: &'o [SlotId],
+    needed: Vec<(SlotId, Source)>,
+    unknown: Vec<String>,
+}
+
+impl FindingNames<'_> {
+    /// The field with the longest name that `name` starts with, and the path that follows.
+    fn find<'n>(&self, name: &'n str) -> Option<(usize, Option<&'n str>)> {
+        let matching = self.fields.iter().enumerate().filter_map(|(position, field)| {
+            match name.strip_prefix(&field.name)? {
+                "" => Some((position, None)),
+                rest => Some((position, Some(rest.strip_prefix('.')?))),
+            }
+        });
+        matching.min_by_key(|(_, path)| path.map(str::len))
+    }
+}
+
+impl Names for FindingNames<'_> {
+    fn assigns(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
+        let Some((position, path)) = self.find(name) else {
+            self.unknown.push(name.to_owned());
+            return Expr::null();
+        };
+        let (slot, source) = (self.slots[position], self.fields[position].source);
+        if !self.needed.contains(&(slot, source)) {
+            self.needed.push((slot, source));
+        }
+        path.into_iter().fold(Expr::Slot(slot), |map, path| place.inside(map, path))
+    }
+
+    fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
+        self.unknown.push("_".to_owned());
+        Expr::null()
+    }
+}
+
+/// Points to where a clause reads `name`, or to the tracker if a `def` does.
+fn unknown_name(name: &str, outline: &Outline<'_>) -> Diagnostic {
+    fn find<'t>(tree: &'t ast::Expr, name: &str) -> Option<&'t ast::Expr> {
+        match &tree.kind {
+            ExprKind::Name(found) if found == name => Some(tree),
+            _ => tree.children().into_iter().find_map(|child| find(child, name)),
+        }
+    }
+    let (block, scoring) = (outline.block, &outline.block.scoring);
+    let optional = [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten();
+    let reader = [&block.emit_when].into_iter().chain(optional).find_map(|tree| find(tree, name));
+    Diagnostic::error(format_args!(
+        "`{name}` is neither a `per` field nor an aggregate of the tracker `{}`",
+        block.name.text
+    ))
+    .at(reader.map_or(&block.name.span, |reader| &reader.span))
+    .help(format_args!("a tracker keeps only those; add `{name} := LAST({name})` to keep this too"))
+    .did_you_mean(name, outline.fields.iter().map(|field| &*field.name))
+}
