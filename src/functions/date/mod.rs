@@ -57,7 +57,7 @@ builtins!(
         zone: GivenZone<'a>,
     ) -> Option<i64> {
         let zone = zone.0.flatten().map_or(&zone::UTC, |zone| zone.0);
-        Some(pattern.parse(text, zone, Fit::Start)?.as_millisecond())
+        pattern.parse(text, zone, Fit::Start)
     }
 
     /// Tells whether the whole of `value` is a real date in `pattern`, with the right weekday.
@@ -84,7 +84,7 @@ builtins!(
     /// | `d`, `D` | Day of the month, of the year | `a` | AM or PM |
     /// | `EEE`, `EEEE` | Weekday: Tue, Tuesday | `m`, `s` | Minute, second |
     /// | `u` | Weekday, from 1 for Monday | `SSS` | Fraction of a second, in 3 digits or more |
-    /// | `w`, `W` | Week of the year, of the month | `z`, `zzzz` | Zone: CEST, or its full name |
+    /// | `w`, `W` | Week of the year, of the month | `z`, `zzzz` | Zone: CEST, or its full name; GMT+08:00 if it has none |
     /// | `F` | Which such weekday of the month | `Z` | Offset: +0200 |
     /// | `Y`, `G` | Year of the week; AD or BC | `X`, `XX`, `XXX` | Offset: +02, +0200, +02:00, or Z |
     #[example("DATE_FORMAT('yyyy-MM-dd HH:mm', 1709251199123)", r#""2024-02-29 23:59""#)]
@@ -97,71 +97,73 @@ builtins!(
         millis: Moment<'a>,
         zone: GivenZone<'a>,
         arena: &'a Arena,
-    ) -> Result<&'a str> {
-        arena.write_text(|text| pattern.write(text, millis.instant, millis.zone(zone)))
+    ) -> Result<Option<&'a str>> {
+        let zone = millis.zone(zone);
+        let write = |local| arena.write_text(|text| pattern.write(text, local, zone));
+        zone.local(millis.millis).map(write).transpose()
     }
 
     /// The year.
     #[example("YEAR(1709251199123)", "2024")]
     #[effect(Reads)]
-    fn YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        millis.local(zone).year().into()
+    fn YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(millis.time(zone)?.year().into())
     }
 
     /// The month, from 0 for January.
     #[example("MONTH(1709251199123)", "1")]
     #[effect(Reads)]
-    fn MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        i64::from(millis.local(zone).month()) - 1
+    fn MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(i64::from(millis.time(zone)?.month()) - 1)
     }
 
     /// The day of the month, from 1.
     #[example("DAY_OF_MONTH(1709251199123)", "29")]
     #[effect(Reads)]
-    fn DAY_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        millis.local(zone).day().into()
+    fn DAY_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(millis.time(zone)?.day().into())
     }
 
     /// The day of the week, from 1 for Sunday to 7 for Saturday.
     #[example("DAY_OF_WEEK(1709251199123)", "5")]
     #[effect(Reads)]
-    fn DAY_OF_WEEK<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        millis.local(zone).weekday().to_sunday_one_offset().into()
+    fn DAY_OF_WEEK<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(millis.time(zone)?.weekday().to_sunday_one_offset().into())
     }
 
     /// The day of the year, from 1.
     #[example("DAY_OF_YEAR(1709251199123)", "60")]
     #[effect(Reads)]
-    fn DAY_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        millis.local(zone).day_of_year().into()
+    fn DAY_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(millis.time(zone)?.day_of_year().into())
     }
 
     /// The week of the month. Weeks start on Sunday, and the one that holds the 1st is 1.
     #[example("WEEK_OF_MONTH(1709251199123)", "5")]
     #[effect(Reads)]
-    fn WEEK_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        Field::WeekOfMonth.of(millis.local(zone)).into()
+    fn WEEK_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(Field::WeekOfMonth.of(millis.time(zone)?).into())
     }
 
     /// The week of the year. Weeks start on Sunday, and the one that holds 1 January is 1.
     #[example("WEEK_OF_YEAR(1709251199123)", "9")]
     #[effect(Reads)]
-    fn WEEK_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        Field::WeekOfYear.of(millis.local(zone)).into()
+    fn WEEK_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(Field::WeekOfYear.of(millis.time(zone)?).into())
     }
 
     /// The hour, from 0 to 23.
     #[example("HOUR(1709251199123)", "23")]
     #[example("HOUR(1709251199123, 'Europe/Amsterdam')", "0")]
     #[effect(Reads)]
-    fn HOUR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> i64 {
-        millis.local(zone).hour().into()
+    fn HOUR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(millis.time(zone)?.hour().into())
     }
 );
 
 /// An argument in epoch milliseconds, or the current time if it is left out.
 struct Moment<'a> {
-    instant: Timestamp,
+    millis: i64,
     default_zone: &'a Zone,
 }
 
@@ -177,8 +179,8 @@ impl<'a> Moment<'a> {
     }
 
     #[inline]
-    fn local(&self, given: GivenZone<'a>) -> DateTime {
-        self.zone(given).rules.to_datetime(self.instant)
+    fn time(&self, given: GivenZone<'a>) -> Option<DateTime> {
+        Some(self.zone(given).local(self.millis)?.time)
     }
 }
 
@@ -201,16 +203,15 @@ impl<'a> Param<'a> for Moment<'a> {
 
     #[inline]
     fn fetch(plan: &'a MomentPlan, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
-        let (instant, default_zone) = match plan {
-            MomentPlan::Now(zone) => (Some(Timestamp::now()), zone),
-            MomentPlan::At(millis) => (instant(millis.eval(frame)?), &zone::UTC),
+        let (millis, default_zone) = match plan {
+            MomentPlan::Now(zone) => (Some(NOW()), zone),
+            MomentPlan::At(millis) => (whole(millis.eval(frame)?), &zone::UTC),
         };
-        Ok(instant.map(|instant| Self { instant, default_zone }))
+        Ok(millis.map(|millis| Self { millis, default_zone }))
     }
 }
 
 #[inline]
-fn instant(millis: Value<'_>) -> Option<Timestamp> {
-    let whole = millis.as_int().or_else(|| Value::Float(millis.as_float()?.floor()).as_int())?;
-    Timestamp::from_millisecond(whole).ok()
+fn whole(millis: Value<'_>) -> Option<i64> {
+    millis.as_int().or_else(|| Value::Float(millis.as_float()?.floor()).as_int())
 }

@@ -8,6 +8,8 @@ use super::field::{Field, abbreviated};
 use super::pattern::{Part, Pattern};
 use super::zone::{self, Zone, ZoneName};
 
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+
 /// A two-digit year lies in the century that began this long ago.
 const YEARS_BACK: i16 = 80;
 
@@ -21,7 +23,8 @@ pub(super) enum Fit {
 }
 
 impl Pattern {
-    pub fn parse(&self, text: &str, zone: &Zone, fit: Fit) -> Option<Timestamp> {
+    /// The instant in epoch milliseconds.
+    pub fn parse(&self, text: &str, zone: &Zone, fit: Fit) -> Option<i64> {
         let mut reader = Reader { rest: text.as_bytes(), ..Reader::default() };
         for (position, part) in self.0.iter().enumerate() {
             reader.part(part, self.0.get(position + 1))?;
@@ -34,16 +37,15 @@ impl Pattern {
         if fit == Fit::Whole && !(rest.is_empty() && fields.agree_with(local, &self.0)) {
             return None;
         }
-        let in_zone = || zone.rules.to_ambiguous_timestamp(local).later().ok();
-        match stated_zone {
-            None => in_zone(),
-            Some(StatedZone::Offset(offset)) => offset.to_timestamp(local).ok(),
+        let offset = match stated_zone {
+            None => zone.offset_at(local),
+            Some(StatedZone::Offset(offset)) => offset,
             // The given zone settles which `CST` or `IST` is meant.
             Some(StatedZone::Abbreviation(name)) => {
-                let offset = zone.rules.to_offset(in_zone()?);
-                ZoneName::find(name.short, offset).unwrap_or(name).offset().to_timestamp(local).ok()
+                ZoneName::find(name.short, zone.offset_at(local)).unwrap_or(name).offset()
             }
-        }
+        };
+        Some(local.duration_since(EPOCH).as_millis() as i64 - 1000 * i64::from(offset.seconds()))
     }
 }
 
@@ -215,7 +217,7 @@ impl Fields {
     }
 
     fn date(&self) -> Option<Date> {
-        let year = self.get(Field::Year).or(self.get(Field::WeekYear)).unwrap_or(1970);
+        let year = self.get(Field::Year).or(self.get(Field::WeekYear)).unwrap_or(EPOCH.year());
         let year = if self.get(Field::Era) == Some(0) { 1 - year } else { year };
         let month = self.get(Field::Month).unwrap_or(1) as i8;
         if let Some(day) = self.get(Field::Day) {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 
 use super::field::{Field, abbreviated};
-use super::zone::{Zone, ZoneName};
+use super::zone::{Local, Zone, ZoneName};
 use crate::eval::Prepare;
 use crate::value::{Error, Result, TextBuffer, Value, fail};
 
@@ -99,21 +99,20 @@ impl Part {
 }
 
 impl Pattern {
-    pub fn write(&self, text: &mut TextBuffer, instant: Timestamp, zone: &Zone) -> Result<()> {
-        let offset = zone.rules.to_offset(instant);
-        let local = offset.to_datetime(instant);
+    pub fn write(&self, text: &mut TextBuffer, local: Local, zone: &Zone) -> Result<()> {
+        let Local { time, offset, instant } = local;
         self.0.iter().try_for_each(|part| match *part {
             Part::Literal(ref literal) => text.push(literal),
             Part::Number { field: field @ (Field::Year | Field::WeekYear), width: 2 } => {
-                write_padded(text, field.of(local) % 100, 2)
+                write_padded(text, field.of(time) % 100, 2)
             }
             Part::Number { field: Field::Millisecond, width } => {
-                write_padded(text, local.millisecond(), 3)?;
+                write_padded(text, time.millisecond(), 3)?;
                 text.repeat('0', width.saturating_sub(3))
             }
-            Part::Number { field, width } => write_padded(text, field.of(local), width),
+            Part::Number { field, width } => write_padded(text, field.of(time), width),
             Part::Name { field, full } => {
-                let name = field.names()[(field.of(local) - field.range().start()) as usize];
+                let name = field.names()[(field.of(time) - field.range().start()) as usize];
                 text.push(if full { name } else { abbreviated(name) })
             }
             Part::ZoneName { full } => write_zone_name(text, instant, zone, full),

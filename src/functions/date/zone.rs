@@ -1,6 +1,8 @@
 //! Time zones, by the names that Java gives them.
 
-use jiff::tz::{Offset, TimeZone};
+use jiff::civil::DateTime;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::eval::Prepare;
 use crate::value::{Error, Result, Value};
@@ -60,6 +62,7 @@ const NAMES: &[ZoneName] = &[
     ZoneName::new("WEST", 1.0, "Western European Summer Time"),
     ZoneName::new("BST", 1.0, "British Summer Time"),
     ZoneName::new("CET", 1.0, "Central European Standard Time"),
+    ZoneName::new("CET", 1.0, "Central European Time"),
     ZoneName::new("CEST", 2.0, "Central European Summer Time"),
     ZoneName::new("EET", 2.0, "Eastern European Standard Time"),
     ZoneName::new("EEST", 3.0, "Eastern European Summer Time"),
@@ -99,7 +102,40 @@ pub(super) struct Zone {
     pub abbreviation: Option<&'static str>,
 }
 
+/// An instant as the clocks of one zone show it.
+pub(super) struct Local {
+    pub time: DateTime,
+    pub offset: Offset,
+    /// The nearest instant for which the zone has rules.
+    pub instant: Timestamp,
+}
+
 impl Zone {
+    /// `None` outside the years -9999 to 9999.
+    #[inline]
+    pub fn local(&self, millis: i64) -> Option<Local> {
+        // A `Timestamp` stops a day short of 9999-12-31, which logs use for "never".
+        let ruled =
+            millis.clamp(Timestamp::MIN.as_millisecond(), Timestamp::MAX.as_second() * 1000);
+        let instant = Timestamp::from_millisecond(ruled).ok()?;
+        let offset = self.rules.to_offset(instant);
+        let mut time = offset.to_datetime(instant);
+        if millis != ruled {
+            time = time.checked_add(SignedDuration::from_millis(millis - ruled)).ok()?;
+        }
+        Some(Local { time, offset, instant })
+    }
+
+    /// The offset that gives the later instant, where the clocks skip a time or show it twice.
+    #[inline]
+    pub fn offset_at(&self, time: DateTime) -> Offset {
+        match self.rules.to_ambiguous_timestamp(time).offset() {
+            AmbiguousOffset::Unambiguous { offset }
+            | AmbiguousOffset::Gap { before: offset, .. }
+            | AmbiguousOffset::Fold { after: offset, .. } => offset,
+        }
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         let place = PLACES.iter().find(|(short, _)| short.eq_ignore_ascii_case(name));
         let rules = fixed_offset(name).map(TimeZone::fixed).or_else(|| {
