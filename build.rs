@@ -1,5 +1,8 @@
 //! Builds the packaged sensors and the user-agent patterns into the program.
 
+#[path = "src/enrich/user_agent/generate/mod.rs"]
+mod user_agents;
+
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -13,6 +16,9 @@ fn main() -> Result<()> {
     fs::write(out.join("packaged_rules.rs"), packaged_rules()?)?;
 
     let uap_core = ua_parser_package(&out)?.join("uap-core");
+    let patterns = fs::read_to_string(uap_core.join("regexes.yaml"))?;
+    fs::write(out.join("user_agent_patterns.rs"), user_agents::tables(&patterns)?)?;
+    // For the tests, which run uap-core's own cases.
     println!("cargo::rustc-env=UAP_CORE={}", uap_core.display());
     Ok(())
 }

@@ -1,3 +1,200 @@
-//! Functions.
+//! Where an address is, who owns it, what a client is, and the hash of a flow.
 
-pub(super) static FUNCTIONS: &[crate::eval::Function] = &[];
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use crate::diagnostic::Diagnostic;
+use crate::enrich::community_id::{Flow, has_ports, protocol_named};
+use crate::enrich::{MetronPlace, Owner, Place, UserAgents};
+use crate::eval::{Arity, CallSite, Frame, Omittable, Param, builtins};
+use crate::resources::GeoSource;
+use crate::value::{Arena, Error, Result, Value, parse_ip};
+
+builtins!(
+    /// Where an address is: `country_name`, `country_iso_code`, `region_name`, `city_name`,
+    /// `continent_name`, `timezone`, `location.lat` and `location.lon`, as far as the database
+    /// knows them. An address that it does not list gives null.
+    #[example(
+        "GEOIP('192.0.2.7')",
+        r#"{"country_name":"Netherlands","country_iso_code":"NL","region_name":"Utrecht","city_name":"Utrecht","continent_name":"Europe","timezone":"Europe/Amsterdam","location.lat":52.09,"location.lon":5.12}"#
+    )]
+    #[example("GEOIP('2001:db8::1')['country_iso_code']", r#""JP""#)]
+    #[example("GEOIP('10.0.0.1')", "null")]
+    #[effect(Reads)]
+    fn GEOIP<'a>(ip: IpAddr, cities: Cities<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+        match cities.0.find::<Place>(ip, arena)? {
+            Some(place) => arena.map(place.entries()),
+            None => Ok(cities.0.supplied(ip).unwrap_or_default()),
+        }
+    }
+
+    /// Where an address is, in Metron's form: `locID`, `country`, `city`, `postalCode`, `dmaCode`,
+    /// `latitude`, `longitude` and `location_point`, all text and empty where unknown. An address
+    /// that is not listed gives an empty map.
+    ///
+    /// With a list of `fields` it gives a map of those, or the bare value of a single one, and
+    /// null for an address that is not listed.
+    #[example("GEO_GET('192.0.2.7', ['country'])", r#""NL""#)]
+    #[example(
+        "GEO_GET('192.0.2.7', ['city', 'location_point'])",
+        r#"{"city":"Utrecht","location_point":"52.09,5.12"}"#
+    )]
+    #[example("GEO_GET('10.0.0.1')", "{}")]
+    #[effect(Reads)]
+    fn GEO_GET<'a>(
+        ip: &'a str,
+        fields: Omittable<Value<'a>>,
+        cities: Cities<'a>,
+        arena: &'a Arena,
+    ) -> Result<Value<'a>> {
+        metron_answer(ip, fields.0, arena, |address| {
+            let place = cities.0.find::<MetronPlace>(address, arena)?;
+            place.map(|place| arena.map(place.entries())).transpose()
+        })
+    }
+
+    /// Who announces an address: `autonomous_system_number`, `autonomous_system_organization`,
+    /// and the address itself as `network`. Misses and `fields` are as for `GEO_GET`.
+    #[example(
+        "ASN_GET('192.0.2.7')",
+        r#"{"autonomous_system_number":64496,"autonomous_system_organization":"Example Transit","network":"192.0.2.7"}"#
+    )]
+    #[example("ASN_GET('203.0.113.9', ['autonomous_system_number'])", "64498")]
+    #[effect(Reads)]
+    fn ASN_GET<'a>(
+        ip: &'a str,
+        fields: Omittable<Value<'a>>,
+        systems: Systems<'a>,
+        arena: &'a Arena,
+    ) -> Result<Value<'a>> {
+        metron_answer(ip, fields.0, arena, |address| {
+            let owner = systems.0.find::<Owner>(address, arena)?;
+            owner
+                .map(|owner| arena.map(owner.entries().chain([("network", ip.into())])))
+                .transpose()
+        })
+    }
+
+    /// The `name`, `version`, `os.name`, `os.version`, `device.name` and `device.type` that a
+    /// user agent tells of. An unknown name is `Other`, and an unknown version is left out. The
+    /// type is Desktop, Phone, Tablet, Robot or Other. Only the first 1,024 bytes are read.
+    #[example(
+        "USER_AGENT_PARSE('Mozilla/5.0 (Windows NT 10.0; rv:128.0) Gecko/20100101 Firefox/128.0')",
+        r#"{"name":"Firefox","version":"128.0","os.name":"Windows","os.version":"10","device.name":"Other","device.type":"Desktop"}"#
+    )]
+    #[example("USER_AGENT_PARSE('curl/8.5.0')['name']", r#""curl""#)]
+    #[effect(Reads)]
+    fn USER_AGENT_PARSE<'a>(
+        text: &'a str,
+        agents: Agents<'a>,
+        arena: &'a Arena,
+    ) -> Result<Value<'a>> {
+        agents.0.parse(text, arena)
+    }
+
+    /// The Community ID (version 1) of a flow, which is the same in both directions.
+    ///
+    /// The protocol is a number, or a name in any case. For ICMP the ports are the type and the
+    /// code, and `icmp` between IPv6 addresses is ICMPv6. Other protocols without ports ignore them.
+    #[example(
+        "COMMUNITY_ID('128.232.110.120', '66.35.250.204', 34855, 80, 'tcp')",
+        r#""1:LQU9qZlK+B5F3KDmev6m5PMibrg=""#
+    )]
+    #[example("COMMUNITY_ID('192.0.2.1', '192.0.2.2', null, null, 'tcp')", "null")]
+    #[refused("COMMUNITY_ID('192.0.2.1', '192.0.2.2', 70000, 80, 6)", "expected a port")]
+    #[refused(
+        "COMMUNITY_ID('192.0.2.1', '192.0.2.2', 1024, 80, 'http')",
+        "expected an IP protocol"
+    )]
+    #[effect(Pure)]
+    fn COMMUNITY_ID<'a>(
+        src: IpAddr,
+        dst: IpAddr,
+        src_port: Value<'a>,
+        dst_port: Value<'a>,
+        protocol: Value<'a>,
+        seed: Omittable<Value<'a>>,
+        arena: &'a Arena,
+    ) -> Result<Option<&'a str>> {
+        let named = if let Value::Text(name) = protocol { protocol_named(name, src) } else { None };
+        let protocol = match named {
+            None => unsigned(protocol, "an IP protocol, such as 'tcp' or 6")?,
+            named => named,
+        };
+        let Some(protocol) = protocol else { return Ok(None) };
+        let mut flow = Flow { addresses: [src, dst], ports: None, protocol };
+        if has_ports(protocol) {
+            let port = |port| unsigned(port, "a port from 0 to 65535");
+            let (Some(from), Some(to)) = (port(src_port)?, port(dst_port)?) else {
+                return Ok(None);
+            };
+            flow.ports = Some([from, to]);
+        }
+        let seed = unsigned(seed.0.unwrap_or_default(), "a seed from 0 to 65535")?;
+        flow.community_id(seed.unwrap_or(0), arena).map(Some)
+    }
+);
+
+/// A small number. Sensors write `-` or nothing where they have none.
+#[inline]
+fn unsigned<T: TryFrom<i64>>(value: Value<'_>, wanted: &str) -> Result<Option<T>> {
+    match value.as_int().and_then(|number| T::try_from(number).ok()) {
+        None if !matches!(value, Value::Null | Value::Text("" | "-")) => {
+            Err(Error::expected(wanted, value))
+        }
+        number => Ok(number),
+    }
+}
+
+/// What Metron's look-ups make of the `row` for an address, with or without a list of `fields`.
+#[inline]
+fn metron_answer<'a>(
+    ip: &str,
+    fields: Option<Value<'a>>,
+    arena: &'a Arena,
+    row: impl FnOnce(IpAddr) -> Result<Option<Value<'a>>>,
+) -> Result<Value<'a>> {
+    let row = parse_ip(ip).map(row).transpose()?.flatten();
+    let (row, fields) = match (row, fields.map(Value::items)) {
+        (Some(row), None) => return Ok(row),
+        (None, None) if !ip.trim().is_empty() => return arena.map([]),
+        (Some(row), Some(Some(fields))) => (row, fields),
+        _ => return Ok(Value::Null),
+    };
+    let entry = |field: &Value<'a>| field.to_text(arena).map(|key| (key, row.find(key).into()));
+    match fields {
+        [field] => entry(field).map(|(_, value)| value),
+        _ => arena.try_map(fields.iter().map(entry)),
+    }
+}
+
+/// Declares parameters that take no argument, and have a part of the databases loaded.
+macro_rules! databases {
+    ($($parameter:ident($part:ident: $type:ty);)+) => {$(
+        struct $parameter<'a>(&'a $type);
+
+        impl<'a> Param<'a> for $parameter<'a> {
+            const ARITY: Arity = Arity::Zero;
+            type Plan = ();
+
+            fn plan(site: &mut CallSite<'_>) -> Result<(), Diagnostic> {
+                site.needs.databases.$part = true;
+                Ok(())
+            }
+
+            #[inline(always)]
+            fn fetch((): &'a (), frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
+                match &frame.resources.databases.$part {
+                    Some(part) => Ok(Some(Self(part))),
+                    None => Err(Error::new("its database is not loaded here").within(function)),
+                }
+            }
+        }
+    )+};
+}
+
+databases! {
+    Cities(city: GeoSource);
+    Systems(asn: GeoSource);
+    Agents(user_agents: Arc<UserAgents>);
+}

@@ -1,0 +1,170 @@
+//! One open database.
+
+use std::fs::{self, File};
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+use std::{fmt, io};
+
+use maxminddb::{MaxMindDbError, Reader, WithinOptions};
+
+use super::GeoKind;
+use super::fields::Field::{self, *};
+use super::fields::{Fields, Selection};
+use super::file::{Bytes, Stamp};
+use super::records::{Caches, Record};
+use super::tree::Tree;
+use crate::enrich::CacheStats;
+use crate::value::{Error, Result};
+
+/// How many networks are searched for records that tell the kind of a database, and how many
+/// such records are enough.
+const SURVEYED_NETWORKS: usize = 100_000;
+const SURVEYED_RECORDS: usize = 200;
+
+/// A city, country or ASN database, and the cache of its records.
+pub struct GeoDatabase {
+    path: PathBuf,
+    stamp: Stamp,
+    contents: Contents,
+    reader: Reader<Bytes>,
+    tree: Tree,
+    caches: Caches,
+}
+
+impl GeoDatabase {
+    /// Reads a file into memory. It may be gzipped. Errors do not name the file.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        Self::open(path, Bytes::copy)
+    }
+
+    /// Maps a download, which only a rename ever replaces.
+    pub(super) fn map(path: &Path) -> io::Result<Self> {
+        Self::open(path, Bytes::map)
+    }
+
+    fn open(path: &Path, load: fn(&mut File) -> io::Result<Bytes>) -> io::Result<Self> {
+        let mut file = File::open(path)?;
+        let stamp = file.metadata()?.into();
+        let bytes = load(&mut file)?;
+        if bytes.as_ref().get(257..262) == Some(b"ustar") {
+            return Err(invalid("it is a tar archive; unpack it and name the .mmdb file inside"));
+        }
+        let reader = Reader::from_source(bytes.clone())
+            .map_err(|_| invalid("it is not a whole database in the MaxMind DB (.mmdb) format"))?;
+        let contents = Contents::survey(&reader).map_err(invalid)?;
+        if !contents.countries && !contents.cities && !contents.systems {
+            let name = &reader.metadata().database_type;
+            return Err(invalid(format!(
+                "it is a `{name}` database, with no cities, countries or AS numbers"
+            )));
+        }
+        let tree = Tree::new(bytes, reader.metadata());
+        Ok(Self { path: path.to_owned(), stamp, contents, reader, tree, caches: Caches::default() })
+    }
+
+    /// The file that it came from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What its vendor calls it, such as `DBIP-City-Lite`.
+    pub fn name(&self) -> &str {
+        &self.reader.metadata().database_type
+    }
+
+    /// When its vendor built it.
+    pub fn built(&self) -> SystemTime {
+        self.reader.metadata().build_time().expect("it was checked on opening")
+    }
+
+    /// Whether it answers this kind of look-up. Its records decide, and not its name.
+    pub fn answers(&self, kind: GeoKind) -> bool {
+        match kind {
+            GeoKind::City => self.contents.cities || self.contents.countries,
+            GeoKind::Asn => self.contents.systems,
+        }
+    }
+
+    pub(crate) fn has_cities(&self) -> bool {
+        self.contents.cities
+    }
+
+    /// Whether the file is still the one that was opened.
+    pub(crate) fn is_current(&self) -> bool {
+        fs::metadata(&self.path).is_ok_and(|now| self.stamp == now.into())
+    }
+
+    /// Checks every node and record.
+    pub(super) fn verify(&self) -> io::Result<()> {
+        self.reader.verify().map_err(invalid)
+    }
+
+    pub(crate) fn stats(&self) -> CacheStats {
+        self.caches.stats()
+    }
+
+    #[inline]
+    pub(crate) fn find<R: Record>(&self, address: IpAddr) -> Result<Option<Arc<R>>> {
+        let Some(link) = self.tree.find(address) else { return Ok(None) };
+        match R::cache(&self.caches).0.get(&link) {
+            Some(record) => Ok(record),
+            None => self.decode(address, link),
+        }
+    }
+
+    #[inline(never)]
+    fn decode<R: Record>(&self, address: IpAddr, link: u32) -> Result<Option<Arc<R>>> {
+        let fields = self.reader.lookup(address).and_then(|found| found.decode::<Fields<R>>());
+        let fields =
+            fields.map_err(|error| Error::new(format_args!("the database is damaged: {error}")))?;
+        let record =
+            fields.filter(|fields| !fields.is_empty()).map(|fields| Arc::new(R::new(&fields)));
+        R::cache(&self.caches).0.insert(link, record.clone());
+        Ok(record)
+    }
+}
+
+impl fmt::Debug for GeoDatabase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GeoDatabase").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+fn invalid(reason: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, reason.to_string())
+}
+
+/// What the first records of a database hold.
+#[derive(Default)]
+struct Contents {
+    cities: bool,
+    countries: bool,
+    systems: bool,
+}
+
+impl Selection for Contents {
+    const FIELDS: &[Field] = &[City, Latitude, Country, CountryCode, CountryName, SystemNumber];
+}
+
+impl Contents {
+    fn survey(reader: &Reader<Bytes>) -> Result<Self, MaxMindDbError> {
+        let networks = reader.networks(WithinOptions::default().include_networks_without_data())?;
+        let records = networks
+            .take(SURVEYED_NETWORKS)
+            .filter_map(|network| {
+                network.and_then(|network| network.decode::<Fields<Self>>()).transpose()
+            })
+            .filter(|fields| !fields.as_ref().is_ok_and(Fields::is_empty));
+        let mut contents = Self::default();
+        for fields in records.take(SURVEYED_RECORDS) {
+            let fields = fields?;
+            let has = |any: &[Field]| any.iter().any(|field| !fields.get(*field).is_null());
+            contents.cities |= has(&[City, Latitude]);
+            contents.countries |= has(&[Country, CountryCode, CountryName]);
+            contents.systems |= has(&[SystemNumber]);
+        }
+        Ok(contents)
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns uap-core's `regexes.yaml` into the tables of `matcher.rs`. It is part of the build script.
+
+#[path = "../fold.rs"]
+mod fold;
+mod literals;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+
+use literals::Clause;
+
+use crate::Result;
+
+/// One entry of the file: `regex`, and keys such as `family_replacement`.
+type Entry = HashMap<String, String>;
+
+/// Each list in the file, the name of its range, and the replacements that make up its result.
+const LISTS: [(&str, &str, &[&str]); 3] = [
+    ("user_agent_parsers", "CLIENTS", &["family", "v1", "v2", "v3"]),
+    ("os_parsers", "SYSTEMS", &["os", "os_v1", "os_v2", "os_v3", "os_v4"]),
+    ("device_parsers", "DEVICES", &["device"]),
+];
+
+struct Pattern {
+    regex: String,
+    clauses: Vec<Clause>,
+    parts: Vec<String>,
+}
+
+/// Rust source for `LITERALS`, `PATTERNS` and the range of patterns that each list has.
+pub fn tables(yaml: &str) -> Result<String> {
+    let lists: HashMap<String, Vec<Entry>> = yaml_serde::from_str(yaml)?;
+    let (mut code, mut patterns) = (String::new(), Vec::new());
+    for (list, range, parts) in LISTS {
+        let start = patterns.len();
+        for entry in &lists[list] {
+            patterns.push(pattern(entry, parts)?);
+        }
+        writeln!(code, "pub(super) const {range}: Range<usize> = {start}..{};", patterns.len())?;
+    }
+
+    let mut users = BTreeMap::<String, usize>::new();
+    for literal in patterns.iter().flat_map(|pattern| &pattern.clauses).flatten() {
+        *users.entry(literal.clone()).or_default() += 1;
+    }
+    let literals: Vec<&String> = users.keys().collect();
+    let id = |literal: &String| literals.partition_point(|other| *other < literal);
+    // A guess at how many texts hold a literal: short ones, and those that many patterns name.
+    let commonness =
+        |literal: &String| users[literal] << (3 * 6_usize.saturating_sub(literal.len()));
+
+    let mut wakes = vec![Vec::new(); literals.len()];
+    let mut always = Vec::new();
+    writeln!(code, "static PATTERNS: [Pattern; {}] = [", patterns.len())?;
+    for (number, Pattern { regex, mut clauses, parts }) in patterns.into_iter().enumerate() {
+        clauses.sort_by_key(|clause| clause.iter().map(commonness).sum::<usize>());
+        match clauses.first() {
+            Some(rarest) => rarest.iter().for_each(|literal| wakes[id(literal)].push(number)),
+            None => always.push(number),
+        }
+        let ids = |clause: &Clause| format!("&{:?}", clause.iter().map(id).collect::<Vec<_>>());
+        let also = clauses.iter().skip(1).map(ids).collect::<Vec<_>>().join(", ");
+        let parts = parts.join(", ");
+        writeln!(
+            code,
+            "Pattern {{ regex: {regex:?}, also_needs: &[{also}], parts: &[{parts}] }},"
+        )?;
+    }
+    writeln!(code, "];\nstatic LITERALS: [Literal; {}] = [", literals.len())?;
+    for (text, wakes) in literals.iter().zip(wakes) {
+        writeln!(code, "Literal {{ text: {text:?}, wakes: &{wakes:?} }},")?;
+    }
+    writeln!(code, "];\nconst ALWAYS_AWAKE: &[u16] = &{always:?};")?;
+    Ok(code)
+}
+
+fn pattern(entry: &Entry, parts: &[&str]) -> Result<Pattern> {
+    let flags = entry.get("regex_flag").map(|flags| format!("(?{flags})")).unwrap_or_default();
+    let regex = flags + &relaxed(&entry["regex"]);
+    let clauses = literals::required(&regex_syntax::parse(&regex)?);
+    let parts = parts.iter().zip(1..).map(|(name, group)| {
+        let (template, trim) = match entry.get(&format!("{name}_replacement")) {
+            Some(given) if given.trim().is_empty() => (format!("${group}"), false),
+            Some(given) => (given.clone(), *name != "family" && given.contains('$')),
+            None => (format!("${group}"), false),
+        };
+        format!("Part {{ template: {template:?}, trim: {trim} }}")
+    });
+    Ok(Pattern { regex, clauses, parts: parts.collect() })
+}
+
+/// The pattern as the `ua-parser` crate reads it. `\d` and `\w` are ASCII. Bounds of 100 and more,
+/// which are there to protect backtracking engines and only bloat an automaton, are lifted.
+fn relaxed(regex: &str) -> String {
+    let (mut relaxed, mut rest) = (String::new(), regex);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '\\' => 1 + rest[1..].chars().next().map_or(0, char::len_utf8),
+            '{' => rest.find('}').map_or(1, |end| end + 1),
+            _ => first.len_utf8(),
+        };
+        let token;
+        (token, rest) = rest.split_at(length);
+        let wide = |start| token.starts_with(start) && token.len() >= "{0,100}".len();
+        relaxed += match token {
+            r"\d" => "[0-9]",
+            r"\D" => "[^0-9]",
+            r"\w" => "[0-9A-Za-z_]",
+            r"\W" => "[^0-9A-Za-z_]",
+            _ if wide("{0,") => "*",
+            _ if wide("{1,") => "+",
+            _ => token,
+        };
+    }
+    relaxed
+}

@@ -1,0 +1,140 @@
+//! Finds the first of uap-core's patterns that matches a text.
+//!
+//! The build script works out which literals each pattern needs. One pass over the text finds
+//! them all, and only the few patterns whose needs are met are compiled and tried.
+
+use std::ops::Range;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex_automata::Input;
+use regex_automata::meta::Regex;
+use regex_automata::util::interpolate;
+
+use super::fold::fold;
+
+struct Pattern {
+    regex: &'static str,
+    /// Besides a literal that wakes the pattern, a match holds one from each of these lists.
+    also_needs: &'static [&'static [u16]],
+    /// The name, and then the parts of the version.
+    parts: &'static [Part],
+}
+
+struct Part {
+    /// Text in which `$1` stands for the first group.
+    template: &'static str,
+    trim: bool,
+}
+
+struct Literal {
+    text: &'static str,
+    wakes: &'static [u16],
+}
+
+include!(concat!(env!("OUT_DIR"), "/user_agent_patterns.rs"));
+
+/// The start and end of `$0` to `$9`.
+const SLOTS: usize = 20;
+
+static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let mut builder = AhoCorasick::builder();
+    builder.kind(Some(AhoCorasickKind::ContiguousNFA)).prefilter(false);
+    builder.build(LITERALS.iter().map(|literal| literal.text)).expect("the literals are few")
+});
+
+static COMPILED: [OnceLock<Box<Regex>>; PATTERNS.len()] = [const { OnceLock::new() }; _];
+
+/// What a pattern made of a text. Either may be empty.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Product {
+    pub name: String,
+    pub version: String,
+}
+
+/// A text, and the literals in it.
+pub(super) struct Scan<'t> {
+    text: &'t str,
+    literals: Bits<{ LITERALS.len().div_ceil(64) }>,
+    awake: Bits<{ PATTERNS.len().div_ceil(64) }>,
+}
+
+impl<'t> Scan<'t> {
+    pub fn new(text: &'t str) -> Self {
+        let (mut literals, mut awake) = (Bits([0; _]), Bits([0; _]));
+        let mut wake = |patterns: &[u16]| patterns.iter().for_each(|one| awake.set((*one).into()));
+        wake(ALWAYS_AWAKE);
+        let mut folded = Vec::with_capacity(text.len());
+        folded.extend(text.chars().map(fold));
+        for found in SEARCHER.find_overlapping_iter(&folded) {
+            let literal = found.pattern().as_usize();
+            literals.set(literal);
+            wake(LITERALS[literal].wakes);
+        }
+        Self { text, literals, awake }
+    }
+
+    /// Applies the first pattern of a list that matches.
+    pub fn first(&self, list: Range<usize>) -> Product {
+        let present = |literal: &u16| self.literals.has((*literal).into());
+        self.awake
+            .iter()
+            .filter(|number| list.contains(number))
+            .filter(|number| PATTERNS[*number].also_needs.iter().all(|any| any.iter().any(present)))
+            .find_map(|number| apply(number, self.text))
+            .unwrap_or_default()
+    }
+}
+
+fn apply(number: usize, text: &str) -> Option<Product> {
+    let pattern = &PATTERNS[number];
+    let mut slots = [None; SLOTS];
+    COMPILED[number]
+        .get_or_init(|| compile(pattern))
+        .search_slots(&Input::new(text), &mut slots)?;
+
+    let append_group = |group: usize, out: &mut String| {
+        if let Some([Some(start), Some(end)]) = slots.get(2 * group..2 * group + 2) {
+            out.push_str(&text[start.get()..end.get()]);
+        }
+    };
+    let (mut product, mut expanded) = (Product::default(), String::new());
+    for (position, part) in pattern.parts.iter().enumerate() {
+        expanded.clear();
+        interpolate::string(part.template, append_group, |_| None, &mut expanded);
+        let expanded = if part.trim { expanded.trim() } else { &expanded };
+        let out = if position == 0 { &mut product.name } else { &mut product.version };
+        if !out.is_empty() && !expanded.is_empty() {
+            out.push('.');
+        }
+        out.push_str(expanded);
+    }
+    Some(product)
+}
+
+#[cold]
+fn compile(pattern: &Pattern) -> Box<Regex> {
+    let regex = Regex::builder().configure(Regex::config().dfa(false)).build(pattern.regex);
+    Box::new(regex.expect("the build script parsed it"))
+}
+
+struct Bits<const WORDS: usize>([u64; WORDS]);
+
+impl<const WORDS: usize> Bits<WORDS> {
+    fn set(&mut self, bit: usize) {
+        self.0[bit / 64] |= 1 << (bit % 64);
+    }
+
+    fn has(&self, bit: usize) -> bool {
+        self.0[bit / 64] & 1 << (bit % 64) != 0
+    }
+
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().enumerate().flat_map(|(position, word)| {
+            let rests =
+                std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
+            let rests = rests.take_while(|rest| *rest != 0);
+            rests.map(move |rest| 64 * position + rest.trailing_zeros() as usize)
+        })
+    }
+}
