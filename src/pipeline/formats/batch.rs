@@ -1,10 +1,14 @@
 //! A run of whole records from one input.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::window::Cut;
 use crate::NotAnEvent;
+
+/// One huge event must not keep its memory for good.
+const KEPT_CAPACITY: usize = 2 << 20;
 
 /// Whole records from one input. Its buffers are reused each time that it is filled.
 #[derive(Default)]
@@ -12,11 +16,27 @@ pub struct Batch {
     pub(super) name: Arc<str>,
     pub(super) text: Vec<u8>,
     entries: Vec<Entry>,
+    converters: Vec<Arc<dyn Convert>>,
+    converted: Vec<u8>,
+}
+
+/// Turns a record into one line of JSON.
+pub(super) trait Convert: Send + Sync {
+    /// Appends the JSON, or says why the record is rejected.
+    fn convert(&self, record: &[u8], out: &mut Vec<u8>) -> Result<(), String>;
 }
 
 struct Entry {
     cut: Cut,
-    fault: Option<String>,
+    state: State,
+}
+
+enum State {
+    AlreadyJson,
+    /// Waits for the converter at this position.
+    Waiting(usize),
+    Converted(Range<usize>),
+    Rejected(String),
 }
 
 /// One record of an input.
@@ -50,11 +70,13 @@ impl Batch {
     /// The records, in order. The first call after a fill turns other formats into JSON, so make it
     /// outside any lock that guards the input.
     pub fn records(&mut self) -> impl ExactSizeIterator<Item = Record<'_>> {
+        self.convert();
         self.entries.iter().map(|entry| {
             let raw = &self.text[entry.cut.range.clone()];
-            let event = match &entry.fault {
-                None => Ok(raw),
-                Some(message) => Err(Rejection { message, raw }),
+            let event = match &entry.state {
+                State::AlreadyJson | State::Waiting(_) => Ok(raw),
+                State::Converted(range) => Ok(&self.converted[range.clone()]),
+                State::Rejected(message) => Err(Rejection { message, raw }),
             };
             Record { origin: Origin { file: &self.name, line: entry.cut.line }, event }
         })
@@ -72,12 +94,49 @@ impl Batch {
 
     pub(super) fn clear(&mut self) {
         self.entries.clear();
+        self.converters.clear();
+        self.converted.clear();
+        self.converted.shrink_to(KEPT_CAPACITY);
     }
 
     #[inline]
-    pub(super) fn push(&mut self, cut: Cut) {
-        let fault = cut.is_too_large.then(|| NotAnEvent::TooLarge.to_string());
-        self.entries.push(Entry { cut, fault });
+    pub(super) fn push_json(&mut self, cut: Cut) {
+        self.push(cut, State::AlreadyJson);
+    }
+
+    pub(super) fn push_rejected(&mut self, cut: Cut, why: impl ToString) {
+        self.push(cut, State::Rejected(why.to_string()));
+    }
+
+    #[inline]
+    pub(super) fn push_for(&mut self, cut: Cut, converter: &Arc<impl Convert + 'static>) {
+        if cut.is_unfinished {
+            return self.push_rejected(cut, "the input stops in the middle of this row");
+        }
+        let is_same = |last| std::ptr::addr_eq(Arc::as_ptr(last), Arc::as_ptr(converter));
+        if !self.converters.last().is_some_and(is_same) {
+            self.converters.push(converter.clone());
+        }
+        self.push(cut, State::Waiting(self.converters.len() - 1));
+    }
+
+    #[inline]
+    fn push(&mut self, cut: Cut, mut state: State) {
+        if cut.is_too_large {
+            state = State::Rejected(NotAnEvent::TooLarge.to_string());
+        }
+        self.entries.push(Entry { cut, state });
+    }
+
+    fn convert(&mut self) {
+        for Entry { cut, state } in &mut self.entries {
+            let State::Waiting(position) = *state else { continue };
+            let (record, start) = (&self.text[cut.range.clone()], self.converted.len());
+            *state = match self.converters[position].convert(record, &mut self.converted) {
+                Ok(()) => State::Converted(start..self.converted.len()),
+                Err(message) => State::Rejected(message),
+            };
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Cutting an input into lines.
 
 use super::window::{Cut, Window};
+use super::{BYTE_ORDER_MARK, Batch, Cutter};
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
+/// Finds line ends. As a [`Cutter`], it reads JSON lines.
 #[derive(Default)]
 pub(super) struct Lines {
     /// How much of the unread text is known to hold no line end.
@@ -11,30 +11,63 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    /// The next whole line that is not blank, without its line end.
+    /// The next whole line that is not blank.
     #[inline]
     pub fn next(&mut self, window: &mut Window) -> Option<Cut> {
         loop {
-            let unread = window.unread();
-            let mut cut = match memchr::memchr(b'\n', &unread[self.scanned..]) {
-                Some(offset) => window.cut(self.scanned + offset + 1, 1),
-                None if window.has_ended && !unread.is_empty() => window.cut(unread.len(), 0),
-                None => {
-                    self.scanned = window.shed(unread.len());
-                    return None;
-                }
-            };
-            self.scanned = 0;
-            let line = window.text(&cut);
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
-            cut.range.end = cut.range.start + line.len();
-            // Files that were joined end to end each bring their mark.
-            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-            cut.range.start = cut.range.end - line.len();
-            if cut.is_too_large || !line.trim_ascii_start().is_empty() {
+            let length = self.find(window)?;
+            if let Some(cut) = self.take(window, length, 1) {
                 return Some(cut);
             }
         }
     }
+
+    /// The length of the next line with its end, once all of it has been read.
+    #[inline]
+    pub fn find(&mut self, window: &mut Window) -> Option<usize> {
+        let unread = window.unread();
+        match memchr::memchr(b'\n', &unread[self.scanned..]) {
+            Some(offset) => {
+                self.scanned += offset;
+                Some(self.scanned + 1)
+            }
+            None if window.has_ended => Some(unread.len()).filter(|&length| length > 0),
+            None => {
+                self.scanned = window.shed(unread.len());
+                None
+            }
+        }
+    }
+
+    /// Takes whole lines as one record without its line end, unless it is blank.
+    #[inline]
+    pub fn take(&mut self, window: &mut Window, length: usize, lines: u64) -> Option<Cut> {
+        self.scanned = 0;
+        let mut cut = window.cut(length, lines);
+        let text = window.text(&cut);
+        cut.is_unfinished = window.failure.is_some() && !text.ends_with(b"\n");
+        let record = trim_line(text);
+        cut.range.start +=
+            if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        cut.range.end = cut.range.start + record.len();
+        (cut.is_too_large || !record.trim_ascii_start().is_empty()).then_some(cut)
+    }
+}
+
+impl Cutter for Lines {
+    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
+        while let Some(cut) = self.next(window) {
+            batch.push_json(cut);
+        }
+    }
+}
+
+/// A line without its byte-order mark and its end.
+#[inline]
+pub(super) fn trim_line(line: &[u8]) -> &[u8] {
+    let mut line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    while let [rest @ .., b'\n' | b'\r'] = line {
+        line = rest;
+    }
+    line
 }

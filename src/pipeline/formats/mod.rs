@@ -17,17 +17,34 @@
 //! ```
 
 mod batch;
+mod cells;
+mod csv;
+mod detect;
 mod events;
 mod files;
+mod json;
 mod lines;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod window;
+mod zeek;
 
 use std::str::FromStr;
 use std::{fmt, io};
 
 pub use batch::{Batch, Origin, Record, Rejection};
 pub use events::Events;
+use window::Window;
+
+/// Starts a file, and so also lies wherever files were joined end to end.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Finds where the records of one format end.
+trait Cutter: Send {
+    /// Moves every whole record from the window to the batch.
+    fn cut(&mut self, window: &mut Window, batch: &mut Batch);
+}
 
 /// How a log is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,13 +52,19 @@ pub use events::Events;
 pub enum Format {
     /// One JSON object on each line.
     JsonLines,
+    /// JSON objects laid out in any way: alone, in arrays, or under CloudTrail's `Records`.
+    Json,
+    /// Zeek's tab-separated logs.
+    Zeek,
+    /// A header and rows, separated by commas, semicolons, tabs or bars.
+    Csv,
 }
 
 impl Format {
-    const ALL: [Self; 1] = [Self::JsonLines];
+    const ALL: [Self; 4] = [Self::JsonLines, Self::Json, Self::Zeek, Self::Csv];
 
     /// The names that [`FromStr`] reads.
-    pub const NAMES: [&str; 1] = ["jsonl"];
+    pub const NAMES: [&str; 4] = ["jsonl", "json", "zeek", "csv"];
 }
 
 impl FromStr for Format {

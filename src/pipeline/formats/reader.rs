@@ -3,20 +3,20 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use super::lines::Lines;
 use super::window::Window;
-use super::{Batch, Format};
+use super::{Batch, Cutter, Format, detect};
 
 pub(super) struct Reader {
     name: Arc<str>,
     window: Window,
-    lines: Lines,
+    format: Option<Format>,
+    /// None until enough has been read to choose one.
+    cutter: Option<Box<dyn Cutter>>,
 }
 
 impl Reader {
     pub fn new(name: Arc<str>, text: Box<dyn Read + Send>, format: Option<Format>) -> Self {
-        let (None | Some(Format::JsonLines)) = format;
-        Self { name, window: Window::new(text), lines: Lines::default() }
+        Self { name, window: Window::new(text), format, cutter: None }
     }
 
     /// Adds records to an empty batch, or returns false at the end of the input.
@@ -24,13 +24,24 @@ impl Reader {
         batch.name = Arc::clone(&self.name);
         // The batch's own buffer is the one in this thread's cache, so the read goes there.
         self.window.trade(&mut batch.text);
+        let outcome = self.read_records(batch);
+        self.window.trade(&mut batch.text);
+        if batch.is_empty() {
+            self.window.failure.take().map_or(outcome, Err)?;
+        }
+        Ok(!batch.is_empty())
+    }
+
+    fn read_records(&mut self, batch: &mut Batch) -> io::Result<()> {
         while batch.is_empty() && !self.window.has_ended {
             self.window.read_more();
-            while let Some(cut) = self.lines.next(&mut self.window) {
-                batch.push(cut);
+            if self.cutter.is_none() {
+                self.cutter = detect::cutter(&mut self.window, self.format)?;
+            }
+            if let Some(cutter) = &mut self.cutter {
+                cutter.cut(&mut self.window, batch);
             }
         }
-        self.window.trade(&mut batch.text);
-        if batch.is_empty() { self.window.failure.take().map_or(Ok(false), Err) } else { Ok(true) }
+        Ok(())
     }
 }

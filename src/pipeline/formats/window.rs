@@ -18,6 +18,8 @@ pub(super) struct Cut {
     pub line: u64,
     /// If so, `range` holds only its start.
     pub is_too_large: bool,
+    /// Whether it is a line that a failure of the input cut short.
+    pub is_unfinished: bool,
 }
 
 pub(super) struct Window {
@@ -29,6 +31,7 @@ pub(super) struct Window {
     line: u64,
     /// The newlines in what was dropped from the current record, if anything was.
     dropped_lines: Option<u64>,
+    ends_lines_with_returns: bool,
     /// Whether nothing more will be read.
     pub has_ended: bool,
     /// What ended the input early. It is reported after the records that came before it.
@@ -43,6 +46,7 @@ impl Window {
             unread: 0..0,
             line: 1,
             dropped_lines: None,
+            ends_lines_with_returns: false,
             has_ended: false,
             failure: None,
         }
@@ -62,12 +66,33 @@ impl Window {
         if self.buffer.len() < room.end {
             self.buffer.resize(room.end, 0);
         }
-        match self.reader.read(&mut self.buffer[room]) {
+        match self.reader.read(&mut self.buffer[room.clone()]) {
             Ok(0) => self.has_ended = true,
             Ok(count) => self.unread.end += count,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => (self.has_ended, self.failure) = (true, Some(error)),
         }
+        if self.ends_lines_with_returns {
+            self.replace_returns(room.start);
+        }
+    }
+
+    /// Reads every carriage return as a newline, as spreadsheets on the Mac meant it.
+    pub fn end_lines_with_returns(&mut self) {
+        self.ends_lines_with_returns = true;
+        self.replace_returns(self.unread.start);
+    }
+
+    fn replace_returns(&mut self, start: usize) {
+        for byte in &mut self.buffer[start..self.unread.end] {
+            *byte = if *byte == b'\r' { b'\n' } else { *byte };
+        }
+    }
+
+    /// Passes over text that belongs to no record.
+    pub fn skip(&mut self, length: usize) {
+        self.line += self.unread()[..length].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        self.unread.start += length;
     }
 
     /// Swaps buffers with a batch, and takes the unread text along.
@@ -92,7 +117,7 @@ impl Window {
         let record = self.buffer[start..start + length].trim_ascii_end();
         let is_too_large = dropped_lines.is_some() || record.len() > MAX_EVENT_BYTES;
         let kept = if is_too_large { length.min(KEPT_BYTES) } else { length };
-        Cut { range: start..start + kept, line, is_too_large }
+        Cut { range: start..start + kept, line, is_too_large, is_unfinished: false }
     }
 
     /// Bounds memory: once the `scanned` bytes of a record are too many, drops all but their start.
@@ -107,6 +132,11 @@ impl Window {
         self.buffer.copy_within(dropped.end..self.unread.end, dropped.start);
         self.unread.end -= dropped.len();
         KEPT_BYTES
+    }
+
+    /// Whether the middle of the current record has been dropped.
+    pub fn has_shed(&self) -> bool {
+        self.dropped_lines.is_some()
     }
 
     pub fn text(&self, cut: &Cut) -> &[u8] {

@@ -1,0 +1,111 @@
+//! Telling an input's format from its start.
+
+use std::io;
+
+use super::csv::{Csv, Search};
+use super::json::Documents;
+use super::lines::{Lines, trim_line};
+use super::window::{Window, count_lines};
+use super::zeek::Zeek;
+use super::{Cutter, Format};
+
+/// An input that shows no format in so many bytes, or lines, is no log.
+const SAMPLE_BYTES: usize = 256 << 10;
+const SAMPLE_LINES: u64 = 1000;
+
+/// Chooses how to read an input, or returns `None` if that takes more of it.
+pub(super) fn cutter(
+    window: &mut Window,
+    format: Option<Format>,
+) -> io::Result<Option<Box<dyn Cutter>>> {
+    Ok(Some(match format {
+        Some(Format::JsonLines) => Box::new(Lines::default()),
+        Some(Format::Json) => Box::new(Documents::default()),
+        Some(Format::Zeek) => Box::new(Zeek::default()),
+        None if opens_json(window.unread()) => Box::new(Documents::or_lines()),
+        None | Some(Format::Csv) => return by_lines(window, format.is_some()),
+    }))
+}
+
+fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutter>>> {
+    if has_only_returns(window.unread()) {
+        window.end_lines_with_returns();
+    }
+    let (sample, is_final) = sample(window);
+    let lines = || sample.split(|&byte| byte == b'\n').map(|line| trim_line(line).trim_ascii());
+    let hint = lines().find_map(hint).filter(|_| !is_csv);
+    if hint == Some(Format::Zeek) {
+        return Ok(Some(Box::new(Zeek::default())));
+    }
+    let search = Search { sample, is_final, is_csv };
+    match search.header() {
+        Some(header) if header.holds_names || is_csv => {
+            Ok(Some(Box::new(Csv::new(&header, window)?)))
+        }
+        _ if hint.is_some() => Ok(Some(Box::new(Documents::or_lines()))),
+        _ if !is_final => Ok(None),
+        Some(_) => Err(io::Error::other(
+            "this looks like CSV without a header; add a first row that names the columns, or, if \
+             the first row does, pass `--format csv`",
+        )),
+        // One line is as likely a broken record as no log, and gets one message either way.
+        None if lines().filter(|line| !line.is_empty()).count() <= 1 && !is_binary(sample) => {
+            Ok(Some(Box::new(Documents::or_lines())))
+        }
+        None => Err(no_log(sample)),
+    }
+}
+
+/// The whole lines at the start of the input, and whether the choice must rest on them.
+fn sample(window: &Window) -> (&[u8], bool) {
+    let unread = window.unread();
+    if window.has_ended && unread.len() < SAMPLE_BYTES {
+        return (unread, true);
+    }
+    let start = &unread[..unread.len().min(SAMPLE_BYTES)];
+    let whole = &start[..memchr::memrchr(b'\n', start).map_or(0, |end| end + 1)];
+    (whole, start.len() == SAMPLE_BYTES || count_lines(whole) >= SAMPLE_LINES)
+}
+
+fn opens_json(text: &[u8]) -> bool {
+    let mut visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+    matches!(
+        (visible.next(), visible.next()),
+        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b']'))
+    )
+}
+
+/// The format that a line suggests, whatever came before it.
+fn hint(line: &[u8]) -> Option<Format> {
+    if ["#separator ", "#set_separator", "#fields\t"].iter().any(|word| line.starts_with(word.as_bytes())) {
+        Some(Format::Zeek)
+    } else {
+        let is_array = line.starts_with(b"[") && memchr::memmem::find(line, b"{\"").is_some();
+        (is_array && line.ends_with(b"]") || opens_json(line) || line == b"{")
+            .then_some(Format::Json)
+    }
+}
+
+fn has_only_returns(text: &[u8]) -> bool {
+    // A return at the very end may yet be followed by a newline.
+    memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text.trim_ascii_end()).is_some()
+}
+
+fn is_binary(sample: &[u8]) -> bool {
+    sample.contains(&0)
+}
+
+fn no_log(sample: &[u8]) -> io::Error {
+    io::Error::other(match sample {
+        [b'P', b'K', 3, 4, ..] | [b'B', b'Z', b'h', ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
+            "only gzip and zstd archives are read; unpack this one first"
+        }
+        [1..=127, 0, 1..=127, 0, ..] => "this looks like UTF-16; pass `--encoding utf-16le`",
+        [0, 1..=127, 0, 1..=127, ..] => "this looks like UTF-16; pass `--encoding utf-16be`",
+        _ if is_binary(sample) => "this is not a log: it holds binary data",
+        _ => {
+            "this is not a log in JSON, Zeek's format or CSV with a header; if it is, pass \
+             `--format`"
+        }
+    })
+}

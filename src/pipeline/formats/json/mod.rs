@@ -1,0 +1,272 @@
+//! JSON objects laid out in any way: pretty-printed, run together, in arrays or under `Records`.
+
+mod record;
+mod recovery;
+
+use std::io;
+use std::sync::Arc;
+
+use super::lines::Lines;
+use super::window::{Cut, Window, count_lines};
+use super::{BYTE_ORDER_MARK, Batch, Cutter};
+use crate::NotAnEvent;
+use record::{Compact, Extent};
+use recovery::Recovery;
+
+/// How far ahead the layout is looked at to tell what starts here.
+const LOOKAHEAD: usize = 256;
+
+pub(super) struct Documents {
+    state: State,
+    /// Whether an object that fills a line switches to reading line by line.
+    expects_lines: bool,
+    open_arrays: usize,
+    in_wrapper: bool,
+    /// The white space at the start of the current line, and whether that is all so far.
+    indent: usize,
+    at_line_start: bool,
+    /// The indent of the last record's line, and whether it started that line.
+    record_indent: usize,
+    record_starts_line: bool,
+    /// The first key of the last good record.
+    opening: Vec<u8>,
+    previous: Previous,
+    compact: Arc<Compact>,
+}
+
+enum State {
+    Between,
+    Record(Extent),
+    Broken(Recovery),
+    Lines(Lines),
+}
+
+/// What came last, white space aside.
+#[derive(Clone, Copy, PartialEq)]
+enum Previous {
+    /// An object that starts in the first column and has no line end in it.
+    LineRecord,
+    BrokenRecord,
+    Other,
+}
+
+impl Default for Documents {
+    fn default() -> Self {
+        Self {
+            state: State::Between,
+            expects_lines: false,
+            open_arrays: 0,
+            in_wrapper: false,
+            indent: 0,
+            at_line_start: true,
+            record_indent: usize::MAX,
+            record_starts_line: true,
+            opening: Vec::new(),
+            previous: Previous::Other,
+            compact: Arc::new(Compact),
+        }
+    }
+}
+
+impl Cutter for Documents {
+    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
+        while let Some(state) = self.advance(window, batch) {
+            self.state = state;
+        }
+        // A broken record may have taken the closing bracket with it.
+        if window.has_ended && self.open_arrays > 0 && self.previous != Previous::BrokenRecord {
+            let truncated = || io::Error::other("the JSON is truncated: its array is never closed");
+            window.failure.get_or_insert_with(truncated);
+        }
+    }
+}
+
+impl Documents {
+    /// Also reads JSON lines, at their full speed from the first good one on.
+    pub fn or_lines() -> Self {
+        Self { expects_lines: true, ..Self::default() }
+    }
+
+    /// Finishes the current state and returns the next, or `None` if that takes more text.
+    fn advance(&mut self, window: &mut Window, batch: &mut Batch) -> Option<State> {
+        match &mut self.state {
+            State::Between => self.pass_to_record(window),
+            State::Lines(lines) => loop {
+                let length = lines.find(window)?;
+                if length <= 3 && window.unread()[..length].trim_ascii_end() == b"{" {
+                    return Some(State::Between);
+                }
+                if let Some(cut) = lines.take(window, length, 1) {
+                    batch.push_json(cut);
+                }
+            },
+            State::Record(extent) => {
+                let why = match extent.length(window.unread()) {
+                    Ok(Some(length)) => {
+                        let is_spaced = extent.is_spaced;
+                        self.accept(window, batch, length, is_spaced);
+                        return Some(State::Between);
+                    }
+                    Ok(None) if !window.has_ended => {
+                        extent.scanned = window.shed(extent.scanned);
+                        return None;
+                    }
+                    Ok(None) => NotAnEvent::Truncated,
+                    Err(why) => why,
+                };
+                // The next record may already have been taken for a part of this one.
+                let resume = if window.has_shed() { extent.scanned } else { 1 };
+                Some(self.recover(window.unread(), why, resume))
+            }
+            State::Broken(recovery) => {
+                let Some(length) = recovery.length(window.unread(), window.has_ended) else {
+                    recovery.scanned = window.shed(recovery.scanned);
+                    return None;
+                };
+                let length = window.unread()[..length].trim_ascii_end().len();
+                batch.push_rejected(take(window, length).0, recovery.why);
+                self.previous = Previous::BrokenRecord;
+                Some(State::Between)
+            }
+        }
+    }
+
+    /// Passes over white space and the punctuation around records.
+    fn pass_to_record(&mut self, window: &mut Window) -> Option<State> {
+        loop {
+            let unread = window.unread();
+            let ahead = &unread[..unread.len().min(LOOKAHEAD)];
+            let may_wait = !window.has_ended && ahead.len() < LOOKAHEAD;
+            let follows_line = self.expects_lines && self.previous == Previous::LineRecord;
+            let length = match ahead {
+                [] => return None,
+                [b'\n', ..] => {
+                    (self.indent, self.at_line_start) = (0, true);
+                    if follows_line && self.open_arrays == 0 {
+                        self.previous = Previous::Other;
+                        return Some(State::Lines(Lines::default()));
+                    }
+                    1
+                }
+                [b' ' | b'\t' | b'\r', ..] => {
+                    self.indent += usize::from(self.at_line_start);
+                    1
+                }
+                _ if ahead.starts_with(BYTE_ORDER_MARK) => BYTE_ORDER_MARK.len(),
+                _ if may_wait && BYTE_ORDER_MARK.starts_with(ahead) => return None,
+                _ => {
+                    // Lines with no commas between them are no array: its `[` was a broken line.
+                    if follows_line && self.in_first_column() && ahead[0] == b'{' {
+                        self.open_arrays = 0;
+                    }
+                    let length = self.punctuation(ahead, may_wait)?;
+                    if length == 0 {
+                        return Some(self.start_record(ahead));
+                    }
+                    (self.at_line_start, self.previous) = (false, Previous::Other);
+                    length
+                }
+            };
+            window.skip(length);
+        }
+    }
+
+    /// The length of the punctuation that starts `ahead`, which is 0 if a record does.
+    fn punctuation(&mut self, ahead: &[u8], may_wait: bool) -> Option<usize> {
+        let settle = |length: Option<usize>| length.or((!may_wait).then_some(0));
+        let opener = match ahead[0] {
+            b',' => return Some(1),
+            b']' if self.open_arrays > 0 => {
+                self.open_arrays -= 1;
+                return Some(1);
+            }
+            b'}' if self.in_wrapper && self.open_arrays == 0 => {
+                self.in_wrapper = false;
+                return Some(1);
+            }
+            b'[' => settle(array_opener(ahead))?,
+            b'{' if self.open_arrays == 0 || self.in_first_column() => settle(wrapper(ahead))?,
+            _ => 0,
+        };
+        if opener > 0 {
+            self.in_wrapper |= ahead[0] == b'{';
+            self.open_arrays += 1;
+            self.record_indent = usize::MAX;
+        }
+        Some(opener)
+    }
+
+    fn in_first_column(&self) -> bool {
+        self.at_line_start && self.indent == 0
+    }
+
+    fn start_record(&mut self, ahead: &[u8]) -> State {
+        self.record_starts_line = std::mem::take(&mut self.at_line_start);
+        if ahead[0] == b'{' {
+            self.record_indent = self.indent;
+        } else if self.open_arrays == 0 {
+            return self.recover(ahead, NotAnEvent::NotAnObject, 1);
+        }
+        State::Record(Extent::default())
+    }
+
+    fn accept(&mut self, window: &mut Window, batch: &mut Batch, length: usize, is_spaced: bool) {
+        let (cut, line_ends) = take(window, length);
+        let is_line = self.record_starts_line && self.indent == 0 && line_ends == 0;
+        self.previous = if is_line { Previous::LineRecord } else { Previous::Other };
+        if let Some(opening) = recovery::opening(window.text(&cut)) {
+            opening.clone_into(&mut self.opening);
+        }
+        // A line of JSON keeps its exact text, whether it is the first or a later one.
+        if is_spaced && !(is_line && self.open_arrays == 0) {
+            batch.push_for(cut, &self.compact);
+        } else {
+            batch.push_json(cut);
+        }
+    }
+
+    fn recover(&self, record: &[u8], why: NotAnEvent, scanned: usize) -> State {
+        let openings = [Some(&self.opening[..]), recovery::opening(record)].into_iter().flatten();
+        let openings = openings.filter(|opening| !opening.is_empty() && !self.record_starts_line);
+        State::Broken(Recovery {
+            why,
+            scanned,
+            indent: self.record_indent,
+            in_array: self.open_arrays > 0,
+            openings: openings.map(Vec::from).collect(),
+        })
+    }
+}
+
+/// Cuts a record, and counts its line ends.
+fn take(window: &mut Window, length: usize) -> (Cut, u64) {
+    let line_ends = count_lines(&window.unread()[..length]);
+    (window.cut(length, line_ends), line_ends)
+}
+
+/// 1 if this `[` opens an array of events, 0 if its line holds only other values, as `[1, 2]` does,
+/// and `None` if the text does not tell.
+fn array_opener(ahead: &[u8]) -> Option<usize> {
+    let stop = memchr::memchr2(b'{', b'\n', ahead);
+    let is_bare = ahead[..stop.unwrap_or(ahead.len())].iter().all(|byte| b"[] \t\r".contains(byte));
+    if is_bare && ahead.contains(&b']') {
+        return Some(1);
+    }
+    stop.map(|stop| usize::from(is_bare || ahead[stop] == b'{'))
+}
+
+/// The length of the `{"Records": [` that starts a list of events, 0 if there is none, and `None` if
+/// the text does not tell. CloudTrail writes it with a capital, and Azure without.
+fn wrapper(ahead: &[u8]) -> Option<usize> {
+    let mut rest = ahead;
+    for token in ["{", "\"records\"", ":", "["].map(str::as_bytes) {
+        rest = rest.trim_ascii_start();
+        let shared = token.len().min(rest.len());
+        if !rest[..shared].eq_ignore_ascii_case(&token[..shared]) {
+            return Some(0);
+        }
+        rest = rest.get(token.len()..)?;
+    }
+    let holds_events = matches!(rest.trim_ascii_start().first()?, b'{' | b']');
+    Some(if holds_events { ahead.len() - rest.len() } else { 0 })
+}

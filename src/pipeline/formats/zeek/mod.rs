@@ -1,0 +1,86 @@
+//! Zeek's tab-separated logs, alone or joined end to end.
+
+mod escapes;
+mod row;
+
+use std::sync::Arc;
+
+use super::lines::Lines;
+use super::window::Window;
+use super::{Batch, Cutter};
+use row::Layout;
+
+#[derive(Default)]
+pub(super) struct Zeek {
+    lines: Lines,
+    header: Header,
+    /// Made from the header when its first row comes.
+    layout: Option<Result<Arc<Layout>, String>>,
+}
+
+impl Cutter for Zeek {
+    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
+        while let Some(cut) = self.lines.next(window) {
+            // Zeek escapes a `#` that would start a row.
+            if let Some(directive) = window.text(&cut).strip_prefix(b"#") {
+                if self.header.read(directive) {
+                    self.layout = None;
+                }
+                continue;
+            }
+            match self.layout.get_or_insert_with(|| Layout::new(&self.header).map(Arc::new)) {
+                Ok(layout) => batch.push_for(cut, layout),
+                Err(why) => batch.push_rejected(cut, why),
+            }
+        }
+    }
+}
+
+/// What the `#` lines above a log's rows say.
+struct Header {
+    marks: Marks,
+    path: Vec<u8>,
+    fields: Vec<Vec<u8>>,
+    types: Vec<Vec<u8>>,
+}
+
+#[derive(Clone)]
+struct Marks {
+    separator: u8,
+    set_separator: u8,
+    empty: Vec<u8>,
+    unset: Vec<u8>,
+}
+
+impl Default for Header {
+    fn default() -> Self {
+        let (empty, unset) = (b"(empty)".into(), b"-".into());
+        let marks = Marks { separator: b'\t', set_separator: b',', empty, unset };
+        Self { marks, path: Vec::new(), fields: Vec::new(), types: Vec::new() }
+    }
+}
+
+impl Header {
+    /// Returns false for `#open`, `#close` and comments, which say nothing of the rows.
+    fn read(&mut self, directive: &[u8]) -> bool {
+        if let Some(separator) = directive.strip_prefix(b"separator ") {
+            *self = Self::default();
+            self.marks.separator = *escapes::unescape(separator).first().unwrap_or(&b' ');
+            return true;
+        }
+        let separator = self.marks.separator;
+        let mut words = directive.split(|&byte| byte == separator).map(escapes::unescape);
+        match &words.next().unwrap_or_default()[..] {
+            b"set_separator" => {
+                self.marks.set_separator = words.flatten().next().unwrap_or(separator);
+            }
+            b"empty_field" => self.marks.empty = words.next().unwrap_or_default(),
+            b"unset_field" => self.marks.unset = words.next().unwrap_or_default(),
+            b"path" => self.path = words.next().unwrap_or_default(),
+            b"fields" => (self.fields, self.types) = (words.collect(), Vec::new()),
+            b"types" => self.types = words.collect(),
+            _ => return false,
+        }
+        true
+    }
+}
