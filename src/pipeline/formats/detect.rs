@@ -77,7 +77,10 @@ fn opens_json(text: &[u8]) -> bool {
 
 /// The format that a line suggests, whatever came before it.
 fn hint(line: &[u8]) -> Option<Format> {
-    if ["#separator ", "#set_separator", "#fields\t"].iter().any(|word| line.starts_with(word.as_bytes())) {
+    if ["#separator ", "#set_separator", "#fields\t"]
+        .iter()
+        .any(|word| line.starts_with(word.as_bytes()))
+    {
         Some(Format::Zeek)
     } else {
         let is_array = line.starts_with(b"[") && memchr::memmem::find(line, b"{\"").is_some();

@@ -6,7 +6,7 @@ use super::split::{Cell, Cells, OpenRow};
 use crate::pipeline::formats::cells::MAX_NAME_BYTES;
 use crate::pipeline::formats::lines::trim_line;
 
-/// When two give as many columns, the later one wins: it is the less likely to be mere text.
+/// When two give as large a table, the later one wins: it is the less likely to be mere text.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
 
 /// The header is one of the first 32 rows that are not empty, and is judged by those that follow.
@@ -45,12 +45,14 @@ struct Row {
 
 impl Search<'_> {
     pub fn header(&self) -> Option<Header> {
-        let headers = DELIMITERS.into_iter().filter_map(|delimiter| {
+        let tables = DELIMITERS.into_iter().filter_map(|delimiter| {
             let rows = self.rows(delimiter);
-            Some(table_start(&rows).or_else(|| self.lone_header(&rows))?.header(delimiter))
+            let header = table_start(&rows).or_else(|| self.lone_header(&rows))?;
+            let size = (rows.iter().filter(|row| row.fits(header)).count(), header.filled);
+            Some((size, header.header(delimiter)))
         });
-        let best = headers.max_by_key(|header| header.filled);
-        best.or_else(|| self.is_csv.then(|| self.first_row())?)
+        let largest = tables.max_by_key(|(size, _)| *size).map(|(_, header)| header);
+        largest.or_else(|| self.is_csv.then(|| self.first_row())?)
     }
 
     /// An export that found no events has only its header.
@@ -119,12 +121,14 @@ impl Row {
         Header { delimiter, range: self.range.clone(), holds_names, filled }
     }
 
-    fn heads(&self, below: &[Row]) -> bool {
+    fn fits(&self, header: &Row) -> bool {
         // A line of pretty-printed JSON ends in a comma, and so has two cells.
-        let fits = |row: &&Row| {
-            let is_json = row.is_json || (row.width, row.used) == (2, 1);
-            row.width >= self.used && row.used <= self.width && !is_json
-        };
+        let is_json = self.is_json || (self.width, self.used) == (2, 1);
+        self.width >= header.used && self.used <= header.width && !is_json
+    }
+
+    fn heads(&self, below: &[Row]) -> bool {
+        let fits = |row: &&Row| row.fits(self);
         let fullest = below.iter().filter(fits).map(|row| row.filled).max();
         let starts_table = self.filled > 2 && below.first().filter(fits).is_some();
         self.filled > 1

@@ -29,7 +29,7 @@ pub(super) struct Documents {
     record_indent: usize,
     record_starts_line: bool,
     /// The first key of the last good record.
-    opening: Vec<u8>,
+    opening: Option<Vec<u8>>,
     previous: Previous,
     compact: Arc<Compact>,
 }
@@ -61,7 +61,7 @@ impl Default for Documents {
             at_line_start: true,
             record_indent: usize::MAX,
             record_starts_line: true,
-            opening: Vec::new(),
+            opening: None,
             previous: Previous::Other,
             compact: Arc::new(Compact),
         }
@@ -116,7 +116,8 @@ impl Documents {
                 };
                 // The next record may already have been taken for a part of this one.
                 let resume = if window.has_shed() { extent.scanned } else { 1 };
-                Some(self.recover(window.unread(), why, resume))
+                let sound = &window.unread()[..extent.scanned];
+                Some(self.recover(sound, why, resume))
             }
             State::Broken(recovery) => {
                 let Some(length) = recovery.length(window.unread(), window.has_ended) else {
@@ -184,6 +185,7 @@ impl Documents {
                 self.in_wrapper = false;
                 return Some(1);
             }
+            b'[' if self.open_arrays > 0 => 1,
             b'[' => settle(array_opener(ahead))?,
             b'{' if self.open_arrays == 0 || self.in_first_column() => settle(wrapper(ahead))?,
             _ => 0,
@@ -191,7 +193,7 @@ impl Documents {
         if opener > 0 {
             self.in_wrapper |= ahead[0] == b'{';
             self.open_arrays += 1;
-            self.record_indent = usize::MAX;
+            (self.record_indent, self.record_starts_line) = (usize::MAX, false);
         }
         Some(opener)
     }
@@ -201,11 +203,11 @@ impl Documents {
     }
 
     fn start_record(&mut self, ahead: &[u8]) -> State {
-        self.record_starts_line = std::mem::take(&mut self.at_line_start);
+        let starts_line = std::mem::take(&mut self.at_line_start);
         if ahead[0] == b'{' {
-            self.record_indent = self.indent;
+            (self.record_indent, self.record_starts_line) = (self.indent, starts_line);
         } else if self.open_arrays == 0 {
-            return self.recover(ahead, NotAnEvent::NotAnObject, 1);
+            return self.recover(&[], NotAnEvent::NotAnObject, 1);
         }
         State::Record(Extent::default())
     }
@@ -215,7 +217,7 @@ impl Documents {
         let is_line = self.record_starts_line && self.indent == 0 && line_ends == 0;
         self.previous = if is_line { Previous::LineRecord } else { Previous::Other };
         if let Some(opening) = recovery::opening(window.text(&cut)) {
-            opening.clone_into(&mut self.opening);
+            opening.clone_into(self.opening.get_or_insert_default());
         }
         // A line of JSON keeps its exact text, whether it is the first or a later one.
         if is_spaced && !(is_line && self.open_arrays == 0) {
@@ -225,16 +227,17 @@ impl Documents {
         }
     }
 
-    fn recover(&self, record: &[u8], why: NotAnEvent, scanned: usize) -> State {
-        let openings = [Some(&self.opening[..]), recovery::opening(record)].into_iter().flatten();
-        let openings = openings.filter(|opening| !opening.is_empty() && !self.record_starts_line);
-        State::Broken(Recovery {
-            why,
-            scanned,
-            indent: self.record_indent,
-            in_array: self.open_arrays > 0,
-            openings: openings.map(Vec::from).collect(),
-        })
+    /// Starts to look for the next record, given the text before the damage.
+    fn recover(&self, sound: &[u8], why: NotAnEvent, scanned: usize) -> State {
+        let known = [self.opening.as_deref(), recovery::opening(sound)];
+        let mut openings: Vec<_> = known.into_iter().flatten().map(Vec::from).collect();
+        if self.record_starts_line && self.open_arrays == 0 {
+            openings.clear();
+        } else if openings.is_empty() && !self.record_starts_line && !sound.contains(&b'\n') {
+            openings.push(b"{\"".into());
+        }
+        let (indent, in_array) = (self.record_indent, self.open_arrays > 0);
+        State::Broken(Recovery { why, scanned, indent, in_array, openings })
     }
 }
 

@@ -24,7 +24,6 @@ impl Recovery {
             let ahead = &rest[..rest.len().min(LOOKAHEAD)];
             let may_wait = !has_ended && ahead.len() < LOOKAHEAD;
             if let [b'\n', line @ ..] = ahead {
-                self.openings.clear();
                 if may_wait && line.iter().all(|byte| b" \t\r},".contains(byte)) {
                     return None;
                 }
@@ -62,5 +61,6 @@ impl Recovery {
 pub(super) fn opening(record: &[u8]) -> Option<&[u8]> {
     let record = &record[..record.len().min(LOOKAHEAD)];
     let end = record.strip_prefix(b"{\"")?.iter().position(|&byte| byte == b'"')?;
-    Some(&record[..end + 3])
+    let (opening, rest) = record.split_at(end + 3);
+    rest.starts_with(b":").then_some(opening)
 }

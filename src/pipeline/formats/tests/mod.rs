@@ -39,7 +39,9 @@ fn describe(batch: &mut Batch) -> impl Iterator<Item = String> {
     batch.records().map(|record| {
         let line = record.origin.line;
         match record.event.map(String::from_utf8_lossy) {
-            Ok(json) if serde_json::from_str::<Map<_, _>>(&json).is_ok() => format!("{line} {json}"),
+            Ok(json) if serde_json::from_str::<Map<_, _>>(&json).is_ok() => {
+                format!("{line} {json}")
+            }
             Ok(_) => format!("{line}! invalid"),
             Err(rejection) => format!("{line}! {}", rejection.message),
         }

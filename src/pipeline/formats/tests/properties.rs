@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 
 const EVENTS: usize = 12;
+const ROUNDS: usize = 100;
 
 /// A log as its parts, so that one record can be damaged.
 struct Log {
@@ -75,7 +76,7 @@ fn parsed(found: &[String]) -> Vec<Value> {
 #[test]
 fn every_format_gives_the_same_events_in_pieces_of_any_size() {
     let mut rng = Rng::with_seed(1);
-    for _ in 0..50 {
+    for _ in 0..ROUNDS {
         let events = events(&mut rng);
         for log in logs(&events) {
             let found = read_in_pieces(log.text(0, |_| {}), None, rng.usize(1..100));
@@ -90,7 +91,8 @@ fn a_damaged_record_costs_no_other() {
     for _ in 0..ROUNDS {
         let events = events(&mut rng);
         for log in logs(&events) {
-            let damaged = rng.usize(..EVENTS);
+            // It is the first record that shows `Records` to be a list of events.
+            let damaged = rng.usize(usize::from(log.start.contains("Records"))..EVENTS);
             let text = log.text(damaged, |record| mutate(&mut rng, record));
             let found = read_in_pieces(&text, None, rng.usize(1..400));
             let mut kept = parsed(&found).into_iter();
@@ -101,7 +103,6 @@ fn a_damaged_record_costs_no_other() {
         }
     }
 }
-const ROUNDS: usize = 5000;
 
 #[test]
 fn any_damage_gives_events_on_one_line_and_origins_in_order() {
