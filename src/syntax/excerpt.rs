@@ -4,17 +4,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use pest::Parser;
+use pest::error::{ErrorVariant, InputLocation};
 use pest::iterators::Pairs;
 
 use super::ast::Expr;
 use super::grammar::Grammar;
+use super::tokens::tokens;
 use super::{Pair, Parsed, Rule};
 use crate::diagnostic::{Source, Span};
 
 /// A stretch of a rule file, or the decoded content of a string in a Metron config.
 #[derive(Clone, Copy)]
 pub(crate) struct Excerpt<'t> {
-    pub(super) text: &'t str,
+    pub text: &'t str,
     source: &'t Arc<Source>,
     /// Where `text` starts in the source, if there were no escapes.
     start: usize,
@@ -27,6 +29,26 @@ pub(crate) struct Excerpt<'t> {
 impl<'t> Excerpt<'t> {
     pub(super) fn whole(source: &'t Arc<Source>) -> Self {
         Self { text: source.text(), source, start: 0, escapes: &[], is_metron: false }
+    }
+
+    /// The decoded `text` of the JSON string whose opening quote is at `quote`. `escapes` is
+    /// working space.
+    pub fn in_json(
+        source: &'t Arc<Source>,
+        quote: usize,
+        text: &'t str,
+        escapes: &'t mut Vec<(usize, usize)>,
+    ) -> Self {
+        let (written, start) = (source.text().as_bytes(), quote + 1);
+        let mut saved = 0;
+        for (offset, character) in text.char_indices() {
+            if let [b'\\', kind, ..] = written[start + offset + saved..] {
+                let length = if kind == b'u' { 6 * character.len_utf16() } else { 2 };
+                saved += length - character.len_utf8();
+                escapes.push((start + offset + character.len_utf8(), saved));
+            }
+        }
+        Self { text, source, start, escapes, is_metron: true }
     }
 
     /// The part that lies in `range`.
@@ -53,15 +75,34 @@ impl<'t> Excerpt<'t> {
         self.span(range_of(pair))
     }
 
+    /// Whether it holds nothing but white space and comments.
+    pub fn is_blank(&self) -> bool {
+        tokens(self.text, 0).next().is_none()
+    }
+
     /// Parses all of the text as one expression.
     pub fn expression(&self) -> Parsed<Expr> {
-        self.tree(self.parse(Rule::lone_expression)?.next().expect("the rule holds an expression"))
+        match self.parse(Rule::lone_expression) {
+            Ok(mut pairs) => self.tree(pairs.next().expect("the rule holds an expression")),
+            Err(failure) => Err(self.explain(0, failure)),
+        }
     }
 
     /// Matches `rule` at the start of the text.
-    pub(super) fn parse(&self, rule: Rule) -> Parsed<Pairs<'t, Rule>> {
-        Grammar::parse(rule, self.text).map_err(|error| self.explain(&error))
+    pub(super) fn parse(&self, rule: Rule) -> Result<Pairs<'t, Rule>, Failure> {
+        Grammar::parse(rule, self.text).map_err(|error| match (error.variant, error.location) {
+            (ErrorVariant::CustomError { .. }, _) => Failure::OutOfStack,
+            (_, InputLocation::Pos(at) | InputLocation::Span((at, _))) => Failure::At(at),
+        })
     }
+}
+
+/// Why a rule of the grammar did not match.
+#[derive(Clone, Copy)]
+pub(super) enum Failure {
+    /// This is the furthest that it got.
+    At(usize),
+    OutOfStack,
 }
 
 pub(super) fn range_of(pair: &Pair) -> Range<usize> {

@@ -1,39 +1,224 @@
-//! Saying in plain words why text does not parse.
+//! Saying in plain words why an expression does not parse.
 
-use pest::error::{Error, ErrorVariant, InputLocation};
-
+use super::excerpt::Failure;
 use super::expression::too_deep;
-use super::tokens::tokens;
+use super::tokens::{Token, tokens};
+use super::words::{self, CLAUSES, ITEMS};
 use super::{Excerpt, Rule};
 use crate::diagnostic::Diagnostic;
 
+/// What was read before the parser stopped, and what it stopped at.
+struct Scene<'t> {
+    before: Vec<Token<'t>>,
+    /// `None` at the end of the text.
+    found: Option<Token<'t>>,
+    /// Where the last thing that was read ends.
+    end: usize,
+}
+
+/// A token that waits for a partner, such as a bracket or an `if`.
+struct Open<'s> {
+    token: &'s Token<'s>,
+    /// What has to come after the value that is being read.
+    wants: &'static str,
+    /// In braces, what comes between a key and its value.
+    separator: &'static str,
+}
+
 impl Excerpt<'_> {
-    pub(super) fn explain(&self, error: &Error<Rule>) -> Diagnostic {
-        let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-        if matches!(error.variant, ErrorVariant::CustomError { .. }) {
-            return too_deep(&self.span(0..0));
-        }
-        match tokens(self.text, at).next() {
-            Some(found) => Diagnostic::error(format_args!("did not expect {}", found.described()))
-                .at(&self.span(found.range)),
-            None => Diagnostic::error("the expression is not finished").at(&self.span(at..at)),
+    /// Explains the failure of the expression that starts at `start`.
+    pub(super) fn explain(&self, start: usize, failure: Failure) -> Diagnostic {
+        let Failure::At(at) = failure else { return too_deep(&self.span(start..start)) };
+        let mut rest = tokens(self.text, start).peekable();
+        let before: Vec<_> =
+            std::iter::from_fn(|| rest.next_if(|token| token.range.end <= at)).collect();
+        let end = before.last().map_or(start, |token| token.range.end);
+        let scene = Scene { before, found: rest.next(), end };
+        self.typo(&scene.before, scene.found.as_ref()).unwrap_or_else(|| {
+            match scene.before.last().is_some_and(Token::ends_value) {
+                true => self.after_value(&scene),
+                false => self.missing_value(&scene),
+            }
+        })
+    }
+
+    /// "expected ...", at what was found instead if that is on the same line.
+    fn expected(&self, what: &str, scene: &Scene) -> Diagnostic {
+        match scene.found.as_ref().filter(|found| !found.starts_line(self.text)) {
+            Some(found) => {
+                Diagnostic::error(format_args!("expected {what}, found {}", found.described()))
+                    .at(&self.span(found.range.clone()))
+            }
+            None => Diagnostic::error(format_args!("expected {what}"))
+                .at(&self.span(scene.end..scene.end)),
         }
     }
 
-    /// The complaint about a name such as `c-useragent`, if one starts at `start`.
-    pub(super) fn hyphenated(&self, start: usize) -> Option<Diagnostic> {
-        let rest = &self.text[start..];
-        let in_name = |c: char| c.is_alphanumeric() || "_-.@$".contains(c);
-        let (name, after) = rest.split_at(rest.find(|c| !in_name(c)).unwrap_or(rest.len()));
-        let (_, second) = name.split_once('-')?;
-        if !second.starts_with(char::is_alphabetic) || after.starts_with('(') {
-            return None;
+    fn missing_value(&self, scene: &Scene) -> Diagnostic {
+        let Some(found) = scene.found.as_ref() else { return self.expected_value(scene) };
+        let previous = scene.before.last();
+        let next = tokens(self.text, found.range.end).next();
+        let is_operator = |token: &Token| {
+            token.rule == Rule::symbol && token.continues() && !"([{-!".contains(token.text)
+        };
+        if found.is_keyword() && next.as_ref().is_none_or(|next| is_operator(next) || next.is(")"))
+        {
+            self.reserved(found)
+        } else if found.is("exists") {
+            self.refuse(found, "`exists` needs brackets").help("write `exists(field)`")
+        } else if found.is("match") {
+            self.refuse(found, "`match` needs braces")
+                .help("write `match { condition => result, default => result }`")
+        } else if previous.is_none() && matches!(found.text, ":" | "=") {
+            self.expected_value(scene).help(format_args!("remove the `{}`", found.text))
+        } else if let [.., keyword] = &scene.before[..]
+            && (keyword.is("if") || keyword.is("not") || found.is(":="))
+            && keyword.is_keyword()
+            && is_operator(found)
+        {
+            self.reserved(keyword)
+        } else {
+            self.expected_value(scene)
         }
-        let problem =
-            Diagnostic::error(format_args!("`{name}` could be one name or a subtraction"));
-        Some(problem.at(&self.span(start..start + name.len())).help(format_args!(
-            "put a name in backticks, as `{name}`, or write a subtraction with spaces, as {}",
-            name.replace('-', " - ")
-        )))
     }
+
+    fn expected_value(&self, scene: &Scene) -> Diagnostic {
+        let what = match scene.before.last() {
+            Some(previous) => format!("a value after {}", previous.described()),
+            None => "a value".to_owned(),
+        };
+        self.expected(&what, scene)
+    }
+
+    fn after_value(&self, scene: &Scene) -> Diagnostic {
+        // The word that opens the next line was taken for the value that this one lacks.
+        if let [earlier @ .., last] = &scene.before[..]
+            && last.starts_line(self.text)
+            && earlier.last().is_none_or(Token::continues)
+            && let Some(found) = &scene.found
+            && (found.is(":=") || is_block_word(last) && !found.starts_line(self.text))
+        {
+            return self.unfinished_before(last);
+        }
+        let open = innermost_open(&scene.before);
+        let found = scene.found.as_ref();
+        if let Some(problem) = found.and_then(|found| self.foreign_operator(found, open.is_none()))
+        {
+            return problem;
+        }
+        let Some(Open { token, wants, .. }) = open else {
+            return match found {
+                Some(found) if matches!(found.text, ")" | "]" | "}") => {
+                    self.refuse(found, &format!("this `{}` closes nothing", found.text))
+                }
+                _ => self.expected("an operator", scene).help(
+                    "join two values with an operator such as `==` or `and`, and put text in quotes",
+                ),
+            };
+        };
+        let has_left = found
+            .is_none_or(|found| matches!(found.text, ")" | "]" | "}") || self.opens_clause(found));
+        match wants {
+            "then" | "else" => self
+                .expected(&format!("`{wants}`"), scene)
+                .help("write `if condition then value else value`"),
+            ":" | "=>" => {
+                let problem = self.expected(&format!("`{wants}`"), scene);
+                let is_glued =
+                    |token: &&Token| token.rule == Rule::name && token.text.contains(':');
+                match scene.before.iter().rfind(is_glued).filter(|_| wants == ":") {
+                    Some(name) => problem.help(format_args!(
+                        "`{}` is one name; put a space after its `:` to make it two",
+                        name.text
+                    )),
+                    None => problem,
+                }
+            }
+            _ if has_left => self
+                .refuse(token, &format!("this `{}` is never closed", token.text))
+                .help(format_args!("add the missing `{wants}`")),
+            _ => self.expected(&format!("`,` or `{wants}`"), scene),
+        }
+    }
+
+    fn opens_clause(&self, token: &Token) -> bool {
+        let assigns =
+            || tokens(self.text, token.range.end).next().is_some_and(|next| next.is(":="));
+        token.starts_line(self.text) && (is_block_word(token) || assigns())
+    }
+
+    pub(super) fn unfinished_before(&self, word: &Token) -> Diagnostic {
+        let end = tokens(&self.text[..word.range.start], 0).last().map_or(0, |last| last.range.end);
+        Diagnostic::error("expected a value")
+            .at(&self.span(end..end))
+            .help(format_args!("finish this line, since {} starts a new one", word.described()))
+    }
+
+    pub(super) fn reserved(&self, keyword: &Token) -> Diagnostic {
+        self.refuse(keyword, &format!("`{}` is a keyword", keyword.text))
+            .help("to use it as the name of a field, put it in backticks")
+    }
+
+    pub(super) fn refuse(&self, token: &Token, message: &str) -> Diagnostic {
+        Diagnostic::error(message).at(&self.span(token.range.clone()))
+    }
+
+    /// The complaint about something that stands where an operator could, and is none.
+    fn foreign_operator(&self, found: &Token, is_outermost: bool) -> Option<Diagnostic> {
+        let help = match found.text.to_ascii_lowercase().as_str() {
+            "=" | ":=" => "compare with `==`",
+            "<>" => "write `!=`",
+            "=>" if is_outermost => "write `>=`",
+            "=>" => "write `>=` to compare, or `->` for a lambda",
+            "->" => "a lambda can only be the argument of a function such as MAP",
+            "&" => "write `and`",
+            "|" => "write `or`",
+            "^" => "there is no power operator",
+            "." => "read a key of a computed map with `['key']`",
+            "[" if !found.starts_line(self.text) => {
+                "to pick an item, remove the space before `[`; to test a list, write `in [...]`"
+            }
+            "not" | "!" => "write `!=` or `not in`",
+            "and" | "or" | "in" if found.rule == Rule::name => "write it in lower case",
+            "is" => "compare with `==`, or test a field with `exists(field)`",
+            "contains" => "write `'part' in text`",
+            "like" => "write `WILDCARD_MATCH(text, pattern)`",
+            "matches" | "~" => "write `REGEXP_MATCH(text, pattern)`",
+            "startswith" => "write `STARTS_WITH(text, prefix)`",
+            "endswith" => "write `ENDS_WITH(text, suffix)`",
+            _ if is_outermost && is_block_word(found) && !self.is_metron => {
+                let problem = self.refuse(found, &format!("`{}` must start a line", found.text));
+                return Some(problem.help("put a line break before it"));
+            }
+            _ => return None,
+        };
+        Some(self.refuse(found, &format!("{} is not an operator", found.described())).help(help))
+    }
+}
+
+fn is_block_word(token: &Token) -> bool {
+    words::find(CLAUSES, token.text).or(words::find(ITEMS, token.text)).is_some()
+}
+
+fn innermost_open<'s>(tokens: &'s [Token<'s>]) -> Option<Open<'s>> {
+    let mut stack: Vec<Open> = Vec::new();
+    let mut after_match = false;
+    for token in tokens {
+        let open = |wants| Open { token, wants, separator: wants };
+        let separator = if after_match { "=>" } else { ":" };
+        after_match = token.is("match");
+        match stack.last_mut() {
+            _ if token.is("(") => stack.push(open(")")),
+            _ if token.is("[") => stack.push(open("]")),
+            _ if token.is("{") => stack.push(open(separator)),
+            _ if token.is("?") => stack.push(open(":")),
+            _ if token.is("if") => stack.push(open("then")),
+            Some(top) if token.is("then") => top.wants = "else",
+            Some(top) if top.token.is("{") && token.is(top.separator) => top.wants = "}",
+            Some(top) if top.token.is("{") && token.is(",") => top.wants = top.separator,
+            Some(top) if token.is(top.wants) || token.is("}") => drop(stack.pop()),
+            _ => {}
+        }
+    }
+    stack.pop()
 }

@@ -1,13 +1,50 @@
-//! The values of names, numbers and quoted text.
+//! The values of names, numbers, durations and quoted text.
+
+use std::time::Duration;
 
 use super::ast::{ExprKind, Name};
 use super::excerpt::range_of;
-use super::{Excerpt, Pair, Parsed};
+use super::{Excerpt, Pair, Parsed, Rule};
 use crate::diagnostic::Diagnostic;
+
+const DAY: u64 = 86_400;
+const MAX_WINDOW_DAYS: u64 = 3_650;
 
 impl Excerpt<'_> {
     pub(super) fn name(&self, pair: &Pair) -> Name {
         Name { text: pair.as_str().trim_matches('`').to_owned(), span: self.span_of(pair) }
+    }
+
+    /// A name that may be bare, in backticks or in quotes.
+    pub(super) fn label(&self, pair: &Pair) -> Parsed<Name> {
+        if pair.as_rule() != Rule::text {
+            return Ok(self.name(pair));
+        }
+        let (text, span) = (self.text(pair)?, self.span_of(pair));
+        if text.trim().is_empty() {
+            return Err(Diagnostic::error("a name cannot be blank").at(&span));
+        }
+        Ok(Name { text, span })
+    }
+
+    pub(super) fn duration(&self, pair: &Pair) -> Parsed<Duration> {
+        let seconds =
+            pair.as_str().split_inclusive(char::is_alphabetic).try_fold(0, |sum, part| {
+                let (count, unit) = part.split_at(part.len() - 1);
+                let unit = match unit {
+                    "s" => 1,
+                    "m" => 60,
+                    "h" => 3_600,
+                    "d" => DAY,
+                    _ => 7 * DAY,
+                };
+                count.replace('_', "").parse::<u64>().ok()?.checked_mul(unit)?.checked_add(sum)
+            });
+        let seconds = seconds.filter(|seconds| (1..=MAX_WINDOW_DAYS * DAY).contains(seconds));
+        seconds.map(Duration::from_secs).ok_or_else(|| {
+            Diagnostic::error(format_args!("a window lasts from 1s to {MAX_WINDOW_DAYS}d"))
+                .at(&self.span_of(pair))
+        })
     }
 
     /// The sign is part of the number, since the lowest integer has no positive counterpart.

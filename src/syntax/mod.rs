@@ -1,22 +1,33 @@
 //! From source text to a syntax tree with spans.
 
 pub(crate) mod ast;
+mod blocks;
 mod excerpt;
 mod explain;
 mod expression;
+mod file;
 pub(crate) mod items;
+mod lines;
 mod literal;
 mod tokens;
+mod typos;
+mod words;
 
 use std::sync::Arc;
 
 pub(crate) use excerpt::Excerpt;
-use grammar::Rule;
+pub(crate) use file::parse_items;
+pub(crate) use grammar::Rule;
+pub(crate) use lines::stand_in;
+pub(crate) use tokens::{Token, tokens};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 
 /// How deep an expression may nest.
-const MAX_DEPTH: usize = 256;
+pub(crate) const MAX_DEPTH: usize = 256;
+
+/// A file with this many errors is read no further.
+pub(crate) const MAX_ERRORS: usize = 100;
 
 type Pair<'t> = pest::iterators::Pair<'t, Rule>;
 type Parsed<T> = Result<T, Diagnostic>;
@@ -24,6 +35,7 @@ type Parsed<T> = Result<T, Diagnostic>;
 mod grammar {
     #[derive(pest_derive::Parser)]
     #[grammar = "grammar/expression.pest"]
+    #[grammar = "grammar/rules.pest"]
     pub(super) struct Grammar;
 }
 

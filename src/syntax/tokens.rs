@@ -9,7 +9,7 @@ use super::excerpt::range_of;
 use super::grammar::Grammar;
 
 #[derive(Clone)]
-pub(super) struct Token<'t> {
+pub(crate) struct Token<'t> {
     /// `text`, `number`, `constant`, `name`, `word` (a keyword or a bad number) or `symbol`.
     pub rule: Rule,
     pub text: &'t str,
@@ -17,7 +17,7 @@ pub(super) struct Token<'t> {
 }
 
 /// The tokens of `text` from `offset` on.
-pub(super) fn tokens(text: &str, mut offset: usize) -> impl Iterator<Item = Token<'_>> {
+pub(crate) fn tokens(text: &str, mut offset: usize) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         let pair = Grammar::parse(Rule::token, &text[offset..]).ok()?.next()?;
         let range = offset + range_of(&pair).start..offset + range_of(&pair).end;
@@ -41,11 +41,24 @@ impl Token<'_> {
         !matches!(self.rule, Rule::word | Rule::symbol) || matches!(self.text, ")" | "]" | "}")
     }
 
+    /// Whether something has to follow it.
+    pub fn continues(&self) -> bool {
+        self.is_keyword()
+            || self.rule == Rule::symbol
+                && self.text.starts_with(|c| "([{,?:=!<>&|+-*/%".contains(c))
+    }
+
+    /// Whether only white space is before it on its line of `text`.
+    pub fn starts_line(&self, text: &str) -> bool {
+        text[..self.range.start].trim_end_matches([' ', '\t']).ends_with(['\n', '\r'])
+    }
+
     /// How a message names it.
     pub fn described(&self) -> String {
         match self.rule {
             Rule::text => "text in quotes".to_owned(),
             _ if self.text.len() > 60 => "a long word".to_owned(),
+            _ if self.text == "`" => "a backtick".to_owned(),
             _ => format!("`{}`", self.text.trim_matches('`')),
         }
     }

@@ -1,0 +1,135 @@
+//! From the clauses between braces to an item.
+
+use std::time::Duration;
+
+use super::ast::{Expr, Name};
+use super::items::{self, Assignment, Item, Scoring, Suppression, Test, TestStep, Tracker};
+use super::lines::{Line, Lines, stand_in};
+use super::{Parsed, Rule, words};
+use crate::diagnostic::Diagnostic;
+
+/// Whatever clauses one block holds.
+#[derive(Default)]
+struct Clauses {
+    /// Those that may not repeat, and the first of each other kind.
+    seen: Vec<Rule>,
+    when: Option<Expr>,
+    scoring: Scoring,
+    assignments: Vec<Assignment>,
+    covers: Option<Vec<Name>>,
+    per: Vec<Expr>,
+    window: Option<Duration>,
+    emit_when: Option<Expr>,
+    steps: Vec<TestStep>,
+}
+
+/// Reads the block that `opening` opens.
+pub(super) fn read<'t>(opening: &Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
+    let earlier_problems = lines.problems.len();
+    let mut clauses = Clauses::default();
+    while let Some(line) = lines.next_clause(opening) {
+        let added = clauses.add(line, opening.rule());
+        lines.keep(added);
+    }
+    // A clause that seems to be missing may be one that did not parse.
+    if lines.problems.len() == earlier_problems {
+        lines.problems.extend(clauses.missing(opening));
+    }
+    clauses.into_item(opening)
+}
+
+impl Clauses {
+    fn add(&mut self, mut line: Line, block: Rule) -> Parsed<()> {
+        let rule = line.rule();
+        if !self.seen.contains(&rule) {
+            self.seen.push(rule);
+        } else if !words::may_repeat(rule) {
+            return Err(repeated(&line));
+        }
+        match rule {
+            Rule::when => self.when = Some(line.value()),
+            Rule::score => self.scoring.score = Some(line.value()),
+            Rule::reason => self.scoring.reason = Some(line.value()),
+            Rule::tags => self.scoring.tags = Some(line.value()),
+            Rule::comment => self.scoring.comment = Some(line.excerpt.text(&line.part())?),
+            Rule::per => self.per = line.values,
+            Rule::window => self.window = Some(line.excerpt.duration(&line.part())?),
+            Rule::emit => self.emit_when = Some(line.value()),
+            Rule::given => self.steps.push(TestStep::Given(line.value())),
+            Rule::expect => self.steps.push(TestStep::Expect(line.value())),
+            Rule::with => {
+                self.steps.push(TestStep::With { table: line.label()?, rows: line.value() });
+            }
+            Rule::covers if line.part().as_rule() == Rule::all => {}
+            Rule::covers => {
+                let names = line.head.into_inner().map(|name| line.excerpt.label(&name));
+                self.covers = Some(names.collect::<Parsed<_>>()?);
+            }
+            // Nothing can stand in for an aggregate.
+            _ if block == Rule::track && line.values.is_empty() => {}
+            _ => self.assignments.push(assignment(line)?),
+        }
+        Ok(())
+    }
+
+    fn missing(&self, opening: &Line) -> impl Iterator<Item = Diagnostic> {
+        let required = words::required_in(opening.rule()).iter();
+        required.filter(|clause| !self.seen.contains(clause)).map(|clause| {
+            let (block, clause) = (words::of_rule(opening.rule()).text, words::of_rule(*clause));
+            Diagnostic::error(format_args!("this `{block}` block has no `{}`", clause.text))
+                .at(&opening.span())
+                .help(format_args!("add a line like `{}`", clause.example))
+        })
+    }
+
+    fn into_item(self, opening: &Line) -> Parsed<Item> {
+        let required = |value: Option<Expr>| value.unwrap_or_else(|| stand_in(opening.span()));
+        Ok(match opening.rule() {
+            Rule::enrich => Item::Enrich(self.assignments),
+            Rule::threat => Item::Threat(self.assignments),
+            Rule::suppress => Item::Suppression(Suppression {
+                name: opening.label()?,
+                when: required(self.when),
+                covers: self.covers,
+            }),
+            Rule::track => Item::Tracker(Tracker {
+                name: opening.label()?,
+                when: self.when,
+                per: self.per,
+                window: self.window.unwrap_or(Duration::from_secs(60)),
+                aggregates: self.assignments,
+                emit_when: required(self.emit_when),
+                scoring: self.scoring,
+            }),
+            Rule::test => Item::Test(Test { name: opening.label()?, steps: self.steps }),
+            kind => Item::Rule(items::Rule {
+                name: Some(opening.label()?),
+                raises_alert: kind == Rule::alert,
+                when: required(self.when),
+                scoring: self.scoring,
+                span: opening.span(),
+            }),
+        })
+    }
+}
+
+fn assignment(mut line: Line) -> Parsed<Assignment> {
+    let name = line.label()?;
+    if name.span.text() == "_" {
+        return Err(
+            Diagnostic::error("`_` is the whole event, and cannot be assigned").at(&name.span)
+        );
+    }
+    Ok(Assignment { name, is_let: line.rule() == Rule::local, value: line.value() })
+}
+
+fn repeated(line: &Line) -> Diagnostic {
+    let word = words::of_rule(line.rule()).text;
+    Diagnostic::error(format_args!("this block already has a `{word}`")).at(&line.span()).help(
+        match line.rule() {
+            Rule::when | Rule::emit => "join the conditions with `and` or `or`",
+            Rule::per => "list the keys on one line, with commas between them",
+            _ => "keep one of them",
+        },
+    )
+}

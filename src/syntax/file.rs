@@ -1,0 +1,56 @@
+//! From a rule file to its items.
+
+use std::sync::Arc;
+
+use super::items::{Definition, Item, Table};
+use super::lines::{Line, Lines};
+use super::{Excerpt, MAX_ERRORS, Parsed, Rule, blocks};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
+
+/// Parses a rule file. It goes on after an error, and gives all that it could make sense of.
+pub(crate) fn parse_items(source: &Arc<Source>) -> (Vec<Item>, Diagnostics) {
+    let mut lines = Lines::new(Excerpt::whole(source));
+    let mut items = Vec::new();
+    while let Some(line) = lines.next_item() {
+        let item = item(line, &mut lines);
+        items.extend(lines.keep(item));
+    }
+    if lines.problems.len() >= MAX_ERRORS {
+        let name = source.name();
+        let message = format!("stopped reading {name} after {MAX_ERRORS} errors");
+        lines.problems.push(Diagnostic::error(message));
+    }
+    (items, Diagnostics(lines.problems))
+}
+
+fn item<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
+    Ok(match line.rule() {
+        Rule::import => Item::Import(line.label()?),
+        Rule::sensor => Item::Sensor { name: line.label()?, when: None },
+        Rule::sensor_when => Item::Sensor { name: line.label()?, when: Some(line.value()) },
+        Rule::time => Item::Time(line.value()),
+        Rule::aggregate => Item::Aggregate(line.label()?),
+        Rule::output => Item::Output(line.label()?),
+        Rule::const_ | Rule::def => {
+            let parameters = line.head.clone().into_inner().nth(1);
+            let parameters = parameters.map(|pair| line.excerpt.parameters(pair)).transpose()?;
+            Item::Definition(Definition { name: line.label()?, parameters, body: line.value() })
+        }
+        Rule::table => Item::Table(table(&line)?),
+        _ => blocks::read(&line, lines)?,
+    })
+}
+
+fn table(line: &Line) -> Parsed<Table> {
+    let mut table = Table { name: line.label()?, file: None, key: None, optional: false };
+    for part in line.head.clone().into_inner().skip(1) {
+        let rule = part.as_rule();
+        let name = part.into_inner().next().map(|name| line.excerpt.label(&name)).transpose()?;
+        match rule {
+            Rule::from => table.file = name,
+            Rule::key => table.key = name,
+            _ => table.optional = true,
+        }
+    }
+    Ok(table)
+}
