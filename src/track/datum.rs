@@ -10,6 +10,9 @@ use crate::value::{Arena, Result, Value};
 /// Kept text is cut at this many bytes.
 pub(super) const MAX_TEXT: usize = 256;
 
+/// A value with more lists and maps in it is kept as text, so that no finding nests too deeply.
+const MAX_NESTED: usize = 32;
+
 /// The most that a datum takes when encoded.
 pub(super) const MAX_ENCODED: usize = MAX_TEXT + 3;
 
@@ -40,7 +43,11 @@ impl<'a> Datum<&'a str> {
             Value::Float(_) => Self::Null,
             Value::Text(text) => Self::Text(cut(text)),
             _ => match value.to_text(arena)? {
-                json if json.len() <= MAX_TEXT => Self::Json(json),
+                json if json.len() <= MAX_TEXT
+                    && json.matches(['[', '{']).count() <= MAX_NESTED =>
+                {
+                    Self::Json(json)
+                }
                 json => Self::Text(cut(json)),
             },
         })

@@ -1,0 +1,91 @@
+//! A `sidereal run` that is talked to while it runs.
+
+#![allow(dead_code, reason = "each test file uses a part")]
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use serde_json::Value;
+
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Live {
+    child: Child,
+    events: Receiver<String>,
+    messages: Receiver<String>,
+    /// Standard error so far.
+    pub heard: String,
+}
+
+impl Live {
+    pub fn start(mut command: Command) -> Self {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let events = lines(child.stdout.take().unwrap());
+        let messages = lines(child.stderr.take().unwrap());
+        Self { child, events, messages, heard: String::new() }
+    }
+
+    /// Sends one line, and gives the next that comes out.
+    #[track_caller]
+    pub fn ask(&mut self, event: impl std::fmt::Display) -> Value {
+        self.child.stdin.as_mut().unwrap().write_all(format!("{event}\n").as_bytes()).unwrap();
+        self.next()
+    }
+
+    #[track_caller]
+    pub fn next(&mut self) -> Value {
+        serde_json::from_str(&self.events.recv_timeout(PATIENCE).expect("no event came")).unwrap()
+    }
+
+    /// Waits for a new line on standard error that holds `text`.
+    #[track_caller]
+    pub fn hear(&mut self, text: &str) {
+        while let Ok(line) = self.messages.recv_timeout(PATIENCE) {
+            self.heard += &format!("{line}\n");
+            if line.contains(text) {
+                return;
+            }
+        }
+        panic!("no {text:?} in:\n{}", self.heard);
+    }
+
+    /// Sends a signal, such as `TERM`, and waits for the end with the input still open.
+    pub fn signal(&mut self, name: &str) -> ExitStatus {
+        signal(&self.child, name);
+        self.wait()
+    }
+
+    /// Closes the input and waits for the end.
+    pub fn close(&mut self) -> ExitStatus {
+        self.child.stdin = None;
+        self.wait()
+    }
+
+    fn wait(&mut self) -> ExitStatus {
+        self.hear("unmatched");
+        self.heard.extend(self.messages.iter().map(|line| line + "\n"));
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Live {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+pub fn signal(child: &Child, name: &str) {
+    let script = format!("kill -{name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+}
+
+fn lines(stream: impl Read + Send + 'static) -> Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+    std::thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
+    receiver
+}

@@ -1,0 +1,133 @@
+//! Changing rules and tables under a running `sidereal run`.
+
+mod common;
+mod live;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::time::Duration;
+
+use common::Scratch;
+use live::Live;
+use serde_json::json;
+
+const RELOADED: &str = "reloaded the rules";
+
+fn sensor(body: &str) -> String {
+    format!("sensor web when true\n{body}\n")
+}
+
+/// Starts a run, and waits until it has loaded its first version.
+fn start(scratch: &Scratch) -> Live {
+    let mut run = Live::start(scratch.command(&["run", "--rules", "rules", "--threads", "2"]));
+    run.ask("{}");
+    run
+}
+
+#[test]
+fn an_edit_takes_effect_and_the_counts_go_on() {
+    let scratch = Scratch::new();
+    let path = scratch.write("rules/web.stellar", sensor("enrich { v := 1 }"));
+    let mut run = start(&scratch);
+
+    // Neither the size nor the time of modification shows this edit.
+    let modified = fs::metadata(&path).unwrap().modified().unwrap();
+    scratch.write("rules/web.stellar", sensor("enrich { v := 2 }"));
+    fs::File::open(&path).unwrap().set_modified(modified).unwrap();
+    run.hear(RELOADED);
+    assert_eq!(run.ask("{}"), json!({"v": 2}));
+
+    scratch.write("rules/a.stellar", "sensor first when true\nenrich { v := 3 }");
+    run.hear(RELOADED);
+    assert_eq!(run.ask("{}"), json!({"v": 3}));
+    assert!(run.close().success() && run.heard.contains("3 events"), "{}", run.heard);
+}
+
+#[test]
+fn a_broken_version_is_reported_once_and_may_be_cured_by_a_new_file() {
+    let scratch = Scratch::new();
+    scratch.write("rules/web.stellar", sensor("enrich { v := 1 }"));
+    let mut run = start(&scratch);
+
+    let importing = format!("import \"../lib/v.stellar\"\n{}", sensor("enrich { v := V }"));
+    scratch.write("rules/web.stellar", importing);
+    run.hear("previous version stays in force");
+    // Long enough for the load to be tried again.
+    std::thread::sleep(Duration::from_millis(1500));
+    assert_eq!(run.ask("{}"), json!({"v": 1}));
+
+    scratch.write("lib/v.stellar", "const V := 2");
+    run.hear(RELOADED);
+    assert_eq!(run.ask("{}"), json!({"v": 2}));
+    assert_eq!(run.heard.matches("stays in force").count(), 1, "{}", run.heard);
+}
+
+#[test]
+fn a_swapped_link_changes_rules_and_table_at_once() {
+    let scratch = Scratch::new();
+    for version in [1, 2] {
+        let body = format!(
+            "table t from \"t.csv\" key k\nenrich {{\n rule := 'v{version}'\n row := LOOKUP('t', 'a')['v']\n}}"
+        );
+        scratch.write(&format!("rules/..{version}/web.stellar"), sensor(&body));
+        scratch.write(&format!("rules/..{version}/t.csv"), format!("k,v\na,v{version}\n"));
+    }
+    symlink("..1", scratch.path("rules/..data")).unwrap();
+    for name in ["web.stellar", "t.csv"] {
+        symlink(format!("..data/{name}"), scratch.path(&format!("rules/{name}"))).unwrap();
+    }
+    let mut run = start(&scratch);
+
+    symlink("..2", scratch.path("rules/..next")).unwrap();
+    fs::rename(scratch.path("rules/..next"), scratch.path("rules/..data")).unwrap();
+    let is_new = |_| {
+        std::thread::sleep(Duration::from_millis(10));
+        let event = run.ask("{}");
+        assert_eq!(event["rule"], event["row"]);
+        event["rule"] == "v2"
+    };
+    assert!((0..6000).any(is_new));
+}
+
+#[test]
+fn file_tables_and_stored_tables_are_followed() {
+    let scratch = Scratch::new();
+    let body = "table t from \"t.csv\" key k\ntable s optional
+        enrich {\n file := LOOKUP('t', 'a')['v']\n stored := LOOKUP('s', 'a')['v']\n}";
+    scratch.write("rules/web.stellar", sensor(body));
+    scratch.write("rules/t.csv", "k,v\na,old\n");
+    let mut run = start(&scratch);
+
+    scratch.write("rules/t.csv", "k,v\na,new\n");
+    run.hear(RELOADED);
+    assert_eq!(run.ask("{}"), json!({"file": "new"}));
+
+    scratch.run(&["table", "load", "s", "rules/t.csv", "--key", "k"]).succeeds();
+    run.hear(RELOADED);
+    assert_eq!(run.ask("{}"), json!({"file": "new", "stored": "new"}));
+}
+
+#[test]
+fn trackers_keep_their_state_and_an_edited_one_is_reset_alone() {
+    let rules = |window: &str, limit: u32| {
+        let tracker = |name, window| {
+            format!(
+                "track {name} {{\n per k\n window {window}\n n := COUNT()\n emit when n == {limit}\n}}\n"
+            )
+        };
+        sensor(&(tracker("edited", window) + &tracker("kept", "1h")))
+    };
+    let scratch = Scratch::new();
+    scratch.write("rules/web.stellar", rules("1h", 9));
+    let mut run = start(&scratch);
+    let event = json!({"k": "a", "timestamp": 1_700_000_000});
+    assert_eq!(run.ask(&event), event);
+
+    scratch.write("rules/web.stellar", rules("2h", 2));
+    run.hear("the tracker `edited` was reset");
+    for tracker in ["kept", "edited"] {
+        assert_eq!(run.ask(&event), event);
+        assert_eq!(run.next()["source.type"], tracker);
+    }
+    assert!(run.close().success() && !run.heard.contains("`kept` was reset"), "{}", run.heard);
+}

@@ -1,0 +1,37 @@
+//! `track` blocks, through the real binary and the library.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod findings;
+#[path = "../live/mod.rs"]
+mod live;
+mod model;
+mod refused;
+mod state;
+
+use common::{Done, Scratch};
+use serde_json::Value;
+
+/// A multiple of every slice in these tests, in epoch milliseconds.
+const T0: i64 = 1_800_000_000_000;
+
+/// A folder with one sensor that takes every event.
+fn with_rules(body: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("rules/main.stellar", format!("sensor main when true\n{body}\n"));
+    scratch
+}
+
+fn run(scratch: &Scratch, flags: &[&str], events: &[Value]) -> Done {
+    let input: String = events.iter().map(|event| format!("{event}\n")).collect();
+    scratch.pipe(&[&["run", "--rules", "rules", "--json"], flags].concat(), input)
+}
+
+fn findings(done: &Done) -> Vec<Value> {
+    let is_finding = |event: &Value| event.get("window.end").or(event.get("window")).is_some();
+    done.events().into_iter().filter(is_finding).collect()
+}
+
+fn summary(done: &Done) -> Value {
+    serde_json::from_str(done.stderr.lines().last().unwrap()).unwrap()
+}
