@@ -13,6 +13,9 @@ use super::{Cutter, Format};
 const SAMPLE_BYTES: usize = 256 << 10;
 const SAMPLE_LINES: u64 = 1000;
 
+/// How the first lines of Zeek's header start.
+const ZEEK_DIRECTIVES: [&[u8]; 3] = [b"#separator ", b"#set_separator", b"#fields\t"];
+
 /// Chooses how to read an input, or returns `None` if that takes more of it.
 pub(super) fn cutter(
     window: &mut Window,
@@ -77,16 +80,12 @@ fn opens_json(text: &[u8]) -> bool {
 
 /// The format that a line suggests, whatever came before it.
 fn hint(line: &[u8]) -> Option<Format> {
-    if ["#separator ", "#set_separator", "#fields\t"]
-        .iter()
-        .any(|word| line.starts_with(word.as_bytes()))
-    {
-        Some(Format::Zeek)
-    } else {
-        let is_array = line.starts_with(b"[") && memchr::memmem::find(line, b"{\"").is_some();
-        (is_array && line.ends_with(b"]") || opens_json(line) || line == b"{")
-            .then_some(Format::Json)
+    if ZEEK_DIRECTIVES.iter().any(|directive| line.starts_with(directive)) {
+        return Some(Format::Zeek);
     }
+    let has_object = || memchr::memmem::find(line, b"{\"").is_some();
+    let is_array = matches!(line, [b'[', .., b']']) && has_object();
+    (is_array || opens_json(line) || line == b"{").then_some(Format::Json)
 }
 
 fn has_only_returns(text: &[u8]) -> bool {

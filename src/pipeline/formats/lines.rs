@@ -62,6 +62,13 @@ impl Cutter for Lines {
     }
 }
 
+pub(super) fn trim_end_spaces(mut line: &[u8]) -> &[u8] {
+    while let [rest @ .., b' '] = line {
+        line = rest;
+    }
+    line
+}
+
 /// A line without its byte-order mark and its end.
 #[inline]
 pub(super) fn trim_line(line: &[u8]) -> &[u8] {

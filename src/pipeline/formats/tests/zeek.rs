@@ -48,6 +48,12 @@ fn joined_logs_each_have_their_header() {
 }
 
 #[test]
+fn spaces_at_line_ends_count_only_if_the_header_has_none() {
+    check(log("t", "a", "bool", "T").replace('\n', "  \n"), &[r#"7 {"_path":"t","a":true}"#]);
+    check_cell("string", "x ", r#""x ""#);
+}
+
+#[test]
 fn a_broken_start_costs_only_itself() {
     let log = log("t", "a", "count", "1").replacen("#sep", "", 1);
     check(log, &["1! no `#fields` line comes before this row", r#"7 {"_path":"t","a":1}"#]);

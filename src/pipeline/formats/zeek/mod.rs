@@ -5,7 +5,7 @@ mod row;
 
 use std::sync::Arc;
 
-use super::lines::Lines;
+use super::lines::{Lines, trim_end_spaces};
 use super::window::Window;
 use super::{Batch, Cutter};
 use row::Layout;
@@ -50,12 +50,14 @@ struct Marks {
     set_separator: u8,
     empty: Vec<u8>,
     unset: Vec<u8>,
+    /// Whether lines end in spaces that are not theirs, as when copied from a terminal.
+    is_padded: bool,
 }
 
 impl Default for Header {
     fn default() -> Self {
         let (empty, unset) = (b"(empty)".into(), b"-".into());
-        let marks = Marks { separator: b'\t', set_separator: b',', empty, unset };
+        let marks = Marks { separator: b'\t', set_separator: b',', empty, unset, is_padded: false };
         Self { marks, path: Vec::new(), fields: Vec::new(), types: Vec::new() }
     }
 }
@@ -69,7 +71,8 @@ impl Header {
             return true;
         }
         let separator = self.marks.separator;
-        let mut words = directive.split(|&byte| byte == separator).map(escapes::unescape);
+        let mut words =
+            trim_end_spaces(directive).split(|&byte| byte == separator).map(escapes::unescape);
         match &words.next().unwrap_or_default()[..] {
             b"set_separator" => {
                 self.marks.set_separator = words.flatten().next().unwrap_or(separator);
@@ -77,7 +80,10 @@ impl Header {
             b"empty_field" => self.marks.empty = words.next().unwrap_or_default(),
             b"unset_field" => self.marks.unset = words.next().unwrap_or_default(),
             b"path" => self.path = words.next().unwrap_or_default(),
-            b"fields" => (self.fields, self.types) = (words.collect(), Vec::new()),
+            b"fields" => {
+                (self.fields, self.types) = (words.collect(), Vec::new());
+                self.marks.is_padded = directive.ends_with(b" ");
+            }
             b"types" => self.types = words.collect(),
             _ => return false,
         }

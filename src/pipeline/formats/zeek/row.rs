@@ -3,6 +3,7 @@
 use super::{Header, Marks, escapes};
 use crate::pipeline::formats::batch::Convert;
 use crate::pipeline::formats::cells::{self, MAX_NAME_BYTES};
+use crate::pipeline::formats::lines::trim_end_spaces;
 
 pub(super) struct Layout {
     marks: Marks,
@@ -84,6 +85,7 @@ impl Layout {
 impl Convert for Layout {
     fn convert(&self, row: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
         let separator = self.marks.separator;
+        let row = if self.marks.is_padded { trim_end_spaces(row) } else { row };
         let width = memchr::memchr_iter(separator, row).count() + 1;
         if width != self.columns.len() {
             return Err(cells::wrong_width(width, self.columns.len()));
