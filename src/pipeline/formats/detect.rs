@@ -21,6 +21,9 @@ pub(super) fn cutter(
     window: &mut Window,
     format: Option<Format>,
 ) -> io::Result<Option<Box<dyn Cutter>>> {
+    if has_only_returns(window.unread()) {
+        window.end_lines_with_returns();
+    }
     Ok(Some(match format {
         Some(Format::JsonLines) => Box::new(Lines::default()),
         Some(Format::Json) => Box::new(Documents::default()),
@@ -31,9 +34,6 @@ pub(super) fn cutter(
 }
 
 fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutter>>> {
-    if has_only_returns(window.unread()) {
-        window.end_lines_with_returns();
-    }
     let (sample, is_final) = sample(window);
     let lines = || sample.split(|&byte| byte == b'\n').map(|line| trim_line(line).trim_ascii());
     let hint = lines().find_map(hint).filter(|_| !is_csv);

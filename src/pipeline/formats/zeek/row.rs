@@ -87,7 +87,9 @@ impl Convert for Layout {
         let separator = self.marks.separator;
         let row = if self.marks.is_padded { trim_end_spaces(row) } else { row };
         let width = memchr::memchr_iter(separator, row).count() + 1;
-        if width != self.columns.len() {
+        // A spreadsheet pads each row to the width of the `#fields` line.
+        let padding = || row.iter().rev().take_while(|&&byte| byte == separator).count();
+        if width.checked_sub(self.columns.len()).is_none_or(|extra| extra > padding()) {
             return Err(cells::wrong_width(width, self.columns.len()));
         }
         out.extend_from_slice(&self.opening);
@@ -134,5 +136,6 @@ fn is_mark(cell: &[u8], mark: &[u8]) -> bool {
 #[inline]
 fn is_number(cell: &[u8]) -> bool {
     cells::decimal(cell).is_some()
-        || cell.contains(&b'e') && serde_json::from_slice::<f64>(cell).is_ok()
+        || cell.iter().any(|byte| matches!(byte, b'e' | b'E'))
+            && serde_json::from_slice::<f64>(cell).is_ok()
 }
