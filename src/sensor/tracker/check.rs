@@ -18,8 +18,8 @@ pub(super) struct Check {
     pub scoring: Option<Scoring>,
     /// What the condition reads. Nothing else is computed unless it holds.
     needed: Vec<(SlotId, Source)>,
-    /// With their place in the finding, unless they are a `let`.
-    fields: Vec<(SlotId, Source, Option<Target>)>,
+    /// With their place in the finding.
+    fields: Vec<(SlotId, Source, Target)>,
     style: Style,
 }
 
@@ -64,9 +64,11 @@ impl Check {
         }
 
         let mut schema = Schema::default();
-        let fields = outline.fields.iter().zip(slots).map(|(field, slot)| {
-            (slot, field.source, field.is_written.then(|| schema.target(&field.name)))
-        });
+        let fields = outline
+            .fields
+            .iter()
+            .zip(slots)
+            .map(|(field, slot)| (slot, field.source, schema.target(&field.name)));
         Self {
             layout,
             condition,
@@ -97,10 +99,7 @@ impl Check {
         let written = self.fields.iter().map(|(slot, source, target)| {
             let value = subject.value(*source, frame.arena)?;
             frame.set(*slot, value);
-            match target {
-                Some(target) if !value.is_null() => finding.set(target, value),
-                _ => Ok(()),
-            }
+            if value.is_null() { Ok(()) } else { finding.set(target, value) }
         });
         let result = written.fold(Ok(()), Result::and);
         finding.finish();

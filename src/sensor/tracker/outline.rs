@@ -26,8 +26,6 @@ pub(super) enum Source {
 pub(super) struct Field {
     pub name: String,
     pub source: Source,
-    /// False for a `let`.
-    pub is_written: bool,
 }
 
 pub(super) struct Outline<'m> {
@@ -46,8 +44,7 @@ impl<'m> Outline<'m> {
             ("window.start", Source::WindowStart),
             ("window.end", Source::WindowEnd),
         ];
-        let fields =
-            own.map(|(name, source)| Field { name: name.into(), source, is_written: true });
+        let fields = own.map(|(name, source)| Field { name: name.into(), source });
         let mut outline = Self { block, fields: fields.into(), aggregates: Vec::new() };
         for (position, part) in block.per.iter().enumerate() {
             let name = match &part.kind {
@@ -55,7 +52,7 @@ impl<'m> Outline<'m> {
                 _ => part.span.text(),
             };
             let source = Source::KeyPart(position);
-            let field = Field { name: name.to_owned(), source, is_written: true };
+            let field = Field { name: name.to_owned(), source };
             let fix = "copy it to another name with `let` in `enrich`, and track by that";
             problems.0.extend(outline.add(field, &part.span).map(|problem| problem.help(fix)));
         }
@@ -64,8 +61,8 @@ impl<'m> Outline<'m> {
                 problems.0.push(problem);
                 Source::Count
             });
-            let (name, is_written) = (&assignment.name, !assignment.is_let);
-            let field = Field { name: name.text.clone(), source, is_written };
+            let name = &assignment.name;
+            let field = Field { name: name.text.clone(), source };
             let clash = outline.add(field, &name.span);
             problems.0.extend(clash.map(|problem| problem.help("choose another name")));
         }
