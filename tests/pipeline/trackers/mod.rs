@@ -1,16 +1,13 @@
 //! `track` blocks, through the real binary and the library.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod findings;
-#[path = "../live/mod.rs"]
-mod live;
 mod model;
 mod refused;
 mod state;
 
-use common::{Done, Scratch};
 use serde_json::Value;
+
+use crate::common::{Done, Scratch};
 
 /// A multiple of every slice in these tests, in epoch milliseconds.
 const T0: i64 = 1_800_000_000_000;
@@ -30,8 +27,4 @@ fn run(scratch: &Scratch, flags: &[&str], events: &[Value]) -> Done {
 fn findings(done: &Done) -> Vec<Value> {
     let is_finding = |event: &Value| event.get("window.end").or(event.get("window")).is_some();
     done.events().into_iter().filter(is_finding).collect()
-}
-
-fn summary(done: &Done) -> Value {
-    serde_json::from_str(done.stderr.lines().last().unwrap()).unwrap()
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::{T0, findings, run, summary, with_rules};
+use super::{T0, findings, run, with_rules};
+use crate::summary;
 
 const WINDOW: i64 = 10_000;
 const SLICE: i64 = WINDOW / 10;

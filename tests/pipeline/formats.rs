@@ -1,11 +1,10 @@
 //! Logs, rule files and tables as users have them, through the real binary.
 
-mod common;
-
 use std::io::Write;
 
-use common::Scratch;
 use serde_json::{Value, json};
+
+use crate::common::Scratch;
 
 const RULES: &str = "
 sensor conn when exists(orig_bytes)
@@ -66,16 +65,20 @@ fn field(events: &[Value], name: &str) -> Value {
 fn every_format_gives_the_same_alerts_however_it_is_saved() {
     let scratch = Scratch::new();
     scratch.write("conn.stellar", RULES);
-    let run =
-        |log: &[u8]| scratch.pipe(&["run", "--rules", "conn.stellar"], log).succeeds().events();
+    let run = |log: &[u8]| {
+        let done = scratch.pipe(&["run", "--rules", "conn.stellar"], log).succeeds();
+        assert!(!done.stdout.contains('\r'), "{:?}", done.stdout);
+        done.events()
+    };
     let expected = run(JSON.as_bytes());
-    assert_eq!(field(&expected, "threat.triage.score"), json!([40, null]));
+    assert_eq!(field(&expected, "threat.triage.score"), json!([40.0, null]));
 
     let events: Value = JSON.lines().map(|line| line.parse::<Value>().unwrap()).collect();
     let pretty = format!("{:#}\n{:#}\n", events[0], events[1]);
     let (array, trail) = (format!("{events:#}"), json!({"Records": events}).to_string());
-    for log in [JSON, ZEEK, CSV, &CSV.replace(',', ";"), &pretty, &array, &trail] {
-        for saved in savings(log) {
+    let padded = ZEEK.replace("a9\n", "a9\t\n");
+    for log in [JSON, ZEEK, &padded, CSV, &CSV.replace(',', ";"), &pretty, &array, &trail] {
+        for saved in savings(log).into_iter().chain([log.replace('\n', "\r").into()]) {
             assert_eq!(run(&saved), expected, "{log}");
         }
     }
@@ -112,7 +115,6 @@ fn a_folder_is_read_in_name_order_without_hidden_files() {
     scratch.write("logs/a.log", "#fields\tn\n1\n");
     scratch.write("logs/empty", "");
     scratch.write("logs/.hidden/d.json", r#"{"n":0}"#);
-    #[cfg(unix)]
     std::os::unix::fs::symlink("..", scratch.path("logs/b/loop")).unwrap();
     let events = scratch.pipe(&["run", "logs", "-"], r#"{"n":4}"#).succeeds().events();
     assert_eq!(field(&events, "n"), json!([1, 2, 3, 4]));

@@ -1,15 +1,13 @@
 //! Changing rules and tables under a running `sidereal run`.
 
-mod common;
-mod live;
-
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::time::Duration;
 
-use common::Scratch;
-use live::Live;
 use serde_json::json;
+
+use crate::common::{Scratch, project};
+use crate::live::Live;
 
 const RELOADED: &str = "reloaded the rules";
 
@@ -105,6 +103,28 @@ fn file_tables_and_stored_tables_are_followed() {
     scratch.run(&["table", "load", "s", "rules/t.csv", "--key", "k"]).succeeds();
     run.hear(RELOADED);
     assert_eq!(run.ask("{}"), json!({"file": "new", "stored": "new"}));
+}
+
+#[test]
+fn a_geoip_file_may_be_overwritten_in_place() {
+    let scratch = Scratch::new();
+    let mut database = fs::read(project("rules/samples/city.mmdb")).unwrap();
+    scratch.write("rules/web.stellar", sensor("enrich { city := GEOIP(ip)['city_name'] }"));
+    scratch.write("geo.mmdb", &database);
+    let mut run = Live::start(scratch.command(&["run", "--rules", "rules", "--geoip", "geo.mmdb"]));
+    let event = json!({"ip": "192.0.2.7"});
+    assert_eq!(run.ask(&event)["city"], "Utrecht");
+
+    scratch.write("geo.mmdb", &database[..database.len() / 2]);
+    run.hear("previous version stays in force");
+    assert_eq!(run.ask(&event)["city"], "Utrecht");
+
+    while let Some(name) = memchr::memmem::find(&database, b"Utrecht") {
+        database[name..][..7].copy_from_slice(b"Haarlem");
+    }
+    scratch.write("geo.mmdb", database);
+    run.hear(RELOADED);
+    assert_eq!(run.ask(&event)["city"], "Haarlem");
 }
 
 #[test]

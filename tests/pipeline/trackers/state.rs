@@ -11,9 +11,9 @@ use sidereal::pipeline::{Options, Output, Pipeline};
 use sidereal::track::{FormatError, Observation, State};
 use sidereal::{Config, Engine};
 
+use super::{T0, findings, model, run, with_rules};
 use crate::common::{Scratch, project};
 use crate::live::Live;
-use crate::{T0, findings, model, run, with_rules};
 
 const STATE: [&str; 2] = ["--state", "state"];
 

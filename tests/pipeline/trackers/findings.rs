@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{T0, findings, run, summary, with_rules};
+use super::{T0, findings, run, with_rules};
+use crate::common::Scratch;
+use crate::summary;
 
 const SCAN: &str = "
 track scan {
@@ -10,7 +12,7 @@ track scan {
   per id.orig_h
   window 5m
   targets := DISTINCT(id.resp_h)
-  let tries := COUNT()
+  tries := COUNT()
   emit when targets > 1
   score targets * 30
   reason FORMAT('%s probed %d hosts in %d tries', id.orig_h, targets, tries)
@@ -34,6 +36,7 @@ fn a_scored_finding_follows_its_event_as_an_alert() {
         "window.end": T0 + 30_000,
         "id.orig_h": "10.0.0.1",
         "targets": 2,
+        "tries": 3,
         "is_alert": true,
         "threat.triage.score": 60.0,
         "threat.triage.rules.0.name": "scan",
@@ -79,7 +82,7 @@ fn the_sensor_of_its_name_enriches_rescores_and_suppresses_a_finding_but_tracks_
 
 #[test]
 fn sensors_that_import_one_tracker_feed_the_same_windows_after_triage() {
-    let scratch = crate::Scratch::new();
+    let scratch = Scratch::new();
     let risk = "track risk {\n per host\n window 1d\n total := SUM(threat.triage.score)\n emit when total > 50\n}";
     scratch.write("rules/risk.stellar", risk);
     for (name, field) in [("zeek", "orig"), ("eve", "src")] {

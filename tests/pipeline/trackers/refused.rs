@@ -1,6 +1,6 @@
 //! Trackers that do not load.
 
-use crate::{run, with_rules};
+use super::{run, with_rules};
 
 fn tracker(clauses: &str) -> String {
     format!("track t {{\n window 1m\n {}\n}}\n", clauses.replace("; ", "\n "))

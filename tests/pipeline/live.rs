@@ -1,7 +1,5 @@
 //! A `sidereal run` that is talked to while it runs.
 
-#![allow(dead_code, reason = "each test file uses a part")]
-
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
@@ -38,7 +36,11 @@ impl Live {
 
     #[track_caller]
     pub fn next(&mut self) -> Value {
-        serde_json::from_str(&self.events.recv_timeout(PATIENCE).expect("no event came")).unwrap()
+        let Ok(line) = self.events.recv_timeout(PATIENCE) else {
+            let messages = std::iter::from_fn(|| self.messages.recv_timeout(PATIENCE / 60).ok());
+            panic!("no event came after {:#?}", Vec::from_iter(messages));
+        };
+        serde_json::from_str(&line).unwrap()
     }
 
     /// Waits for a new line on standard error that holds `text`.

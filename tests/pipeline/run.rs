@@ -1,16 +1,15 @@
 //! `sidereal run`: order, outputs, the summary, and the ways in which a run ends.
 
-mod common;
-mod live;
-
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use common::{Done, Scratch};
-use live::Live;
 use serde_json::{Value, json};
+
+use crate::common::Scratch;
+use crate::live::{self, Live};
+use crate::summary;
 
 const RULES: &str = r#"
 sensor web when exists(n)
@@ -34,10 +33,6 @@ fn arguments<'a>(more: &[&'a str]) -> Vec<&'a str> {
 /// Events long enough that a few thousand make many batches.
 fn numbered(count: usize) -> String {
     (0..count).map(|n| format!("{{\"n\":{n},\"pad\":\"{:300}\"}}\n", "")).collect()
-}
-
-fn summary(done: &Done) -> Value {
-    serde_json::from_str(done.stderr.lines().last().unwrap()).unwrap()
 }
 
 #[test]
