@@ -1,0 +1,68 @@
+//! What trackers cost `sidereal run`, in memory and in throughput.
+//!
+//! ```text
+//! cargo bench --bench trackers
+//! ```
+
+mod process;
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use process::{Cost, Folder, SENSOR, requests};
+use serde_json::json;
+
+const KEYS: usize = 1_000_000;
+const EVENTS: usize = 400_000;
+
+const KNOWN_HOSTS: &str = "
+track new_host {
+  per id.orig_h
+  window 30d
+  seen := COUNT()
+  emit when seen >= 1
+}";
+
+/// With no `when`, every event feeds every tracker, which is the worst case.
+const SCAN_AND_RISK: &str = "
+track address_scan {
+  per id.orig_h
+  window 5m
+  targets := DISTINCT(id.resp_h)
+  emit when targets > 250
+  score 60
+}
+
+track host_risk {
+  per id.orig_h
+  window 1d
+  risk := SUM(threat.triage.score)
+  emit when risk > 1000
+  score 80
+}";
+
+fn main() {
+    let folder = Folder::new();
+    memory(&folder, "IPv4", |key| Ipv4Addr::from(key.wrapping_mul(2_654_435_761)).into());
+    memory(&folder, "IPv6", |key| Ipv6Addr::from(u128::MAX / 7 - u128::from(key)).into());
+    throughput(&folder);
+}
+
+fn memory(folder: &Folder, family: &str, address: fn(u32) -> IpAddr) {
+    let event = |key| json!({"timestamp": 1_750_000_000, "id.orig_h": address(key)});
+    let log = folder.write_lines("log", (0..KEYS as u32).map(event));
+    let [without, with] = ["", KNOWN_HOSTS].map(|trackers| {
+        let rules = folder.write("hosts.stellar", format!("sensor hosts when true\n{trackers}"));
+        Cost::of(folder.run(&rules, 1).arg(&log)).peak_bytes
+    });
+    println!("{KEYS} {family} keys of COUNT(): {} bytes each", (with - without) / KEYS);
+}
+
+fn throughput(folder: &Folder) {
+    let log = folder.write_lines("log", requests(EVENTS));
+    let [without, with] = [String::new(), [KNOWN_HOSTS, SCAN_AND_RISK].concat()].map(|trackers| {
+        let rules = folder.write("web.stellar", format!("{SENSOR}{trackers}"));
+        Cost::of(folder.run(&rules, 1).arg(&log)).cpu_ns_each(EVENTS)
+    });
+    let lost = 100 - 100 * without / with;
+    println!("three trackers: {with} ns of CPU for each event, against {without}: {lost}% slower");
+}
