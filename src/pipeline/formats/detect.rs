@@ -2,6 +2,8 @@
 
 use std::io;
 
+use memchr::memmem;
+
 use super::csv::{Csv, Search};
 use super::json::Documents;
 use super::lines::{Lines, trim_line};
@@ -35,8 +37,10 @@ pub(super) fn cutter(
 
 fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutter>>> {
     let (sample, is_final) = sample(window);
-    let lines = || sample.split(|&byte| byte == b'\n').map(|line| trim_line(line).trim_ascii());
-    let hint = lines().find_map(hint).filter(|_| !is_csv);
+    let lines = sample.split(|&byte| byte == b'\n').map(|line| trim_line(line).trim_ascii());
+    let lines = lines.filter(|line| !line.is_empty());
+    let following = lines.clone().skip(1).chain([&[][..]]);
+    let hint = lines.clone().zip(following).find_map(hint).filter(|_| !is_csv);
     if hint == Some(Format::Zeek) {
         return Ok(Some(Box::new(Zeek::default())));
     }
@@ -48,11 +52,11 @@ fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutt
         _ if hint.is_some() => Ok(Some(Box::new(Documents::or_lines()))),
         _ if !is_final => Ok(None),
         Some(_) => Err(io::Error::other(
-            "this looks like CSV without a header; add a first row that names the columns, or, if \
-             the first row does, pass `--format csv`",
+            "this is neither JSON nor Zeek's format, and would be CSV without a header; add a first \
+             row that names the columns, or, if the first row does, pass `--format csv`",
         )),
         // One line is as likely a broken record as no log, and gets one message either way.
-        None if lines().filter(|line| !line.is_empty()).count() <= 1 && !is_binary(sample) => {
+        None if lines.count() <= 1 && !is_binary(sample) => {
             Ok(Some(Box::new(Documents::or_lines())))
         }
         None => Err(no_log(sample)),
@@ -70,22 +74,31 @@ fn sample(window: &Window) -> (&[u8], bool) {
     (whole, start.len() == SAMPLE_BYTES || count_lines(whole) >= SAMPLE_LINES)
 }
 
+/// Whether the text starts an object with a key, or an empty object or list, inside any lists.
 fn opens_json(text: &[u8]) -> bool {
-    let mut visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
-    matches!(
-        (visible.next(), visible.next()),
-        (Some(b'{'), Some(b'"' | b'}')) | (Some(b'['), Some(b'{' | b'[' | b']'))
-    )
+    let visible = text.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let mut inside = visible.skip_while(|&&byte| byte == b'[');
+    match (inside.next(), inside.next()) {
+        (Some(b'{'), Some(b'"' | b'}')) => true,
+        (Some(b']'), _) => text.trim_ascii_start().starts_with(b"["),
+        _ => false,
+    }
 }
 
-/// The format that a line suggests, whatever came before it.
-fn hint(line: &[u8]) -> Option<Format> {
+/// The format that a line and the next suggest, whatever came before them. A brace alone does not
+/// tell: source code and binary files have those too.
+fn hint((line, next): (&[u8], &[u8])) -> Option<Format> {
     if ZEEK_DIRECTIVES.iter().any(|directive| line.starts_with(directive)) {
         return Some(Format::Zeek);
     }
-    let has_object = || memchr::memmem::find(line, b"{\"").is_some();
-    let is_array = matches!(line, [b'[', .., b']']) && has_object();
-    (is_array || opens_json(line) || line == b"{").then_some(Format::Json)
+    let has_key = |line| [b"\":", b"\" "].iter().any(|end| memmem::find(line, *end).is_some());
+    let is_json = match line {
+        b"{}" => true,
+        [.., b'{'] if line.iter().all(|byte| b"[{ ".contains(byte)) => next.starts_with(b"\""),
+        [b'[', .., b']'] => memmem::find(line, b"{\"").is_some(),
+        _ => opens_json(line) && has_key(line),
+    };
+    is_json.then_some(Format::Json)
 }
 
 fn has_only_returns(text: &[u8]) -> bool {

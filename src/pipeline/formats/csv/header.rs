@@ -13,6 +13,9 @@ const DELIMITERS: [u8; 4] = *b"|,;\t";
 const CANDIDATES: usize = 32;
 const ROWS: usize = 64;
 
+/// Of so few rows, most may be broken without showing that there is no table.
+const FEW_ROWS: usize = 8;
+
 /// The start of an input that may be CSV.
 pub(in crate::pipeline::formats) struct Search<'a> {
     /// Whole lines.
@@ -47,12 +50,26 @@ impl Search<'_> {
     pub fn header(&self) -> Option<Header> {
         let tables = DELIMITERS.into_iter().filter_map(|delimiter| {
             let rows = self.rows(delimiter);
-            let header = table_start(&rows).or_else(|| self.lone_header(&rows))?;
+            let header = self.table_start(&rows).or_else(|| self.lone_header(&rows))?;
             let size = (rows.iter().filter(|row| row.fits(header)).count(), header.filled);
             Some((size, header.header(delimiter)))
         });
         let largest = tables.max_by_key(|(size, _)| *size).map(|(_, header)| header);
         largest.or_else(|| self.is_csv.then(|| self.first_row())?)
+    }
+
+    /// The first row that the rows below it agree with.
+    fn table_start<'r>(&self, rows: &'r [Row]) -> Option<&'r Row> {
+        let at = (0..rows.len().min(CANDIDATES)).find(|&at| rows[at].heads(&rows[at + 1..]))?;
+        let (above, first, below) = (&rows[..at], &rows[at], &rows[at + 1..]);
+        // Rows that are all too short or too long agree with one another, but are still data.
+        let misfit = above.last().filter(|row| row.holds_names && row.filled > 2);
+        // A spreadsheet pads a title of several cells to the table's width.
+        let has_data = below.iter().any(|row| !row.holds_names);
+        let fuller = below.iter().find(|row| row.used > first.used);
+        (fuller.filter(|row| row.holds_names && has_data))
+            .or(misfit.filter(|_| self.is_csv && !first.holds_names))
+            .or(Some(first))
     }
 
     /// An export that found no events has only its header.
@@ -92,16 +109,6 @@ impl Search<'_> {
     }
 }
 
-/// The first row that the rows below it agree with.
-fn table_start(rows: &[Row]) -> Option<&Row> {
-    let position = (0..rows.len().min(CANDIDATES)).find(|&at| rows[at].heads(&rows[at + 1..]))?;
-    // A spreadsheet pads a title of several cells to the table's width.
-    let (first, below) = (&rows[position], &rows[position + 1..]);
-    let has_data = below.iter().any(|row| !row.holds_names);
-    let fuller = below.iter().find(|row| row.used > first.used);
-    Some(fuller.filter(|row| row.holds_names && has_data).unwrap_or(first))
-}
-
 impl Row {
     fn new(range: Range<usize>, text: &[u8], delimiter: u8) -> Self {
         let is_json = text.trim_ascii_start().starts_with(b"{\"");
@@ -130,19 +137,25 @@ impl Row {
     fn heads(&self, below: &[Row]) -> bool {
         let fits = |row: &&Row| row.fits(self);
         let fullest = below.iter().filter(fits).map(|row| row.filled).max();
-        let starts_table = self.filled > 2 && below.first().filter(fits).is_some();
+        let starts_table =
+            self.filled > 2 && below.len() <= FEW_ROWS && below.first().filter(fits).is_some();
         self.filled > 1
             && fullest.is_some_and(|fullest| self.filled * 2 > fullest)
             && (starts_table || below.iter().filter(fits).count() * 2 >= below.len())
     }
 }
 
-/// Whether a cell could name a column: not a number, an address, a date or a time.
+/// Whether a cell could name a column: not a number, an address, a date, a time or `key=value`.
 fn is_name(cell: &[u8]) -> bool {
     let count = |is: fn(&u8) -> bool| cell.iter().filter(|byte| is(byte)).count();
     let is_numeric = matches!(cell, [b'0'..=b'9' | b'+' | b'-', ..])
         && count(u8::is_ascii_digit) > count(u8::is_ascii_alphabetic);
     let has_time = cell.windows(3).any(|part| matches!(part, [b'0'..=b'9', b':', b'0'..=b'9']));
     let is_binary = cell.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
-    cell.len() <= MAX_NAME_BYTES && !is_numeric && !has_time && !is_binary
+    let after_word = cell.iter().find(|&&byte| !byte.is_ascii_alphanumeric() && byte != b'_');
+    cell.len() <= MAX_NAME_BYTES
+        && after_word != Some(&b'=')
+        && !is_numeric
+        && !has_time
+        && !is_binary
 }

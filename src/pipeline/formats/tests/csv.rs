@@ -76,3 +76,10 @@ fn what_is_ambiguous_takes_the_format() {
     check_as(Format::Csv, "ip\n10.0.0.1\n", &[r#"2 {"ip":"10.0.0.1"}"#]);
     check_as(Format::Csv, "2023,2024\n1,2\n", &[r#"2 {"2023":1,"2024":2}"#]);
 }
+
+#[test]
+fn a_row_never_stands_in_for_a_header_that_no_row_fits() {
+    let (log, short) = ("a,b,c\n1,2\n3,4\n", "! the row has 2 columns, but the header has 3");
+    refuses(log, "--format csv");
+    check_as(Format::Csv, log, &[&format!("2{short}"), &format!("3{short}")]);
+}

@@ -89,6 +89,11 @@ fn what_is_no_log_gets_one_message() {
     refuses("Jan  1 10:00:00 host sshd: bad user, again\n".repeat(3), "without a header");
     refuses("[INFO] started\n[WARN] stopped\n".repeat(5000), "not a log in JSON");
     refuses("<a>\n  <b/>\n</a>\n", "not a log in JSON");
+    refuses("[[bin]]\nname = 'a'\n\n[[bin]]\nname = 'b'\n", "not a log in JSON");
+    refuses("body\n{\n  color: red\n}\n", "not a log in JSON");
+    refuses("dev=fw,src=10.0.0.1,action=deny\n".repeat(3), "without a header");
+    refuses(format!("a,b,c\nd,e,f\n{}", "and prose\n".repeat(20)), "not a log in JSON");
+    refuses(b"\x7fELF\0\n{\"\x01\n{}\x02\n", "binary data");
     refuses(b"\x7fELF\x02\x01\x01\0\0\0\n,\x01\n", "binary data");
     refuses(b"PK\x03\x04\x14\0\0\0", "unpack");
     refuses(b"{\0\"\0a\0\"\0:\x001\0}\0\n\0", "--encoding utf-16le");
