@@ -15,6 +15,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::eval::Options;
 use crate::event::Schema;
 use crate::resources::{Needs, Snapshot};
+use crate::syntax::with_deep_stack;
 
 /// Sensors that are compiled but have no tables or databases yet.
 pub(crate) struct Compiled {
@@ -32,6 +33,14 @@ pub(crate) struct Compiled {
 impl Compiled {
     /// Reports the loader's problems together with the compiler's.
     pub fn new(
+        loaded: &Loaded,
+        config: &Config,
+        options: Options,
+    ) -> Result<Arc<Self>, Diagnostics> {
+        with_deep_stack(|| Self::compile(loaded, config, options))
+    }
+
+    fn compile(
         loaded: &Loaded,
         config: &Config,
         options: Options,

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::eval::{Compiler, Expr, Frame, Layout, Options};
 use crate::event::{Scanner, Schema};
 use crate::resources::{Reader, Snapshot};
-use crate::syntax::parse_expression;
+use crate::syntax::{parse_expression, with_deep_stack};
 use crate::value::{Arena, OwnedValue, Result, Value};
 
 /// A compiled expression, with the tables and databases that it needs.
@@ -32,10 +32,12 @@ pub struct Expression {
 impl Expression {
     /// Compiles an expression. Of `config` it uses the settings and the functions.
     pub fn compile(text: &str, config: &Config) -> Result<Self, Diagnostics> {
-        let tree = parse_expression(&Source::new("expression", text))?;
         let (mut build, mut layout) = (config.build(Options::default()), Layout::default());
-        let value = Compiler::new(&mut build, &mut layout, &[], &[])
-            .compile(&tree, &mut Scope::new(Format::Stellar));
+        let value = with_deep_stack(|| {
+            let mut compiler = Compiler::new(&mut build, &mut layout, &[], &[]);
+            parse_expression(&Source::new("expression", text))
+                .map(|tree| compiler.compile(&tree, &mut Scope::new(Format::Stellar)))
+        })?;
         build.problems.or_else(())?;
         let mut warnings = Vec::new();
         let snapshot =

@@ -5,10 +5,21 @@ use std::time::Duration;
 use super::ast::{ExprKind, Name};
 use super::excerpt::range_of;
 use super::{Excerpt, Pair, Parsed, Rule};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 
 const DAY: u64 = 86_400;
 const MAX_WINDOW_DAYS: u64 = 3_650;
+const MAX_NAME_BYTES: usize = 1_024;
+
+/// Refuses a field's name that is too long. Each of its dotted prefixes is a field too, so its cost
+/// grows with the square of its length.
+pub(crate) fn check_length(name: &str, place: &Span) -> Parsed<()> {
+    if name.len() <= MAX_NAME_BYTES {
+        return Ok(());
+    }
+    let message = format!("this name is longer than the limit of {MAX_NAME_BYTES} bytes");
+    Err(Diagnostic::error(message).at(place))
+}
 
 impl Excerpt<'_> {
     pub(super) fn name(&self, pair: &Pair) -> Name {

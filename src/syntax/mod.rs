@@ -19,6 +19,7 @@ pub(crate) use excerpt::Excerpt;
 pub(crate) use file::parse_items;
 pub(crate) use grammar::Rule;
 pub(crate) use lines::stand_in;
+pub(crate) use literal::check_length;
 pub(crate) use tokens::{Token, tokens};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
@@ -37,6 +38,12 @@ mod grammar {
     #[grammar = "grammar/expression.pest"]
     #[grammar = "grammar/rules.pest"]
     pub(super) struct Grammar;
+}
+
+/// Runs `work`, which parses or compiles, with enough stack for the deepest expression, however
+/// little the calling thread has.
+pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(12 << 20, 16 << 20, work)
 }
 
 /// Parses a source that holds one expression.

@@ -1,7 +1,8 @@
 use super::*;
 
 fn parse(text: &str) -> Result<ast::Expr, String> {
-    parse_expression(&Source::new("test", text)).map_err(|problems| problems.0[0].message.clone())
+    with_deep_stack(|| parse_expression(&Source::new("test", text)))
+        .map_err(|problems| problems.0[0].message.clone())
 }
 
 const NESTINGS: [(&str, &str); 12] = [

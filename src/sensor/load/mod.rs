@@ -15,7 +15,7 @@ use imports::Modules;
 use super::model::SensorModel;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::input::Encoding;
-use crate::syntax::parse_items;
+use crate::syntax::{parse_items, with_deep_stack};
 
 /// The name and text of each packaged rule file, in name order.
 pub(crate) static PACKAGED: &[(&str, &str)] =
@@ -36,7 +36,7 @@ pub(crate) struct Loaded {
 /// Loads a rule file or a folder of them; with no path, the packaged sensors.
 pub(crate) fn load(rules: Option<&Path>, encoding: Option<&'static Encoding>) -> Loaded {
     let mut loader = Loader::new(rules.map_or(Files::Packaged, |_| Files::Disk(encoding)));
-    match rules {
+    with_deep_stack(|| match rules {
         None => loader.folder(PACKAGED.iter().map(|(name, _)| name.into()).collect()),
         Some(folder) if folder.is_dir() => {
             let listed = files::rule_files(folder, &mut loader.loaded.files);
@@ -44,7 +44,7 @@ pub(crate) fn load(rules: Option<&Path>, encoding: Option<&'static Encoding>) ->
             loader.folder(paths);
         }
         Some(file) => loader.file(file),
-    }
+    });
     let mut loaded = loader.loaded;
     let names = loaded.sensors.iter().map(|sensor| &sensor.name);
     loaded.problems.0.extend(stellar::repeats("sensor", names));
@@ -59,9 +59,11 @@ pub(crate) fn load(rules: Option<&Path>, encoding: Option<&'static Encoding>) ->
 /// name are found from the working directory.
 pub(crate) fn extend(sensor: &mut SensorModel, source: &Arc<Source>) -> Result<(), Diagnostics> {
     let mut loader = Loader::new(Files::Disk(None));
-    let (items, problems) = parse_items(source);
-    loader.loaded.problems = problems;
-    loader.assemble(sensor, Path::new(""), items);
+    with_deep_stack(|| {
+        let (items, problems) = parse_items(source);
+        loader.loaded.problems = problems;
+        loader.assemble(sensor, Path::new(""), items);
+    });
     loader.loaded.problems.or_else(())
 }
 
