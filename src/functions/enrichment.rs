@@ -30,7 +30,7 @@ builtins!(
 
     /// Where an address is, in Metron's form: `locID`, `country`, `city`, `postalCode`, `dmaCode`,
     /// `latitude`, `longitude` and `location_point`, all text and empty where unknown. An address
-    /// that is not listed gives an empty map.
+    /// that is not listed gives an empty map. Of a list of addresses, the first that is listed counts.
     ///
     /// With a list of `fields` it gives a map of those, or the bare value of a single one, and
     /// null for an address that is not listed.
@@ -42,15 +42,22 @@ builtins!(
     #[example("GEO_GET('10.0.0.1')", "{}")]
     #[effect(Reads)]
     fn GEO_GET<'a>(
-        ip: &'a str,
+        ip: Value<'a>,
         fields: Omittable<Value<'a>>,
         cities: Cities<'a>,
         arena: &'a Arena,
     ) -> Result<Value<'a>> {
-        metron_answer(ip, fields.0, arena, |address| {
-            let place = cities.0.find::<MetronPlace>(address, arena)?;
-            place.map(|place| arena.map(place.entries())).transpose()
-        })
+        let mut answer = Value::Null;
+        for ip in ip.items().unwrap_or(&[ip]).iter().filter(|ip| !ip.is_null()) {
+            answer = metron_answer(ip.to_text(arena)?, fields.0, arena, |address| {
+                let place = cities.0.find::<MetronPlace>(address, arena)?;
+                place.map(|place| arena.map(place.entries())).transpose()
+            })?;
+            if answer.is_true() {
+                break;
+            }
+        }
+        Ok(answer)
     }
 
     /// Who announces an address: `autonomous_system_number`, `autonomous_system_organization`,
