@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Diagnostic, Diagnostics, Severity};
+use super::{Diagnostic, Diagnostics, Severity, Span};
 
 /// More problems than this are counted, not shown.
 const SHOWN: usize = 100;
@@ -17,18 +18,24 @@ impl fmt::Display for Diagnostic {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let snippet = self.span.as_ref().map(|span| {
-            Snippet::source(span.source().text())
-                .path(span.source().name())
-                .annotation(AnnotationKind::Primary.span(span.range()))
-        });
         let help = self.help.as_deref().map(|help| Level::HELP.message(printable(help)));
         let group = Group::with_title(level.primary_title(printable(&self.message)))
-            .elements(snippet)
+            .elements(self.span.as_ref().map(snippet))
             .elements(help);
         let renderer = if f.alternate() { Renderer::styled() } else { Renderer::plain() };
         f.write_str(&renderer.render(&[group]))
     }
+}
+
+/// Only the lines that `span` touches, since the renderer indexes all that it is given.
+fn snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {
+    let (text, Range { start, end }) = (span.source().text(), span.range());
+    let first = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+    let last = text[end..].find('\n').map_or(text.len(), |newline| end + newline + 1);
+    Snippet::source(&text[first..last])
+        .path(span.source().name())
+        .line_start(span.line())
+        .annotation(AnnotationKind::Primary.span(start - first..end - first))
 }
 
 impl fmt::Display for Diagnostics {

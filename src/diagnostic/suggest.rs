@@ -5,7 +5,8 @@ pub(crate) fn nearest<'c>(
     name: &str,
     candidates: impl IntoIterator<Item = &'c str>,
 ) -> Option<&'c str> {
-    let name = name.to_lowercase();
+    // Comparing two names takes time in the product of their lengths.
+    let name = Some(name).filter(|name| name.len() <= 200)?.to_lowercase();
     let allowed = (name.chars().count() / 3).clamp(1, 4);
     candidates
         .into_iter()

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::ast::{Expr, Name};
 use super::items::{self, Assignment, Item, Scoring, Suppression, Test, TestStep, Tracker};
 use super::lines::{Line, Lines, stand_in};
-use super::{Parsed, Rule, words};
+use super::{Parsed, Rule, check_length, words};
 use crate::diagnostic::Diagnostic;
 
 /// Whatever clauses one block holds.
@@ -115,6 +115,7 @@ impl Clauses {
 
 fn assignment(mut line: Line) -> Parsed<Assignment> {
     let name = line.label()?;
+    check_length(&name.text, &name.span)?;
     if name.span.text() == "_" {
         return Err(
             Diagnostic::error("`_` is the whole event, and cannot be assigned").at(&name.span)

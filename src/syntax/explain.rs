@@ -69,6 +69,8 @@ impl Excerpt<'_> {
         } else if found.is("match") {
             self.refuse(found, "`match` needs braces")
                 .help("write `match { condition => result, default => result }`")
+        } else if found.is("?") && previous.is_some_and(|previous| previous.is("?")) {
+            self.refuse(found, "`??` is not an operator").help("write `COALESCE(value, fallback)`")
         } else if previous.is_none() && matches!(found.text, ":" | "=") {
             self.expected_value(scene).help(format_args!("remove the `{}`", found.text))
         } else if let [.., keyword] = &scene.before[..]
@@ -116,8 +118,10 @@ impl Excerpt<'_> {
                 ),
             };
         };
-        let has_left = found
-            .is_none_or(|found| matches!(found.text, ")" | "]" | "}") || self.opens_clause(found));
+        let has_left = found.is_none_or(|found| {
+            matches!(found.text, ")" | "]" | "}")
+                || found.starts_line(self.text) && self.heads_clause(found)
+        });
         match wants {
             "then" | "else" => self
                 .expected(&format!("`{wants}`"), scene)
@@ -137,14 +141,17 @@ impl Excerpt<'_> {
             _ if has_left => self
                 .refuse(token, &format!("this `{}` is never closed", token.text))
                 .help(format_args!("add the missing `{wants}`")),
+            ")" if found.is_some_and(|found| found.is(",")) => self
+                .refuse(token, "these brackets can hold only one value")
+                .help("write a list in square brackets, as `[1, 2]`"),
             _ => self.expected(&format!("`,` or `{wants}`"), scene),
         }
     }
 
-    fn opens_clause(&self, token: &Token) -> bool {
+    fn heads_clause(&self, token: &Token) -> bool {
         let assigns =
             || tokens(self.text, token.range.end).next().is_some_and(|next| next.is(":="));
-        token.starts_line(self.text) && (is_block_word(token) || assigns())
+        is_block_word(token) || token.rule == Rule::name && assigns()
     }
 
     pub(super) fn unfinished_before(&self, word: &Token) -> Diagnostic {
@@ -173,6 +180,9 @@ impl Excerpt<'_> {
             "->" => "a lambda can only be the argument of a function such as MAP",
             "&" => "write `and`",
             "|" => "write `or`",
+            "," if is_outermost => {
+                "start each clause on a line of its own with no comma, and write a list as `[1, 2]`"
+            }
             "^" => "there is no power operator",
             "." => "read a key of a computed map with `['key']`",
             "[" if !found.starts_line(self.text) => {
@@ -186,7 +196,7 @@ impl Excerpt<'_> {
             "matches" | "~" => "write `REGEXP_MATCH(text, pattern)`",
             "startswith" => "write `STARTS_WITH(text, prefix)`",
             "endswith" => "write `ENDS_WITH(text, suffix)`",
-            _ if is_outermost && is_block_word(found) && !self.is_metron => {
+            _ if is_outermost && self.heads_clause(found) && !self.is_metron => {
                 let problem = self.refuse(found, &format!("`{}` must start a line", found.text));
                 return Some(problem.help("put a line break before it"));
             }

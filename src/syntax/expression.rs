@@ -7,7 +7,7 @@ use pest::iterators::Pairs;
 
 use super::ast::{Comparison, Expr, ExprKind, Name, Operator};
 use super::excerpt::range_of;
-use super::{Excerpt, MAX_DEPTH, Pair, Parsed, Rule};
+use super::{Excerpt, MAX_DEPTH, Pair, Parsed, Rule, check_length};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// How tightly an operator binds, loosest first.
@@ -335,10 +335,9 @@ impl<'r, 't> Run<'r, 't> {
             return Ok(ExprKind::Call { function, arguments: self.contents(arguments)? });
         }
         self.refuse_hyphen(range_of(pair))?;
-        Ok(match pair.as_str() {
-            "_" => ExprKind::WholeEvent,
-            name => ExprKind::Name(name.trim_matches('`').to_owned()),
-        })
+        let Name { text, span } = self.excerpt.name(pair);
+        check_length(&text, &span)?;
+        Ok(if pair.as_str() == "_" { ExprKind::WholeEvent } else { ExprKind::Name(text) })
     }
 
     /// Metron has always read `a-b` as a subtraction, so its configs may go on doing so.

@@ -156,7 +156,8 @@ impl<'t> Lines<'t> {
         while let Some(token) = tokens(text, offset).next() {
             offset = token.range.end;
             if token.range.start >= fault.max(1) {
-                let ends_block = in_block && token.is("}") && !open.contains(&"{");
+                let ends_block =
+                    in_block && token.is("}") && open.iter().rev().all(|it| *it != "{");
                 if ends_block || self.opens_line(&token, in_block, continues, open.is_empty()) {
                     self.rest = self.rest.skip(token.range.start);
                     return;
@@ -170,12 +171,10 @@ impl<'t> Lines<'t> {
                 "/*" => break,
                 // In a broken line, a quote that is not closed on its own line is not trusted.
                 _ => {
-                    if token.rule == Rule::text || matches!(token.text, "'" | "\"" | "#") {
+                    let runs_on = token.rule == Rule::text && token.text.contains('\n');
+                    if runs_on || matches!(token.text, "'" | "\"" | "\\" | "#") {
                         let rest = &text[token.range.start..];
-                        let line = rest.find('\n').unwrap_or(rest.len());
-                        if token.rule != Rule::text || line < token.text.len() {
-                            offset = token.range.start + line;
-                        }
+                        offset = token.range.start + rest.find('\n').unwrap_or(rest.len());
                     }
                 }
             }
@@ -189,6 +188,7 @@ impl<'t> Lines<'t> {
         }
         let here = Self { rest: self.rest.skip(token.range.start), problems: Vec::new() };
         here.is_at_item()
+            || in_block && here.rest.starts(Rule::assignment)
             || !continues && (is_level || in_block && here.rest.starts(Rule::clause_head))
     }
 }

@@ -48,7 +48,9 @@ fn read_bounded(path: &Path, encoding: Option<&'static Encoding>) -> io::Result<
         let message = format!("it is larger than the limit of {MAX_FILE_MIB} MiB for a rule file");
         return Err(io::Error::other(message));
     }
-    String::from_utf8(bytes).map_err(io::Error::other)
+    let text = String::from_utf8(bytes).map_err(io::Error::other)?;
+    // Text in quotes may span lines, and must not depend on how the file was saved.
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {

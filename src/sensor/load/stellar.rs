@@ -94,7 +94,6 @@ impl<'s> Assembly<'s> {
             repeats("table", sensor.tables.iter().map(|table| &table.declaration.name)),
             repeats("rule", sensor.rules[self.earlier_rules..].iter().flat_map(|rule| &rule.name)),
             repeats("suppression", sensor.suppressions.iter().map(|suppress| &suppress.name)),
-            repeats("tracker", sensor.trackers.iter().map(|tracker| &tracker.name)),
             repeats("test", sensor.tests.iter().map(|test| &test.name)),
         ]
         .concat();

@@ -38,7 +38,7 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Value<'_>, Diagnostic> {
         Err(error) => error,
     };
     let start = text.floor_char_boundary(error.range().start);
-    let place = Span::new(source, start..text.ceil_char_boundary(start + 1));
+    let place = Span::new(source, start..start);
     let reason = error.kind().to_string();
     let (initial, rest) = reason.split_at(1);
     let problem =
@@ -51,6 +51,8 @@ pub(super) fn parse(source: &Arc<Source>) -> Result<Value<'_>, Diagnostic> {
         ParseErrorKind::String(_) if text[start..].starts_with('\\') => {
             problem.help("JSON needs each backslash doubled")
         }
+        ParseErrorKind::String(_) if text[start..].starts_with(['\n', '\t']) => problem
+            .help("close the string on its line, and write a tab or a line break as \\t or \\n"),
         _ if text[start..].starts_with(['“', '”']) => problem.help("use straight quotes: \""),
         _ => problem,
     }

@@ -7,6 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::sensor::load::stellar::one_of;
 use crate::sensor::model::{Statement, StatementKind};
 use crate::syntax::ast::{Expr, ExprKind, Name};
+use crate::syntax::check_length;
 
 /// The adapters of each section, in the order in which their results are laid over the event.
 pub(super) const ENRICHMENT: [&str; 4] = ["geo", "stellar", "hbaseEnrichment", "host"];
@@ -33,6 +34,10 @@ impl Config<'_> {
                 };
                 groups.extend(tasks.into_iter().map(|task| vec![task]));
             }
+        }
+        for group in &mut groups {
+            group
+                .retain(|each| self.keep(check_length(&each.name.text, &each.name.span)).is_some());
         }
         groups
     }
@@ -107,7 +112,7 @@ impl Config<'_> {
             let is_name = |before: &str| !before.contains(['\'', '"']) && !before.contains("//");
             let Some((before, _)) = excerpt.text.split_once(":=").filter(|(it, _)| is_name(it))
             else {
-                return (None, expression_in(excerpt));
+                return (None, expression_in(excerpt).map(|parsed| parsed.map_err(unassigned)));
             };
             let name = before.trim();
             let start = before.len() - before.trim_start().len();
@@ -121,6 +126,14 @@ impl Config<'_> {
             self.loaded.warnings.push(warning.at(&value.span).help("write `name := expression`"));
         }
         Some(field(name?, value))
+    }
+}
+
+/// In an entry with no `:=`, a stray `=` was meant as one.
+fn unassigned(problem: Diagnostic) -> Diagnostic {
+    match problem.span.as_ref().filter(|place| place.text() == "=") {
+        Some(sign) => Diagnostic::error("`=` does not assign").at(sign).help("write `:=`"),
+        None => problem,
     }
 }
 
