@@ -1,0 +1,170 @@
+//! The fields that sample events have, against those that rules read and write.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use crate::authoring::counted;
+use crate::authoring::field_names::FieldNames;
+use crate::authoring::walk::{self, Definitions, lineage};
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::event::{is_verdict, prefixes};
+use crate::sensor::model::{SensorModel, Statement, StatementKind};
+
+/// How many names are kept for each sensor, beyond those that its rules read.
+const MAX_NAMES: usize = 10_000;
+
+/// How many of a sensor's missing fields get a suggestion, each of which costs a search.
+const MAX_SUGGESTIONS: usize = 100;
+
+pub(super) struct Fields<'m> {
+    models: &'m [SensorModel],
+    /// For each sensor, and last for the events that none took.
+    seen: Vec<Seen<'m>>,
+    walker: FieldNames,
+}
+
+/// The fields of the events that came out of one sensor.
+#[derive(Default)]
+struct Seen<'m> {
+    events: u64,
+    /// Whether each ever held a plain value.
+    names: HashMap<String, bool>,
+    /// What the rules read and no event has had so far, with its first mention.
+    missing: HashMap<&'m str, &'m Span>,
+}
+
+impl<'m> Fields<'m> {
+    pub fn new(models: &'m [SensorModel]) -> Self {
+        let sensors = models.iter().map(|model| Seen { missing: wanted(model), ..Seen::default() });
+        Self { models, seen: sensors.chain([Seen::default()]).collect(), walker: Default::default() }
+    }
+
+    pub fn see(&mut self, sensor: Option<usize>, event: &str) {
+        let Seen { events, names, missing } = &mut self.seen[sensor.unwrap_or(self.models.len())];
+        *events += 1;
+        self.walker.each(event, |name, is_value| {
+            if let Some(was_value) = names.get_mut(name) {
+                *was_value |= is_value;
+                return;
+            }
+            lineage(name).for_each(|found| _ = missing.remove(found));
+            if names.len() < MAX_NAMES {
+                names.insert(name.to_owned(), is_value);
+            }
+        });
+    }
+
+    pub fn events(&self, sensor: usize) -> u64 {
+        self.seen[sensor].events
+    }
+
+    /// Fields that rules read and no event has.
+    pub fn missing(&self) -> Vec<Diagnostic> {
+        let unmatched = &self.seen[self.models.len()];
+        let sensors = self.models.iter().zip(&self.seen);
+        let warnings = sensors.flat_map(|(model, seen)| match seen.events {
+            0 => misspelt_choice(model, unmatched),
+            _ => seen.never_found(model),
+        });
+        warnings.collect()
+    }
+
+    /// Fields that come out both as a value and as the prefix of another, by a sensor's doing.
+    pub fn conflicts(&self) -> Vec<Diagnostic> {
+        let (mut values, mut writers) = (HashMap::new(), Vec::new());
+        for (sensor, (model, seen)) in self.models.iter().zip(&self.seen).enumerate() {
+            for (name, _) in seen.names.iter().filter(|(_, is_value)| **is_value) {
+                values.entry(&**name).or_insert_with(Vec::new).push(sensor);
+            }
+            let written = walk::statements(model).filter(|it| it.kind == StatementKind::Field);
+            writers.push(written.map(|it| (&*it.name.text, it)).collect::<HashMap<_, _>>());
+        }
+        let writer = |name: &str| -> Option<&Statement> {
+            let mut sensors = values[name].iter().map(|sensor: &usize| &writers[*sensor]);
+            sensors.find_map(|written| lineage(name).find_map(|name| written.get(name).copied()))
+        };
+        let mut longer: Vec<_> = values.keys().copied().collect();
+        longer.sort_unstable();
+        let mut conflicts = BTreeMap::new();
+        for inner in longer {
+            for outer in prefixes(inner).filter(|outer| values.contains_key(outer)) {
+                let statement = writer(inner).or_else(|| writer(outer));
+                if statement.is_some() || is_verdict(inner) {
+                    conflicts.entry(outer).or_insert((inner, statement));
+                }
+            }
+        }
+        let warnings = conflicts.into_iter().map(|(outer, (inner, statement))| {
+            let message = format!("`{outer}` comes out as a value and as the prefix of `{inner}`");
+            let help = "Elasticsearch rejects the second kind that it sees; rename one of them";
+            let span = statement.map(|statement| statement.name.span.clone());
+            Diagnostic { span, ..Diagnostic::warning(message).help(help) }
+        });
+        warnings.collect()
+    }
+}
+
+/// The names that a sensor expects to find in its events, or in the maps that it writes.
+fn wanted(model: &SensorModel) -> HashMap<&str, &Span> {
+    let defaults = model.stages.iter().flat_map(|stage| &stage.defaults).chain(&model.rule_defaults);
+    // With each of the sensor's own names, whether the paths under it come out.
+    let mut own: HashMap<_, _> = defaults.map(|(name, _)| (&**name, false)).collect();
+    own.extend(walk::statements(model).map(|it| (&*it.name.text, it.kind == StatementKind::Field)));
+    let mut wanted = HashMap::new();
+    for (name, span) in Definitions::of(model).reads(walk::on_events(model)).names {
+        let is_own =
+            own.contains_key(name) || prefixes(name).any(|prefix| own.get(prefix) == Some(&false));
+        if !is_own && !is_verdict(name) && name != "is_alert" {
+            wanted.entry(name).or_insert(span);
+        }
+    }
+    wanted
+}
+
+impl Seen<'_> {
+    fn never_found(&self, model: &SensorModel) -> Vec<Diagnostic> {
+        let mut real = self.with_prefixes();
+        let assigned: HashSet<_> = walk::statements(model).map(|it| &*it.name.text).collect();
+        // If a look-up always missed, nothing is known of what its rows hold.
+        let is_unknown = |prefix: &str| assigned.contains(prefix) && !real.contains(prefix);
+        let mut missing: Vec<_> =
+            self.missing.iter().filter(|(name, _)| !prefixes(name).any(is_unknown)).collect();
+        missing.sort_by_key(|(_, span)| (span.source().name(), span.range().start));
+        real.extend(&assigned);
+        real.extend(model.definitions.iter().map(|definition| &*definition.name.text));
+        let warnings = missing.into_iter().enumerate().map(|(position, (name, span))| {
+            let warning = Diagnostic::warning(format_args!("no event has the field `{name}`"));
+            let help = match (position < MAX_SUGGESTIONS).then(|| closest(name, &real)).flatten() {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("`{}` took {}", model.name.text, counted(self.events, "event")),
+            };
+            warning.at(span).help(help)
+        });
+        warnings.collect()
+    }
+
+    fn with_prefixes(&self) -> HashSet<&str> {
+        self.names.keys().flat_map(|name| lineage(name)).collect()
+    }
+}
+
+/// For a sensor that took nothing: fields of its `when` that the events left over nearly have.
+fn misspelt_choice(model: &SensorModel, unmatched: &Seen<'_>) -> Vec<Diagnostic> {
+    let real = unmatched.with_prefixes();
+    let names = Definitions::of(model).reads(&model.when).names.into_iter();
+    let warnings = names.filter(|(name, _)| !real.contains(name)).filter_map(|(name, span)| {
+        let meant = nearest(name, real.iter().copied())?;
+        let warning = Diagnostic::warning(format_args!(
+            "the sensor `{}` took no event, and none that was left has the field `{name}`",
+            model.name.text
+        ));
+        Some(warning.at(span).help(format_args!("did you mean `{meant}`?")))
+    });
+    warnings.collect()
+}
+
+/// The name that `name` misspells, or else one of which it is the end.
+fn closest<'r>(name: &str, real: &HashSet<&'r str>) -> Option<&'r str> {
+    let ending = format!(".{name}");
+    nearest(name, real.iter().copied())
+        .or_else(|| real.iter().copied().filter(|real| real.ends_with(&ending)).min())
+}

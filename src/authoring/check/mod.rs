@@ -1,0 +1,97 @@
+//! Finding mistakes in rules, from their text and from what they do with sample events.
+
+mod conditions;
+mod fields;
+mod names;
+mod paths;
+mod samples;
+mod shadows;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::place::Locator;
+use super::testing::Tests;
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::eval::Options;
+use crate::pipeline::formats::Events;
+use crate::resources::{Needs, Snapshot};
+use crate::sensor::load::{self, Loaded};
+use crate::sensor::{Compiled, Config, Engine};
+
+/// What [`check`] looked at, and what it found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Checked {
+    /// The errors and then the warnings, each in file order.
+    pub problems: Diagnostics,
+    /// How many sensors there are.
+    pub sensors: usize,
+    /// How many `alert` and `triage` rules they have.
+    pub rules: usize,
+    /// How many tests they have.
+    pub tests: usize,
+    /// How many sample events were run.
+    pub events: Option<u64>,
+}
+
+impl Checked {
+    /// How many of the problems are of this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.problems.0.iter().filter(|problem| problem.severity == severity).count()
+    }
+}
+
+/// Looks for everything that would stop the rules or their tests from loading, and for likely
+/// mistakes. Without `samples` it needs no GeoIP database.
+pub fn check(config: &Config, samples: Option<Events>) -> Checked {
+    let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
+    let mut checked = Checked {
+        sensors: loaded.sensors.len(),
+        rules: loaded.sensors.iter().map(|model| model.rules.len()).sum(),
+        tests: loaded.sensors.iter().map(|model| model.tests.len()).sum(),
+        ..Checked::default()
+    };
+    // What a syntax error has left out would look unused or unassigned.
+    let mut problems = if loaded.problems.0.is_empty() { lint(&loaded, config) } else { vec![] };
+    if checked.tests > 0 {
+        let copy = Loaded { sensors: loaded.sensors.clone(), ..Loaded::default() };
+        problems.extend(Tests::compile(copy, config).err().into_iter().flat_map(|found| found.0));
+    }
+    let tried = Compiled::new(&loaded, config, Options::default()).and_then(|compiled| {
+        let Some(samples) = samples else { return load_tables(&compiled, config, &mut problems) };
+        let engine = Engine::with_resources(Arc::clone(&compiled), &Snapshot::default())?;
+        problems.extend_from_slice(engine.warnings());
+        checked.events = Some(samples::run(&loaded, config, &engine, samples, &mut problems));
+        Ok(())
+    });
+    problems.extend(tried.err().into_iter().flat_map(|found| found.0));
+    checked.problems = Diagnostics(problems).or_else(()).err().unwrap_or_default();
+    checked.problems.0.sort_by_key(|problem| problem.severity == Severity::Warning);
+    checked
+}
+
+fn lint(loaded: &Loaded, config: &Config) -> Vec<Diagnostic> {
+    // With one file, what it imports may well be there for the sake of others.
+    let sees_all_sensors = config.rules.as_deref().is_none_or(Path::is_dir);
+    let mut warnings = names::unused(&loaded.sensors, sees_all_sensors);
+    let mut locator = Locator::default();
+    for model in &loaded.sensors {
+        warnings.extend(conditions::duplicates(model, &mut locator));
+        warnings.extend(conditions::constants(model));
+        warnings.extend(conditions::idle_triage(model, &loaded.sensors));
+        warnings.extend(conditions::empty_tests(model));
+        warnings.extend(names::early_reads(model, &mut locator));
+        warnings.extend(paths::mangled(model));
+    }
+    warnings
+}
+
+fn load_tables(
+    compiled: &Compiled,
+    config: &Config,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<(), Diagnostics> {
+    let needs = Needs { tables: compiled.needs.tables.clone(), ..Needs::default() };
+    Snapshot::load(&needs, &config.settings, &Snapshot::default(), warnings).map(drop)
+}

@@ -1,0 +1,71 @@
+//! Running sample events, to find the mistakes that only data shows.
+
+use std::collections::HashMap;
+
+use super::fields::Fields;
+use super::shadows::Shadows;
+use crate::authoring::counted;
+use crate::authoring::intake::Intake;
+use crate::authoring::runner::{Runner, text};
+use crate::diagnostic::Diagnostic;
+use crate::pipeline::formats::Events;
+use crate::sensor::load::Loaded;
+use crate::sensor::{Config, Engine};
+
+/// Adds to `problems`, and gives the number of events.
+pub(super) fn run(
+    loaded: &Loaded,
+    config: &Config,
+    engine: &Engine,
+    samples: Events,
+    problems: &mut Vec<Diagnostic>,
+) -> u64 {
+    let models = &loaded.sensors;
+    let positions: HashMap<_, _> = engine.sensor_names().zip(0..).collect();
+    let (mut fields, mut shadows) = (Fields::new(models), Shadows::new(models, config, engine));
+    let (mut runner, mut intake) = (Runner::new(engine), Intake::new(samples));
+    // By part: how often it failed, and how it first did.
+    let mut failures: HashMap<usize, (u64, String)> = HashMap::new();
+    let (mut events, mut first_unmatched) = (0, None);
+    while intake.next_batch(|origin, line| {
+        runner.run(None, line, |output| {
+            let sensor = output.handle.sensor().and_then(|name| positions.get(name)).copied();
+            if output.tracker.is_none() {
+                events += 1;
+                match sensor {
+                    Some(sensor) => shadows.see(sensor, line),
+                    None => first_unmatched.get_or_insert_with(|| (0, origin.to_string())).0 += 1,
+                }
+            }
+            if sensor.is_some() || output.tracker.is_none() {
+                fields.see(sensor, text(output.json));
+            }
+            for (part, error) in &output.handle.report.failures {
+                let failure = failures.entry(part.index());
+                failure.or_insert_with(|| (0, format!("{origin}: {error}"))).0 += 1;
+            }
+        })
+    }) {
+        runner.handle.rest();
+    }
+
+    for (part, (count, first)) in failures {
+        let part = &engine.parts()[part];
+        let message = format!("`{}` failed {}", part.name, counted(count, "time"));
+        let warning = Diagnostic::warning(message).help(format_args!("first at {first}"));
+        problems.push(Diagnostic { span: part.span.clone(), ..warning });
+    }
+    if let Some((count, first)) = first_unmatched {
+        let message = format!("no sensor took {count} of {}", counted(events, "event"));
+        problems.push(Diagnostic::warning(message).help(format_args!("first at {first}")));
+    }
+    let unread = intake.unread;
+    if let Some(first) = unread.first_rejection {
+        let message = format!("{} held no event", counted(unread.rejected, "record"));
+        problems.push(Diagnostic::warning(message).help(format_args!("first at {first}")));
+    }
+    problems.extend(unread.unreadable_inputs.iter().map(Diagnostic::error));
+    problems.extend(fields.missing().into_iter().chain(fields.conflicts()));
+    problems.extend(shadows.warnings(|sensor| fields.events(sensor) > 0));
+    events
+}

@@ -1,0 +1,48 @@
+//! The values of expressions that are the same for every event.
+
+use super::walk::Definitions;
+use crate::eval::{self, Build, Compiler, Layout, Names, Place};
+use crate::functions;
+use crate::sensor::model::SensorModel;
+use crate::syntax::ast::Expr;
+use crate::value::OwnedValue;
+
+/// Asks the compiler what a sensor's expressions fold to.
+pub(super) struct Constants<'c> {
+    pub definitions: Definitions<'c>,
+    compiler: Compiler<'c>,
+}
+
+impl Constants<'_> {
+    pub fn of<T>(model: &SensorModel, lend: impl FnOnce(&mut Constants<'_>) -> T) -> T {
+        let mut build = Build { library: functions::library(), ..Build::default() };
+        let mut layout = Layout::default();
+        let compiler = Compiler::new(&mut build, &mut layout, &model.definitions, &[]);
+        lend(&mut Constants { definitions: Definitions::of(model), compiler })
+    }
+
+    /// The value, unless it depends on the event, the clock or a table, or fails.
+    pub fn value(&mut self, expression: &Expr) -> Option<OwnedValue> {
+        let reads = self.definitions.reads([expression]);
+        if reads.whole_event || !reads.names.is_empty() {
+            return None;
+        }
+        self.compiler.compile(expression, &mut NoEvent).as_constant().map(OwnedValue::new)
+    }
+}
+
+struct NoEvent;
+
+impl Names for NoEvent {
+    fn assigns(&self, _: &str) -> bool {
+        false
+    }
+
+    fn read(&mut self, _: &str, _: &mut Place<'_>) -> eval::Expr {
+        eval::Expr::null()
+    }
+
+    fn whole_event(&mut self, _: &mut Place<'_>) -> eval::Expr {
+        eval::Expr::null()
+    }
+}

@@ -1,0 +1,44 @@
+//! The dotted names of an event's fields.
+
+use crate::value::{Arena, Value};
+
+/// A longer name is passed over, with all that lies under it.
+const MAX_NAME_BYTES: usize = 512;
+
+/// Walks events, keeping its buffers between them.
+#[derive(Default)]
+pub(super) struct FieldNames {
+    arena: Arena,
+    name: String,
+}
+
+impl FieldNames {
+    /// Gives `see` the name of each field with nothing under it, and whether it holds a plain value
+    /// rather than null or an empty collection. As in Elasticsearch, a list stands for its items.
+    pub fn each(&mut self, event: &str, mut see: impl FnMut(&str, bool)) {
+        self.arena.reset();
+        if let Ok(event) = Value::from_json(event, &self.arena) {
+            walk(event, &mut self.name, &mut see);
+        }
+    }
+}
+
+fn walk(value: Value<'_>, name: &mut String, see: &mut impl FnMut(&str, bool)) {
+    match value {
+        Value::Map(map) if !map.is_empty() => {
+            let outer = name.len();
+            for (key, inner) in map.iter().filter(|(key, _)| outer + key.len() < MAX_NAME_BYTES) {
+                name.extend((outer > 0).then_some('.'));
+                name.push_str(key);
+                walk(*inner, name, see);
+                name.truncate(outer);
+            }
+        }
+        Value::List(items) if !items.is_empty() => {
+            items.iter().for_each(|item| walk(*item, name, see));
+        }
+        _ if name.is_empty() => {}
+        Value::Null | Value::Map(_) | Value::List(_) => see(name, false),
+        _ => see(name, true),
+    }
+}

@@ -1,0 +1,113 @@
+//! A test with its events and rows worked out, so that a mistake in them is found before it runs.
+
+use super::{Bench, EMPTY_EVENT};
+use crate::authoring::runner::Runner;
+use crate::authoring::walk::Definitions;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::resources::Snapshot;
+use crate::sensor::Route;
+use crate::syntax::ast::Expr;
+use crate::syntax::items::TestStep;
+use crate::value::{Error, OwnedValue, Result, Value, fail};
+
+pub(super) struct Script {
+    pub sensor: usize,
+    pub test: usize,
+    pub actions: Vec<Action>,
+}
+
+pub(super) enum Action {
+    /// From here on, look-ups go to this.
+    Supply(Snapshot),
+    /// One event, as JSON.
+    Give(Vec<u8>),
+    /// A condition, after its position among the steps of the sensor's tests.
+    Expect(usize, Expr),
+}
+
+impl Script {
+    pub fn reads_errors<'s>(&'s self, definitions: &Definitions<'s>) -> bool {
+        let conditions = self.actions.iter().filter_map(|action| match action {
+            Action::Expect(_, condition) => Some(condition),
+            _ => None,
+        });
+        definitions.reads(conditions).names.iter().any(|(name, _)| name.starts_with("sidereal."))
+    }
+}
+
+pub(super) fn prepare(bench: &Bench) -> Result<Vec<Script>, Diagnostics> {
+    let mut writer = Writer { bench, runner: Runner::new(&bench.engine(&bench.empty)), sensor: 0 };
+    let (mut scripts, mut problems) = (Vec::new(), Diagnostics::default());
+    for (sensor, model) in bench.sensors.iter().enumerate() {
+        writer.sensor = sensor;
+        let mut positions = 0..;
+        for (test, block) in model.tests.iter().enumerate() {
+            let (mut actions, mut supplied) = (Vec::new(), Vec::new());
+            for (step, position) in block.steps.iter().zip(&mut positions) {
+                match writer.actions(step, position, &mut supplied) {
+                    Ok(more) => actions.extend(more),
+                    Err(problem) => problems.0.push(problem),
+                }
+            }
+            scripts.push(Script { sensor, test, actions });
+        }
+    }
+    problems.or_else(scripts)
+}
+
+struct Writer<'b> {
+    bench: &'b Bench,
+    runner: Runner,
+    sensor: usize,
+}
+
+impl Writer<'_> {
+    fn actions(
+        &mut self,
+        step: &TestStep,
+        position: usize,
+        supplied: &mut Vec<(String, OwnedValue)>,
+    ) -> Result<Vec<Action>, Diagnostic> {
+        match step {
+            TestStep::Expect(condition) => Ok(vec![Action::Expect(position, condition.clone())]),
+            TestStep::Given(events) => {
+                self.events(position).map_err(|error| Diagnostic::error(error).at(&events.span))
+            }
+            TestStep::With { table, rows } => {
+                let value = self.value(position);
+                let value = value.map_err(|error| Diagnostic::error(error).at(&rows.span))?;
+                supplied.retain(|(name, _)| *name != table.text);
+                supplied.push((table.text.clone(), value));
+                let snapshot = Snapshot::stand_in(&self.bench.compiled.needs, supplied);
+                snapshot.map(|snapshot| vec![Action::Supply(snapshot)]).map_err(|error| {
+                    supplied.pop();
+                    Diagnostic::error(error).at(&table.span)
+                })
+            }
+        }
+    }
+
+    fn value(&mut self, position: usize) -> Result<OwnedValue> {
+        self.bench.evaluate(&mut self.runner, self.sensor, position, EMPTY_EVENT)
+    }
+
+    fn events(&mut self, position: usize) -> Result<Vec<Action>> {
+        let given = self.value(position)?;
+        match given.get().items() {
+            Some([]) => fail!("`given` has no events"),
+            Some(events) => events.iter().map(|event| self.event(*event)).collect(),
+            None => Ok(vec![self.event(given.get())?]),
+        }
+    }
+
+    fn event(&mut self, event: Value<'_>) -> Result<Action> {
+        let mut json = Vec::new();
+        match event {
+            Value::Map(_) => event.write_json(&mut json)?,
+            Value::Text(line) => json.extend_from_slice(line.as_bytes()),
+            _ => return Err(Error::expected("an event, as a map or as JSON text", event)),
+        }
+        self.runner.rehearse(Some(Route::To(self.sensor)), &json)?;
+        Ok(Action::Give(json))
+    }
+}

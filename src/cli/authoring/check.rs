@@ -1,0 +1,89 @@
+//! `sidereal check`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+use sidereal::Severity;
+use sidereal::authoring::{Checked, Locator, check, counted};
+use sidereal::pipeline::formats::Events;
+
+use super::style::{self, GREEN, RED, YELLOW, paint};
+use crate::cli::outcome::show;
+use crate::cli::{Options, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also run these sample events, to find misspelt fields and rules that fail on real data
+    #[arg(long, value_name = "FILE|DIR", num_args = 1..)]
+    events: Vec<PathBuf>,
+
+    /// The sensor for every sample event
+    #[arg(long, value_name = "NAME", requires = "events")]
+    sensor: Option<String>,
+
+    /// Fail on a warning too
+    #[arg(long)]
+    strict: bool,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: Arguments, options: &Options) -> Outcome {
+    let mut config = options.config();
+    config.sensor = arguments.sensor;
+    let samples = (!arguments.events.is_empty())
+        .then(|| Events::open(&arguments.events, None, config.settings.encoding));
+    let checked = check(&config, samples.transpose()?);
+    let (errors, warnings) = (checked.count(Severity::Error), checked.count(Severity::Warning));
+    let passes = errors == 0 && (warnings == 0 || !arguments.strict);
+    let printed = if arguments.json {
+        style::print_json(&as_json(&checked))
+    } else {
+        if !checked.problems.0.is_empty() {
+            show(&format_args!("{:#}\n", checked.problems));
+        }
+        style::print(|out| writeln!(out, "{}", summary(&checked)))
+    };
+    super::conclude(passes, printed)
+}
+
+fn summary(checked: &Checked) -> String {
+    let sizes = [(checked.sensors, "sensor"), (checked.rules, "rule"), (checked.tests, "test")];
+    let mut subjects: Vec<_> = sizes.map(|(count, noun)| counted(count as u64, noun)).into();
+    subjects.extend(checked.events.map(|count| counted(count, "event")));
+    let kinds = [(Severity::Error, "error", RED), (Severity::Warning, "warning", YELLOW)];
+    let mut found: Vec<_> = (kinds.into_iter())
+        .map(|(severity, noun, style)| (checked.count(severity) as u64, noun, style))
+        .filter(|(count, ..)| *count > 0)
+        .map(|(count, noun, style)| paint(style.bold(), counted(count, noun)).to_string())
+        .collect();
+    if found.is_empty() {
+        found.push(paint(GREEN.bold(), "no problems").to_string());
+    }
+    format!("{}: {}", subjects.join(", "), found.join(", "))
+}
+
+fn as_json(checked: &Checked) -> serde_json::Value {
+    let mut locator = Locator::default();
+    let problems = checked.problems.0.iter().map(|problem| {
+        let place = problem.span.as_ref().map(|span| locator.place(span));
+        json!({
+            "severity": if problem.severity == Severity::Error { "error" } else { "warning" },
+            "message": problem.message,
+            "file": place.as_ref().map(|place| &place.file),
+            "line": place.as_ref().map(|place| place.line),
+            "help": problem.help,
+        })
+    });
+    json!({
+        "sensors": checked.sensors,
+        "rules": checked.rules,
+        "tests": checked.tests,
+        "events": checked.events,
+        "errors": checked.count(Severity::Error),
+        "warnings": checked.count(Severity::Warning),
+        "problems": problems.collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,91 @@
+//! How reports look. All text from events and rules passes through here, and is made printable.
+
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use sidereal::authoring::{Answer, Step};
+use sidereal::{Value, printable};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// The most characters of an expression, and of a value, that a line shows.
+const EXPRESSION_WIDTH: usize = 100;
+const VALUE_WIDTH: usize = 400;
+
+/// Writes a report to standard output, in colour on a terminal.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let buffer: Box<dyn Write> = Box::new(BufWriter::new(io::stdout()));
+    let mut out = match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Never => AutoStream::never(buffer),
+        _ => AutoStream::always_ansi(buffer),
+    };
+    write(&mut out)?;
+    out.flush()
+}
+
+/// Writes a report as one line of JSON.
+pub fn print_json(report: &impl Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", printable(&serde_json::to_string(report)?))
+}
+
+/// Printable text in a style. A width, as in `{:<8}`, pads it.
+pub fn paint(style: Style, text: impl Display) -> impl Display {
+    let text = printable(&text.to_string()).into_owned();
+    fmt::from_fn(move |f| {
+        write!(f, "{}", style.render())?;
+        f.pad(&text)?;
+        write!(f, "{}", style.render_reset())
+    })
+}
+
+pub fn cut(text: &str, width: usize) -> String {
+    match text.char_indices().nth(width) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The width of a column that holds these texts. One long text does not widen it past `most`.
+pub fn column<T: AsRef<str>>(texts: impl IntoIterator<Item = T>, most: usize) -> usize {
+    let widths = texts.into_iter().map(|text| printable(text.as_ref()).chars().count());
+    widths.filter(|width| *width <= most).max().unwrap_or(0)
+}
+
+/// A step's expression, on one line.
+pub fn expression(step: &Step) -> String {
+    let lines: Vec<_> = step.span.text().lines().map(str::trim).collect();
+    cut(&lines.join(" "), EXPRESSION_WIDTH)
+}
+
+pub fn answer(answer: &Answer) -> impl Display {
+    let style = match answer {
+        Answer::Error(_) => RED,
+        Answer::Value(value) => match value.get() {
+            Value::Bool(true) => GREEN,
+            Value::Bool(false) | Value::Null => YELLOW,
+            _ => CYAN,
+        },
+    };
+    paint(style, cut(&answer.to_string(), VALUE_WIDTH))
+}
+
+/// Draws steps and their parts as a tree, each line after `indent`.
+pub fn tree(out: &mut dyn Write, steps: &[Step], indent: &str) -> io::Result<()> {
+    for (position, step) in steps.iter().enumerate() {
+        let (twig, stem) = if position + 1 == steps.len() { ("└─", "  ") } else { ("├─", "│ ") };
+        let (twig, arrow) = (paint(DIM, format_args!("{indent}{twig}")), paint(DIM, "→"));
+        let source = paint(PLAIN, expression(step));
+        writeln!(out, "{twig} {source} {arrow} {}", answer(&step.answer))?;
+        tree(out, &step.parts, &format!("{indent}{stem} "))?;
+    }
+    Ok(())
+}

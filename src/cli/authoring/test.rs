@@ -1,0 +1,87 @@
+//! `sidereal test`.
+
+use std::io::{self, Write};
+use std::slice;
+
+use serde::Serialize;
+use sidereal::Diagnostic;
+use sidereal::authoring::{TestResult, Tests, Unmet, counted};
+
+use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use crate::cli::{Options, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Run only the tests whose name, or whose sensor's name, holds this text
+    #[arg(value_name = "TEXT")]
+    filter: Option<String>,
+
+    /// Report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'r> {
+    passed: usize,
+    failed: usize,
+    tests: &'r [TestResult],
+}
+
+pub fn run(arguments: Arguments, options: &Options) -> Outcome {
+    let filter = arguments.filter.as_deref().unwrap_or_default().to_lowercase();
+    let results = Tests::load(&options.config())?
+        .run(|sensor, test| [sensor, test].iter().any(|it| it.to_lowercase().contains(&filter)));
+    if let (Some(filter), []) = (arguments.filter, &results[..]) {
+        let problem = Diagnostic::error(format_args!("no test has `{filter}` in its name"));
+        return Err(problem.help("to choose a rule file or folder, use --rules").into());
+    }
+    let failed = results.iter().filter(|result| !result.failures.is_empty()).count();
+    let report = Report { passed: results.len() - failed, failed, tests: &results };
+    let printed = if arguments.json {
+        style::print_json(&report)
+    } else {
+        style::print(|out| write(out, &report))
+    };
+    super::conclude(failed == 0, printed)
+}
+
+fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
+    if report.tests.is_empty() {
+        return writeln!(out, "the rules have no `test` blocks");
+    }
+    for results in report.tests.chunk_by(|one, next| one.sensor == next.sensor) {
+        writeln!(out, "{}", paint(BOLD, &results[0].sensor))?;
+        results.iter().try_for_each(|result| write_result(out, result))?;
+    }
+    let tests = counted(report.tests.len() as u64, "test");
+    match report.failed {
+        0 => writeln!(out, "\n{}", paint(GREEN.bold(), format_args!("{tests} passed"))),
+        failed => writeln!(out, "\n{}", paint(RED.bold(), format_args!("{failed} of {tests} failed"))),
+    }
+}
+
+pub fn write_result(out: &mut dyn Write, result: &TestResult) -> io::Result<()> {
+    let (style, verdict) =
+        if result.failures.is_empty() { (GREEN, "ok") } else { (RED.bold(), "FAIL") };
+    writeln!(out, "  {:<4} {}", paint(style, verdict), paint(PLAIN, &result.name))?;
+    result.failures.iter().try_for_each(|unmet| write_unmet(out, unmet))?;
+    for error in &result.errors {
+        writeln!(out, "       {} {}", paint(YELLOW, "warning:"), paint(PLAIN, error))?;
+    }
+    Ok(())
+}
+
+fn write_unmet(out: &mut dyn Write, unmet: &Unmet) -> io::Result<()> {
+    const INDENT: &str = "       ";
+    let (place, condition) = (paint(DIM, &unmet.place), paint(BOLD, style::expression(&unmet.expect)));
+    let (arrow, answer) = (paint(DIM, "→"), style::answer(&unmet.expect.answer));
+    writeln!(out, "{INDENT}{place}\n{INDENT}expect {condition} {arrow} {answer}")?;
+    style::tree(out, &unmet.expect.parts, INDENT)?;
+    for (rule, when) in &unmet.conditions {
+        writeln!(out, "{INDENT}the condition of {}", paint(BOLD, rule))?;
+        style::tree(out, slice::from_ref(when), INDENT)?;
+    }
+    let fired = if unmet.fired.is_empty() { "nothing".into() } else { unmet.fired.join(", ") };
+    writeln!(out, "{INDENT}{} {}", paint(DIM, "fired:"), paint(PLAIN, fired))
+}
