@@ -2,25 +2,46 @@
 
 use crate::event::NotAnEvent;
 use crate::sensor::{Engine, Handle, Outcome, Route};
+use crate::track::{Observations, State};
 
 /// An event or a finding, as it has just come out.
 pub(super) struct Output<'r> {
     /// It still knows what fired and what failed.
     pub handle: &'r Handle,
-    pub json: &'r [u8],
     pub outcome: Outcome,
     /// For a finding, the tracker that emitted it.
     pub tracker: Option<&'r str>,
+    json: &'r [u8],
+}
+
+impl Output<'_> {
+    pub fn json(&self) -> &str {
+        simdutf8::basic::from_utf8(self.json).expect("the engine writes only text")
+    }
 }
 
 pub(super) struct Runner {
+    pub engine: Engine,
     pub handle: Handle,
+    state: State,
+    observations: Observations,
     out: Vec<u8>,
 }
 
 impl Runner {
-    pub fn new(engine: &Engine) -> Self {
-        Self { handle: engine.handle(), out: Vec::new() }
+    pub fn new(engine: Engine) -> Self {
+        Self {
+            handle: engine.handle(),
+            engine,
+            state: State::default(),
+            observations: Observations::default(),
+            out: Vec::new(),
+        }
+    }
+
+    /// Goes on with another engine, and the same windows.
+    pub fn switch_to(&mut self, engine: Engine) {
+        (self.handle, self.engine) = (engine.handle(), engine);
     }
 
     /// Gives `see` the event as it comes out, and then each finding that it causes.
@@ -31,29 +52,29 @@ impl Runner {
         line: &[u8],
         mut see: impl FnMut(Output<'_>),
     ) -> Result<(), NotAnEvent> {
-        let outcome = self.rehearse(route, line)?;
-        see(Output { handle: &self.handle, json: &self.out, outcome, tracker: None });
+        see(self.rehearse(route, line)?);
+        self.observations.clear();
+        self.handle.observations().iter().for_each(|it| self.observations.push(it));
+        for observation in self.observations.iter() {
+            self.out.clear();
+            if let Some(outcome) = self.handle.observe(&mut self.state, &observation, &mut self.out)
+            {
+                let tracker = self.engine.tracker_of(observation.key());
+                see(Output { handle: &self.handle, outcome, tracker, json: &self.out });
+            }
+        }
         Ok(())
     }
 
     /// Runs an event without feeding the trackers.
     #[inline]
-    pub fn rehearse(&mut self, route: Option<Route>, line: &[u8]) -> Result<Outcome, NotAnEvent> {
+    pub fn rehearse(&mut self, route: Option<Route>, line: &[u8]) -> Result<Output<'_>, NotAnEvent> {
         self.out.clear();
         self.handle.trace.take();
-        match route {
+        let outcome = match route {
             Some(route) => self.handle.process_by(route, line, &mut self.out),
             None => self.handle.process(line, &mut self.out),
-        }
+        }?;
+        Ok(Output { handle: &self.handle, outcome, tracker: None, json: &self.out })
     }
-
-    /// What [`rehearse`](Self::rehearse) wrote.
-    pub fn json(&self) -> &[u8] {
-        &self.out
-    }
-}
-
-/// Reads JSON that the engine wrote.
-pub(super) fn text(json: &[u8]) -> &str {
-    simdutf8::basic::from_utf8(json).expect("the engine writes only text")
 }

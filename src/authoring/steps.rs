@@ -95,6 +95,11 @@ impl Recording {
         Self { steps, positions }
     }
 
+    /// Whether an expression that is not constant has run.
+    pub fn has(&self, expression: &Expr) -> bool {
+        self.positions.contains_key(&(None, id(&expression.span)))
+    }
+
     /// The step of an expression that ran or is constant.
     pub fn step(&self, expression: &Expr, constants: &mut Constants<'_>) -> Option<Step> {
         self.recorded(None, expression, constants).or_else(|| constant(expression, constants))

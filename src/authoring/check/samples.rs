@@ -6,7 +6,8 @@ use super::fields::Fields;
 use super::shadows::Shadows;
 use crate::authoring::counted;
 use crate::authoring::intake::Intake;
-use crate::authoring::runner::{Runner, text};
+use crate::authoring::runner::Runner;
+use crate::authoring::tally::Tally;
 use crate::diagnostic::Diagnostic;
 use crate::pipeline::formats::Events;
 use crate::sensor::load::Loaded;
@@ -23,9 +24,8 @@ pub(super) fn run(
     let models = &loaded.sensors;
     let positions: HashMap<_, _> = engine.sensor_names().zip(0..).collect();
     let (mut fields, mut shadows) = (Fields::new(models), Shadows::new(models, config, engine));
-    let (mut runner, mut intake) = (Runner::new(engine), Intake::new(samples));
-    // By part: how often it failed, and how it first did.
-    let mut failures: HashMap<usize, (u64, String)> = HashMap::new();
+    let (mut runner, mut intake) = (Runner::new(engine.clone()), Intake::new(samples));
+    let mut tally = Tally::new(&runner);
     let (mut events, mut first_unmatched) = (0, None);
     while intake.next_batch(|origin, line| {
         runner.run(None, line, |output| {
@@ -38,21 +38,18 @@ pub(super) fn run(
                 }
             }
             if sensor.is_some() || output.tracker.is_none() {
-                fields.see(sensor, text(output.json));
+                fields.see(sensor, output.json());
             }
-            for (part, error) in &output.handle.report.failures {
-                let failure = failures.entry(part.index());
-                failure.or_insert_with(|| (0, format!("{origin}: {error}"))).0 += 1;
-            }
+            tally.see(origin, &output);
         })
     }) {
         runner.handle.rest();
     }
 
-    for (part, (count, first)) in failures {
-        let part = &engine.parts()[part];
-        let message = format!("`{}` failed {}", part.name, counted(count, "time"));
-        let warning = Diagnostic::warning(message).help(format_args!("first at {first}"));
+    for (part, activity) in engine.parts().iter().zip(tally.finish(&mut runner).0) {
+        let Some(first) = activity.first_error else { continue };
+        let message = format!("`{}` failed {}", part.name, counted(activity.errors, "time"));
+        let warning = Diagnostic::warning(message).help(first);
         problems.push(Diagnostic { span: part.span.clone(), ..warning });
     }
     if let Some((count, first)) = first_unmatched {

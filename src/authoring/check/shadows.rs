@@ -72,5 +72,5 @@ fn chooser(models: &[SensorModel], config: &Config, engine: &Engine) -> Option<R
     let loaded = Loaded { sensors: bare.collect(), ..Loaded::default() };
     loaded.sensors.first()?;
     let compiled = Compiled::new(&loaded, config, Options::default()).ok()?;
-    Some(Runner::new(&Engine::with_resources(compiled, &engine.snapshot).ok()?))
+    Some(Runner::new(Engine::with_resources(compiled, &engine.snapshot).ok()?))
 }

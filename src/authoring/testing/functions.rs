@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::authoring::walk::{self, MARK_PREFIX};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::eval::Function;
+use crate::functions::BUILTINS;
 use crate::sensor::model::SensorModel;
 use crate::syntax::ast::{Expr, ExprKind, Name};
+use crate::syntax::items::TestStep;
 use crate::value::{Error, OwnedValue, Value};
 
 const FIRED: &str = "FIRED";
@@ -71,6 +73,27 @@ pub(super) fn selector(steps: &[&Expr], first: usize, span: &Span) -> Expr {
         arms: vec![(is_low, selector(low, first, span))],
         otherwise: Some(Box::new(selector(high, middle, span))),
     })
+}
+
+/// Each `with` that names neither a function, such as `GEOIP`, nor anything that the sensor does.
+pub(super) fn unknown_tables(model: &SensorModel) -> Vec<Diagnostic> {
+    let mut known = HashSet::new();
+    for part in walk::outside_tests(model).chain(walk::in_tests(model)).flat_map(walk::parts) {
+        if let ExprKind::Text(text) = &part.kind {
+            known.insert(text.as_str());
+        }
+    }
+    known.extend(model.tables.iter().map(|table| &*table.declaration.name.text));
+    known.extend(BUILTINS.iter().flat_map(|(_, functions)| *functions).map(Function::name));
+    let steps = model.tests.iter().flat_map(|test| &test.steps);
+    let problems = steps.filter_map(|step| match step {
+        TestStep::With { table: Name { text, span }, .. } if !known.contains(&**text) => {
+            let message = format!("the sensor `{}` uses no table `{text}`", model.name.text);
+            Some(Diagnostic::error(message).at(span).did_you_mean(text, known.iter().copied()))
+        }
+        _ => None,
+    });
+    problems.collect()
 }
 
 /// Calls of `FIRED` and `EMITTED` that name nothing, or stand outside a test.

@@ -7,12 +7,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use functions::Shared;
+use indexmap::IndexSet;
 use script::{Action, Script};
 use serde::Serialize;
 
 use super::constants::Constants;
 use super::place::{Locator, Place};
-use super::runner::{Output, Runner, text};
+use super::runner::{Output, Runner};
 use super::steps::{Recording, Step};
 use super::walk::{self, Definitions};
 use crate::diagnostic::Diagnostics;
@@ -85,6 +86,7 @@ impl Tests {
         config.functions.extend(shared.functions());
         for model in &mut loaded.sensors {
             loaded.problems.0.extend(functions::misuses(model));
+            loaded.problems.0.extend(functions::unknown_tables(model));
             let steps: Vec<_> = walk::in_tests(model).collect();
             model.probes = vec![functions::selector(&steps, 0, &model.name.span)];
         }
@@ -120,7 +122,7 @@ impl Bench {
         event: &[u8],
     ) -> Result<OwnedValue> {
         self.shared.get().wanted = Some(step);
-        let ran = runner.rehearse(Some(Route::To(sensor)), event);
+        let ran = runner.rehearse(Some(Route::To(sensor)), event).map(drop);
         self.shared.get().wanted = None;
         ran?;
         runner.handle.report.probed.pop().expect("each sensor has a probe")
@@ -137,21 +139,20 @@ impl Bench {
             errors: Vec::new(),
         };
         *self.shared.get() = Default::default();
-        let mut runner = Runner::new(&self.engine(&self.empty));
-        let (mut last, mut supplied) = (EMPTY_EVENT, None);
+        let mut runner = Runner::new(self.engine(&self.empty));
+        let (mut last, mut supplied, mut errors) = (EMPTY_EVENT, None, IndexSet::new());
         for action in &script.actions {
             // New rows must not change what an `expect` sees of an earlier event.
             if (last == EMPTY_EVENT || matches!(action, Action::Give(_)))
                 && let Some(snapshot) = supplied.take()
             {
-                runner.handle = self.engine(snapshot).handle();
+                runner.switch_to(self.engine(snapshot));
             }
             match action {
                 Action::Supply(snapshot) => supplied = Some(snapshot),
                 Action::Give(event) => {
                     last = event;
-                    let see = |output: Output<'_>| self.note(&output, &mut result.errors);
-                    runner.run(Some(Route::To(script.sensor)), event, see).expect("it was checked");
+                    errors.extend(self.give(&mut runner, script.sensor, event));
                 }
                 Action::Expect(step, condition) => {
                     let answer = self.evaluate(&mut runner, script.sensor, *step, last);
@@ -163,27 +164,29 @@ impl Bench {
                 }
             }
         }
-        if !result.errors.is_empty() && script.reads_errors(&Definitions::of(model)) {
-            result.errors.clear();
+        if !errors.is_empty() && !script.reads_errors(&Definitions::of(model)) {
+            result.errors.extend(errors);
         }
         result
     }
 
-    fn note(&self, output: &Output<'_>, errors: &mut Vec<String>) {
-        let mut known = self.shared.get();
-        match output.tracker {
-            None => known.fired = output.handle.fired().map(|part| part.name.clone()).collect(),
-            Some(tracker) => {
-                let finding = OwnedValue::from_json(text(output.json)).unwrap_or_default();
-                known.findings.push((tracker.to_owned(), finding));
+    /// Runs an event, and tells what failed on it.
+    fn give(&self, runner: &mut Runner, sensor: usize, event: &[u8]) -> Vec<String> {
+        let note = |output: Output<'_>| {
+            let mut known = self.shared.get();
+            match output.tracker {
+                None => known.fired = output.handle.fired().map(|it| it.name.clone()).collect(),
+                Some(tracker) => {
+                    let finding = OwnedValue::from_json(output.json()).unwrap_or_default();
+                    known.findings.push((tracker.to_owned(), finding));
+                }
             }
-        }
-        for (part, error) in output.handle.failures() {
-            let message = format!("`{}` failed: {error}", part.name);
-            if !errors.contains(&message) {
-                errors.push(message);
-            }
-        }
+        };
+        runner.handle.take_counters();
+        runner.run(Some(Route::To(sensor)), event, note).expect("the script has run it before");
+        let counts = runner.handle.take_counters().parts.into_iter();
+        let failures = counts.filter_map(|((_, name), count)| Some((name, count.first_error?)));
+        failures.map(|(name, error)| format!("`{name}` failed: {error}")).collect()
     }
 
     fn unmet(

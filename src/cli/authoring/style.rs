@@ -38,13 +38,18 @@ pub fn print_json(report: &impl Serialize) -> io::Result<()> {
 }
 
 /// Printable text in a style. A width, as in `{:<8}`, pads it.
-pub fn paint(style: Style, text: impl Display) -> impl Display {
-    let text = printable(&text.to_string()).into_owned();
-    fmt::from_fn(move |f| {
-        write!(f, "{}", style.render())?;
-        f.pad(&text)?;
-        write!(f, "{}", style.render_reset())
-    })
+pub fn paint(style: Style, text: impl Display) -> Painted {
+    Painted(style, printable(&text.to_string()).into_owned())
+}
+
+pub struct Painted(Style, String);
+
+impl Display for Painted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.0.render())?;
+        f.pad(&self.1)?;
+        write!(f, "{}", self.0.render_reset())
+    }
 }
 
 pub fn cut(text: &str, width: usize) -> String {
@@ -66,7 +71,7 @@ pub fn expression(step: &Step) -> String {
     cut(&lines.join(" "), EXPRESSION_WIDTH)
 }
 
-pub fn answer(answer: &Answer) -> impl Display {
+pub fn answer(answer: &Answer) -> Painted {
     let style = match answer {
         Answer::Error(_) => RED,
         Answer::Value(value) => match value.get() {

@@ -1,0 +1,141 @@
+//! How two sets of rules differ on the same events.
+
+use serde::Serialize;
+
+use crate::authoring::runner::{Output, Runner};
+use crate::event::NotAnEvent;
+use crate::pipeline::formats::Origin;
+use crate::sensor::Outcome;
+
+/// The events and findings on which the old and the new rules disagree.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// Those that are alerts only under the new rules.
+    pub gained: Changes,
+    /// Those that are alerts only under the old rules.
+    pub lost: Changes,
+    /// Alerts whose score has changed.
+    pub rescored: Changes,
+}
+
+/// Changes of one kind.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Changes {
+    /// How many there are.
+    pub count: u64,
+    /// The first of them.
+    pub examples: Vec<Change>,
+}
+
+/// One event or finding under both sets of rules.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The event's `file:line`.
+    pub origin: String,
+    /// For a finding that the event caused, its tracker.
+    pub tracker: Option<String>,
+    /// Under the old rules.
+    pub before: Verdict,
+    /// Under the new rules.
+    pub after: Verdict,
+}
+
+/// What one set of rules made of an event.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Its score.
+    pub score: Option<f64>,
+    /// The marks, rules and suppressions that fired.
+    pub fired: Vec<String>,
+}
+
+/// What came out for one event under one set of rules, with the buffers kept between events.
+#[derive(Default)]
+pub(super) struct Side {
+    outputs: Vec<Noted>,
+    /// Positions among the engine's parts.
+    fired: Vec<usize>,
+}
+
+struct Noted {
+    tracker: Option<String>,
+    outcome: Outcome,
+    fired: std::ops::Range<usize>,
+}
+
+impl Side {
+    #[inline]
+    pub fn see(&mut self, output: &Output<'_>) {
+        if output.tracker.is_none() {
+            self.outputs.clear();
+            self.fired.clear();
+        }
+        let start = self.fired.len();
+        self.fired.extend(output.handle.report.fired.iter().map(|part| part.index()));
+        self.outputs.push(Noted {
+            tracker: output.tracker.map(str::to_owned),
+            outcome: output.outcome,
+            fired: start..self.fired.len(),
+        });
+    }
+
+    fn find(&self, tracker: &Option<String>) -> Option<&Noted> {
+        self.outputs.iter().find(|noted| noted.tracker == *tracker)
+    }
+
+    fn verdict(&self, noted: Option<&Noted>, runner: &Runner) -> Verdict {
+        let name = |part: &usize| runner.engine.parts()[*part].name.clone();
+        noted.map_or_else(Verdict::default, |noted| Verdict {
+            score: noted.outcome.score,
+            fired: self.fired[noted.fired.clone()].iter().map(name).collect(),
+        })
+    }
+}
+
+/// Runs the old rules beside the new.
+pub(super) struct Rival {
+    pub runner: Runner,
+    pub comparison: Comparison,
+    pub after: Side,
+    before: Side,
+    max_examples: usize,
+}
+
+impl Rival {
+    pub fn new(runner: Runner, max_examples: usize) -> Self {
+        let (comparison, after, before) = Default::default();
+        Self { runner, comparison, after, before, max_examples }
+    }
+
+    /// Runs a line whose outputs under `new` have been given to [`after`](Self::after).
+    #[inline]
+    pub fn compare(&mut self, origin: Origin<'_>, line: &[u8], new: &Runner) -> Result<(), NotAnEvent> {
+        self.runner.run(None, line, |output| self.before.see(&output))?;
+        let (before, after) = (&self.before, &self.after);
+        let gone = before.outputs.iter().filter(|noted| after.find(&noted.tracker).is_none());
+        for Noted { tracker, .. } in after.outputs.iter().chain(gone) {
+            let (was, is) = (before.find(tracker), after.find(tracker));
+            let [old, current] = [was, is].map(|it| it.map(|it| it.outcome).unwrap_or_default());
+            let changes = match (old.is_alert, current.is_alert) {
+                (false, true) => &mut self.comparison.gained,
+                (true, false) => &mut self.comparison.lost,
+                _ if old.score != current.score => &mut self.comparison.rescored,
+                _ => continue,
+            };
+            changes.count += 1;
+            if changes.examples.len() < self.max_examples {
+                changes.examples.push(Change {
+                    origin: origin.to_string(),
+                    tracker: tracker.clone(),
+                    before: before.verdict(was, &self.runner),
+                    after: after.verdict(is, new),
+                });
+            }
+        }
+        Ok(())
+    }
+}

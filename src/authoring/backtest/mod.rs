@@ -1,0 +1,156 @@
+//! What rules do over many events.
+
+mod comparison;
+mod histogram;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::iter::repeat;
+
+use comparison::Rival;
+pub use comparison::{Change, Changes, Comparison, Verdict};
+pub use histogram::Bucket;
+use histogram::Histogram;
+use serde::Serialize;
+
+use super::intake::{Intake, Unread};
+use super::place::{Locator, Place};
+use super::runner::Runner;
+use super::tally::{Activity, Tally};
+use crate::pipeline::formats::Events;
+use crate::sensor::{Engine, PartKind, TrackerCount};
+
+/// Runs events through rules and keeps only counts, so its memory does not grow with the input.
+pub struct Backtest {
+    runner: Runner,
+    rival: Option<Rival>,
+}
+
+/// What a [`Backtest`] found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Backtested {
+    /// The events that were read.
+    pub events: u64,
+    /// The findings that trackers made of them.
+    pub findings: u64,
+    /// The events and findings that came out as alerts.
+    pub alerts: u64,
+    /// The events that no sensor took.
+    pub unmatched: u64,
+    /// What could not be read.
+    #[serde(flatten)]
+    pub unread: Unread,
+    /// Each sensor, with the number of events and findings that it took.
+    #[serde(serialize_with = "as_map")]
+    pub sensors: Vec<(String, u64)>,
+    /// Every mark, rule, suppression and tracker, and whatever else failed.
+    pub rules: Vec<PartResult>,
+    /// What each tracker could not count.
+    pub trackers: BTreeMap<String, TrackerCount>,
+    /// The alerts that have a score, by score.
+    pub scores: Vec<Bucket>,
+    /// The differences from the old rules, if there were any to compare with.
+    #[serde(rename = "against", skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<Comparison>,
+}
+
+/// What one piece of a sensor did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PartResult {
+    /// Its sensor; empty for a tracker that several share, and for the repair of events.
+    pub sensor: String,
+    /// Its name.
+    pub name: String,
+    /// `alert`, `triage`, `mark`, `suppress` or `track`; or `field`, `sensor` or `event`.
+    pub kind: &'static str,
+    /// Where it is written.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// How often it fired and failed.
+    #[serde(flatten)]
+    pub activity: Activity,
+}
+
+impl Backtest {
+    /// Prepares to run `engine`.
+    pub fn new(engine: &Engine) -> Self {
+        Self { runner: Runner::new(engine.clone()), rival: None }
+    }
+
+    /// Also runs `old`, and lists up to `max_examples` changes of each kind.
+    pub fn against(self, old: &Engine, max_examples: usize) -> Self {
+        Self { rival: Some(Rival::new(Runner::new(old.clone()), max_examples)), ..self }
+    }
+
+    /// Runs all the events, and calls `progress` after each batch.
+    pub fn run(mut self, events: Events, mut progress: impl FnMut()) -> Backtested {
+        let (mut intake, mut tally) = (Intake::new(events), Tally::new(&self.runner));
+        let (mut histogram, mut findings) = (Histogram::default(), 0);
+        let engine = self.runner.engine.clone();
+        let mut taken: foldhash::HashMap<_, u64> = engine.sensor_names().zip(repeat(0)).collect();
+        while intake.next_batch(|origin, line| {
+            self.runner.run(None, line, |output| {
+                tally.see(origin, &output);
+                findings += u64::from(output.tracker.is_some());
+                if let Some(count) = output.handle.sensor().and_then(|name| taken.get_mut(name)) {
+                    *count += 1;
+                }
+                if let Some(score) = output.outcome.score {
+                    histogram.add(score);
+                }
+                if let Some(rival) = &mut self.rival {
+                    rival.after.see(&output);
+                }
+            })?;
+            self.rival.as_mut().map_or(Ok(()), |rival| rival.compare(origin, line, &self.runner))
+        }) {
+            self.runner.handle.rest();
+            progress();
+        }
+        let (activities, counters) = tally.finish(&mut self.runner);
+        Backtested {
+            events: counters.events,
+            findings,
+            alerts: counters.alerts,
+            unmatched: counters.unmatched,
+            unread: intake.unread,
+            sensors: engine.sensor_names().map(|name| (name.to_owned(), taken[name])).collect(),
+            rules: results(&engine, activities),
+            trackers: counters.trackers,
+            scores: histogram.buckets,
+            comparison: self.rival.map(|rival| rival.comparison),
+        }
+    }
+}
+
+impl fmt::Debug for Backtest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Backtest").field(&self.runner.engine).finish()
+    }
+}
+
+fn results(engine: &Engine, activities: Vec<Activity>) -> Vec<PartResult> {
+    let mut locator = Locator::default();
+    let results = engine.parts().iter().zip(activities).filter_map(|(part, activity)| {
+        let kind = match part.kind {
+            PartKind::Alert => "alert",
+            PartKind::Triage => "triage",
+            PartKind::Mark => "mark",
+            PartKind::Suppression => "suppress",
+            PartKind::Tracker => "track",
+            _ if activity.errors == 0 => return None,
+            PartKind::Statement => "field",
+            PartKind::Choice => "sensor",
+            PartKind::Event => "event",
+        };
+        let place = part.span.as_ref().map(|span| locator.place(span));
+        Some(PartResult { sensor: part.sensor.clone(), name: part.name.clone(), kind, place, activity })
+    });
+    results.collect()
+}
+
+fn as_map<S: serde::Serializer>(counts: &[(String, u64)], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(counts.iter().map(|(name, count)| (name, count)))
+}

@@ -1,0 +1,119 @@
+//! What an explanation holds.
+
+use serde::Serialize;
+
+use crate::authoring::place::Place;
+use crate::authoring::scored::Scored;
+use crate::authoring::steps::{Step, as_json};
+use crate::value::OwnedValue;
+
+/// One event's way through the rules.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The sensor that took it.
+    pub sensor: Option<String>,
+    /// How that was chosen.
+    #[serde(flatten)]
+    pub choice: Choice,
+    /// The statements and threat marks, in order.
+    pub assignments: Vec<Assigned>,
+    /// The `alert` and `triage` rules, and then the suppressions.
+    pub rules: Vec<Tried>,
+    /// What it gave the trackers.
+    pub trackers: Vec<Fed>,
+    /// Whether it came out as an alert.
+    pub is_alert: bool,
+    /// The rules that its score is made of.
+    pub scores: Vec<Scored>,
+    /// How they were combined, such as `MAX`.
+    pub aggregator: &'static str,
+    /// Its score.
+    pub score: Option<f64>,
+    /// The event as it came out.
+    #[serde(serialize_with = "as_json")]
+    pub output: OwnedValue,
+}
+
+/// How an event found its sensor.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "chosen_by", content = "conditions", rename_all = "snake_case")]
+pub enum Choice {
+    /// The user named it.
+    User,
+    /// The event's `source.type` names it.
+    SourceType,
+    /// The `when` of each sensor that was tried, after the sensor's name.
+    Condition(Vec<(String, Step)>),
+}
+
+/// A statement as it ran.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Assigned {
+    /// The name that it assigns.
+    pub name: String,
+    /// `field`, `let` or `mark`.
+    pub kind: &'static str,
+    /// Its value.
+    #[serde(flatten)]
+    pub value: Step,
+    /// For a mark, whether it is a hit that no suppression cancelled.
+    pub raises_alert: bool,
+    /// Why it failed or could not be written.
+    pub errors: Vec<String>,
+}
+
+/// A rule or a suppression as it ran.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tried {
+    /// Its name.
+    pub name: String,
+    /// `alert`, `triage` or `suppress`.
+    pub kind: &'static str,
+    /// Where it is written.
+    #[serde(flatten)]
+    pub place: Place,
+    /// What came of it.
+    pub fate: Fate,
+    /// Its condition, if that was tried.
+    pub when: Option<Step>,
+    /// The first part of the condition that had to hold and did not.
+    pub stopped_by: Option<Step>,
+    /// Its score, if it fired.
+    pub score: Option<Step>,
+    /// What failed in any of its clauses.
+    pub errors: Vec<String>,
+}
+
+/// What came of a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    /// Its condition held.
+    Fired,
+    /// Its condition did not hold.
+    Stopped,
+    /// Its condition held, and a suppression cancelled it.
+    Suppressed,
+    /// Its condition failed.
+    Failed,
+    /// It is a triage rule and the event no alert, or a suppression with nothing to cancel.
+    NotTried,
+}
+
+/// What a tracker saw of the event.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Fed {
+    /// Its name.
+    pub name: String,
+    /// Its `when`, if it has one.
+    pub when: Option<Step>,
+    /// The parts of its key, if `when` held.
+    pub per: Vec<Step>,
+    /// What failed, such as reading the event's time.
+    pub errors: Vec<String>,
+}
+

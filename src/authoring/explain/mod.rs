@@ -1,0 +1,91 @@
+//! What the rules did with one event, and why.
+
+mod explanation;
+mod witness;
+
+use std::fmt;
+
+pub use explanation::{Assigned, Choice, Explanation, Fate, Fed, Tried};
+use witness::Witness;
+
+use super::constants::Constants;
+use super::runner::Runner;
+use super::scored::scored_rules;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::eval::Options;
+use crate::event::NotAnEvent;
+use crate::resources::Snapshot;
+use crate::sensor::load::{self, Loaded};
+use crate::sensor::model::{Aggregator, SensorModel};
+use crate::sensor::{Compiled, Config, Engine};
+use crate::value::OwnedValue;
+
+/// Every rule is run, so that each has something to show.
+pub(super) const TRACED: Options = Options { traced: true, unoptimised: true };
+
+/// Sensors that are compiled to record the value of every part of every expression.
+pub struct Explainer {
+    sensors: Vec<SensorModel>,
+    is_forced: bool,
+    runner: Runner,
+}
+
+impl Explainer {
+    /// Loads the rules, and the tables and databases that they need.
+    pub fn load(config: &Config) -> Result<Self, Diagnostics> {
+        let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
+        let compiled = Compiled::new(&loaded, config, TRACED)?;
+        Ok(Self::new(loaded, config, Engine::with_resources(compiled, &Snapshot::default())?))
+    }
+
+    /// `engine` is `loaded` compiled as [`TRACED`].
+    pub(super) fn new(loaded: Loaded, config: &Config, engine: Engine) -> Self {
+        let (sensors, is_forced) = (loaded.sensors, config.sensor.is_some());
+        Self { sensors, is_forced, runner: Runner::new(engine) }
+    }
+
+    /// What did not stop the load but should be shown, such as an empty table.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.runner.engine.warnings()
+    }
+
+    /// Runs one event, given as a JSON object.
+    pub fn explain(&mut self, line: &[u8]) -> Result<Explanation, NotAnEvent> {
+        let output = self.runner.rehearse(None, line)?;
+        let (handle, outcome) = (output.handle, output.outcome);
+        let mut witness = Witness::new(handle);
+        let model = self.sensors.iter().find(|model| Some(&*model.name.text) == handle.sensor());
+        let aggregator = model.map(|model| model.aggregator).unwrap_or_default();
+        let named = Aggregator::NAMED.iter().find(|(_, named)| *named == aggregator);
+        let mut explanation = Explanation {
+            sensor: model.map(|model| model.name.text.clone()),
+            choice: Choice::User,
+            assignments: Vec::new(),
+            rules: Vec::new(),
+            trackers: Vec::new(),
+            is_alert: outcome.is_alert,
+            scores: outcome.score.map(|_| scored_rules(output.json())).unwrap_or_default(),
+            aggregator: named.expect("every aggregator has a name").0,
+            score: outcome.score,
+            output: OwnedValue::from_json(output.json()).unwrap_or_default(),
+        };
+        if !self.is_forced {
+            explanation.choice = witness.choice(&self.sensors, model, line);
+        }
+        if let Some(model) = model {
+            Constants::of(model, |constants| {
+                explanation.assignments = witness.assignments(model, constants);
+                explanation.rules = witness.rules(model, outcome.is_alert, constants);
+                explanation.trackers = witness.trackers(model, constants);
+            });
+        }
+        Ok(explanation)
+    }
+}
+
+impl fmt::Debug for Explainer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Explainer").field(&self.runner.engine).finish()
+    }
+}
+

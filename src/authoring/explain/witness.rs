@@ -1,0 +1,168 @@
+//! Matching one event's trace with the sensor's statements and rules.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Assigned, Choice, Fate, Fed, Tried};
+use crate::authoring::constants::Constants;
+use crate::authoring::place::{Locator, SpanId, id};
+use crate::authoring::steps::{Answer, Recording, Step};
+use crate::authoring::walk;
+use crate::diagnostic::Span;
+use crate::event::Event;
+use crate::sensor::model::{SensorModel, StatementKind};
+use crate::sensor::{Handle, PartKind};
+use crate::syntax::ast::{Expr, ExprKind};
+use crate::value::Value;
+
+#[derive(PartialEq, Eq, Hash)]
+enum Culprit {
+    At(SpanId),
+    Tracker(String),
+}
+
+/// What the engine left behind after one event.
+pub(super) struct Witness {
+    recording: Recording,
+    fired: HashSet<SpanId>,
+    errors: HashMap<Culprit, Vec<String>>,
+    locator: Locator,
+}
+
+impl Witness {
+    pub fn new(handle: &Handle) -> Self {
+        let mut witness = Self {
+            recording: Recording::new(handle.trace.take()),
+            fired: handle.fired().filter_map(|part| part.span.as_ref().map(id)).collect(),
+            errors: HashMap::new(),
+            locator: Locator::default(),
+        };
+        for (part, error) in handle.failures() {
+            let key = match part.kind {
+                // A tracker that sensors share has the place of its first block.
+                PartKind::Tracker => Culprit::Tracker(part.name.clone()),
+                _ => Culprit::At(part.span.as_ref().map(id).unwrap_or_default()),
+            };
+            witness.errors.entry(key).or_default().push(error.to_string());
+        }
+        witness
+    }
+
+    pub fn choice(&self, all: &[SensorModel], chosen: Option<&SensorModel>, line: &[u8]) -> Choice {
+        let chosen = chosen.map(|model| &*model.name.text);
+        let named = Event::new(String::from_utf8_lossy(line)).get("source.type");
+        if named.is_ok_and(|named| matches!(named.get(), Value::Text(name) if Some(name) == chosen)) {
+            return Choice::SourceType;
+        }
+        let mut tried = Vec::new();
+        for model in all {
+            let when = model.when.as_ref();
+            let step = Constants::of(model, |constants| self.recording.step(when?, constants));
+            tried.extend(step.map(|step| (model.name.text.clone(), step)));
+            if Some(&*model.name.text) == chosen {
+                break;
+            }
+        }
+        Choice::Condition(tried)
+    }
+
+    /// The step of an expression that ran. A constant that fails leaves only its error.
+    fn step(&self, whole: &Expr, errors: &[String], constants: &mut Constants<'_>) -> Step {
+        self.recording.step(whole, constants).unwrap_or_else(|| {
+            let answer = Answer::Error(errors.first().cloned().unwrap_or_default());
+            self.recording.step_giving(answer, whole, constants)
+        })
+    }
+
+    fn errors_at(&mut self, span: &Span) -> Vec<String> {
+        self.errors.remove(&Culprit::At(id(span))).unwrap_or_default()
+    }
+
+    pub fn assignments(&mut self, model: &SensorModel, constants: &mut Constants<'_>) -> Vec<Assigned> {
+        let assigned = walk::statements(model).map(|statement| {
+            let errors = self.errors_at(&statement.name.span);
+            Assigned {
+                name: statement.name.text.clone(),
+                kind: match statement.kind {
+                    StatementKind::Let => "let",
+                    _ if walk::is_mark(statement) => "mark",
+                    _ => "field",
+                },
+                value: self.step(&statement.value, &errors, constants),
+                raises_alert: self.fired.contains(&id(&statement.name.span)),
+                errors,
+            }
+        });
+        assigned.collect()
+    }
+
+    pub fn rules(
+        &mut self,
+        model: &SensorModel,
+        is_alert: bool,
+        constants: &mut Constants<'_>,
+    ) -> Vec<Tried> {
+        let mut all = Vec::new();
+        for (name, rule) in walk::rule_names(model).zip(&model.rules) {
+            let kind = if rule.raises_alert { "alert" } else { "triage" };
+            let when = (rule.raises_alert || is_alert).then_some(&rule.when);
+            let mut tried = self.tried(name, kind, &rule.span, when, constants);
+            let score = rule.scoring.score.as_ref().filter(|_| tried.fate == Fate::Fired);
+            tried.score = score.map(|score| self.step(score, &tried.errors, constants));
+            all.push(tried);
+        }
+        for suppression in &model.suppressions {
+            let (name, when) = (&suppression.name, &suppression.when);
+            let has_run = self.recording.has(when) || self.fired.contains(&id(&name.span));
+            let when = has_run.then_some(when);
+            all.push(self.tried(name.text.clone(), "suppress", &name.span, when, constants));
+        }
+        all
+    }
+
+    fn tried(
+        &mut self,
+        name: String,
+        kind: &'static str,
+        span: &Span,
+        condition: Option<&Expr>,
+        constants: &mut Constants<'_>,
+    ) -> Tried {
+        let errors = self.errors_at(span);
+        let when = condition.map(|condition| self.step(condition, &errors, constants));
+        let fate = match when.as_ref().map(|step| &step.answer) {
+            None => Fate::NotTried,
+            Some(Answer::Error(_)) => Fate::Failed,
+            Some(_) if self.fired.contains(&id(span)) => Fate::Fired,
+            Some(answer) if answer.is_true() => Fate::Suppressed,
+            Some(_) => Fate::Stopped,
+        };
+        let stopped = condition.zip(when.as_ref()).filter(|_| fate == Fate::Stopped);
+        let stopped_by = stopped.map(|(condition, step)| obstacle(condition, step).clone());
+        let place = self.locator.place(span);
+        Tried { name, kind, place, fate, when, stopped_by, score: None, errors }
+    }
+
+    pub fn trackers(&mut self, model: &SensorModel, constants: &mut Constants<'_>) -> Vec<Fed> {
+        let fed = model.trackers.iter().map(|tracker| {
+            let name = tracker.name.text.clone();
+            let errors = self.errors.remove(&Culprit::Tracker(name.clone())).unwrap_or_default();
+            let when = tracker.when.as_ref().map(|when| self.step(when, &errors, constants));
+            let holds = when.as_ref().is_none_or(|step| step.answer.is_true());
+            let per = tracker.per.iter().filter(|_| holds);
+            let per = per.filter_map(|key| self.recording.step(key, constants)).collect();
+            Fed { name, when, per, errors }
+        });
+        fed.collect()
+    }
+}
+
+/// The first operand of a false `and` that is itself false, at any depth.
+fn obstacle<'s>(condition: &Expr, step: &'s Step) -> &'s Step {
+    let ExprKind::And(operands) = &condition.kind else { return step };
+    let part = step.parts.iter().find(|part| !part.answer.is_true());
+    let found = part.and_then(|part| {
+        let operand = operands.iter().find(|operand| id(&operand.span) == id(&part.span))?;
+        Some(obstacle(operand, part))
+    });
+    found.unwrap_or(step)
+}
