@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::counted;
 use crate::event::NotAnEvent;
 use crate::pipeline::formats::{Batch, Events, Origin};
 
@@ -21,6 +22,14 @@ impl Unread {
     /// Whether everything was read.
     pub fn is_empty(&self) -> bool {
         self.rejected == 0 && self.unreadable_inputs.is_empty()
+    }
+
+    /// A line for each thing that went wrong.
+    pub fn problems(&self) -> impl Iterator<Item = String> {
+        let records = counted(self.rejected, "record");
+        let first = self.first_rejection.as_ref();
+        let rejected = first.map(|first| format!("{records} held no event, first at {first}"));
+        rejected.into_iter().chain(self.unreadable_inputs.iter().cloned())
     }
 }
 

@@ -14,17 +14,24 @@ mod tally;
 mod testing;
 mod walk;
 
-pub use backtest::{Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult, Verdict};
-pub use explain::{Assigned, Choice, Explainer, Explanation, Fate, Fed, Tried};
-pub use scored::Scored;
-pub use tally::{Activity, Example};
+pub use backtest::{
+    Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult, Verdict,
+};
 pub use check::{Checked, check};
+pub use explain::{Assigned, Choice, Explainer, Explanation, Fate, Fed, Tried};
 pub use intake::Unread;
 pub use place::{Locator, Place};
+pub use scored::Scored;
 pub use steps::{Answer, Step};
+pub use tally::{Activity, Example};
 pub use testing::{TestResult, Tests, Unmet};
 
 /// A number and a regular noun, such as "1 rule" or "1,024 rules".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+}
+
+/// The name and text of each rule file that is built into the program.
+pub fn packaged_rules() -> &'static [(&'static str, &'static str)] {
+    crate::sensor::load::PACKAGED
 }

@@ -68,7 +68,11 @@ impl Runner {
 
     /// Runs an event without feeding the trackers.
     #[inline]
-    pub fn rehearse(&mut self, route: Option<Route>, line: &[u8]) -> Result<Output<'_>, NotAnEvent> {
+    pub fn rehearse(
+        &mut self,
+        route: Option<Route>,
+        line: &[u8],
+    ) -> Result<Output<'_>, NotAnEvent> {
         self.out.clear();
         self.handle.trace.take();
         let outcome = match route {

@@ -29,7 +29,11 @@ pub(super) fn scored_rules(json: &str) -> Vec<Scored> {
             None => event.find(&format!("{RULES}.{position}.{key}")),
         };
         let text = |key| Some(field(key)?.scalar_text()?.into_owned());
-        Some(Scored { score: field("score")?.as_float()?, name: text("name"), reason: text("reason") })
+        Some(Scored {
+            score: field("score")?.as_float()?,
+            name: text("name"),
+            reason: text("reason"),
+        })
     });
     rules.collect()
 }

@@ -41,6 +41,11 @@ pub struct Step {
 }
 
 impl Answer {
+    /// Whether it is a failure.
+    pub fn is_error(&self) -> bool {
+        matches!(self, Self::Error(_))
+    }
+
     /// Whether it is a true value.
     pub fn is_true(&self) -> bool {
         matches!(self, Self::Value(value) if value.get().is_true())
@@ -69,6 +74,13 @@ pub(super) fn as_json<S: Serializer>(value: &OwnedValue, out: S) -> Result<S::Ok
         Some(json) => json.serialize(out),
         None => out.collect_str(value),
     }
+}
+
+pub(super) fn as_optional_json<S: Serializer>(
+    value: &Option<OwnedValue>,
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    as_json(&value.clone().unwrap_or_default(), out)
 }
 
 fn as_text<S: Serializer>(span: &Span, out: S) -> Result<S::Ok, S::Error> {

@@ -4,8 +4,12 @@ use serde::Serialize;
 
 use super::runner::{Output, Runner};
 use super::scored::scored_rules;
+use super::steps::as_optional_json;
 use crate::pipeline::formats::Origin;
 use crate::sensor::{Counters, PartKind};
+use crate::value::OwnedValue;
+
+const MAX_EXAMPLES: usize = 3;
 
 /// What one statement, rule or tracker did.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -13,11 +17,11 @@ use crate::sensor::{Counters, PartKind};
 pub struct Activity {
     /// The events that it fired for; for a tracker, its findings.
     pub hits: u64,
-    /// The first of them.
-    pub example: Option<Example>,
+    /// The first few of them.
+    pub examples: Vec<Example>,
     /// The times that it failed.
     pub errors: u64,
-    /// The first failure's message, after its event's place if that is known.
+    /// Where it first failed, and why: `at file:line: message`.
     pub first_error: Option<String>,
 }
 
@@ -29,6 +33,9 @@ pub struct Example {
     pub origin: String,
     /// The reason that the rule gave.
     pub reason: Option<String>,
+    /// For a tracker, the finding.
+    #[serde(serialize_with = "as_optional_json", skip_serializing_if = "Option::is_none")]
+    pub finding: Option<OwnedValue>,
 }
 
 /// An [`Activity`] for each of an engine's parts.
@@ -46,16 +53,21 @@ impl Tally {
         for (id, part) in report.fired.iter().zip(output.handle.fired()) {
             let activity = &mut self.0[id.index()];
             activity.hits += 1;
-            activity.example.get_or_insert_with(|| {
+            if activity.examples.len() < MAX_EXAMPLES {
                 let scored = scored.get_or_insert_with(|| scored_rules(output.json()));
                 let own = scored.iter().find(|rule| rule.name.as_ref() == Some(&part.name));
-                Example { origin: origin.to_string(), reason: own.and_then(|it| it.reason.clone()) }
-            });
+                let finding = (part.kind == PartKind::Tracker).then(|| output.json());
+                activity.examples.push(Example {
+                    origin: origin.to_string(),
+                    reason: own.and_then(|rule| rule.reason.clone()),
+                    finding: finding.and_then(|json| OwnedValue::from_json(json).ok()),
+                });
+            }
         }
         for (id, error) in &report.failures {
             let activity = &mut self.0[id.index()];
             activity.errors += 1;
-            activity.first_error.get_or_insert_with(|| format!("{origin}: {error}"));
+            activity.first_error.get_or_insert_with(|| format!("at {origin}: {error}"));
         }
     }
 
@@ -68,7 +80,9 @@ impl Tally {
                 && let Some(count) = counters.parts.get(&(part.sensor.clone(), part.name.clone()))
             {
                 activity.errors = count.errors;
-                activity.first_error = activity.first_error.take().or(count.first_error.clone());
+                let unplaced =
+                    count.first_error.as_ref().map(|error| format!("in `emit when`: {error}"));
+                activity.first_error = activity.first_error.take().or(unplaced);
             }
         }
         (self.0, counters)

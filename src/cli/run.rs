@@ -138,7 +138,7 @@ fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
 }
 
 /// Hidden until it is given a target.
-fn progress_bar(total_bytes: Option<u64>) -> ProgressBar {
+pub(super) fn progress_bar(total_bytes: Option<u64>) -> ProgressBar {
     let template = match total_bytes {
         Some(_) => "{wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left",
         None => "{spinner} {bytes} read, {bytes_per_sec}",

@@ -113,7 +113,12 @@ impl Rival {
 
     /// Runs a line whose outputs under `new` have been given to [`after`](Self::after).
     #[inline]
-    pub fn compare(&mut self, origin: Origin<'_>, line: &[u8], new: &Runner) -> Result<(), NotAnEvent> {
+    pub fn compare(
+        &mut self,
+        origin: Origin<'_>,
+        line: &[u8],
+        new: &Runner,
+    ) -> Result<(), NotAnEvent> {
         self.runner.run(None, line, |output| self.before.see(&output))?;
         let (before, after) = (&self.before, &self.after);
         let gone = before.outputs.iter().filter(|noted| after.find(&noted.tracker).is_none());

@@ -146,7 +146,13 @@ fn results(engine: &Engine, activities: Vec<Activity>) -> Vec<PartResult> {
             PartKind::Event => "event",
         };
         let place = part.span.as_ref().map(|span| locator.place(span));
-        Some(PartResult { sensor: part.sensor.clone(), name: part.name.clone(), kind, place, activity })
+        Some(PartResult {
+            sensor: part.sensor.clone(),
+            name: part.name.clone(),
+            kind,
+            place,
+            activity,
+        })
     });
     results.collect()
 }

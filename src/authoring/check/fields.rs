@@ -35,7 +35,11 @@ struct Seen<'m> {
 impl<'m> Fields<'m> {
     pub fn new(models: &'m [SensorModel]) -> Self {
         let sensors = models.iter().map(|model| Seen { missing: wanted(model), ..Seen::default() });
-        Self { models, seen: sensors.chain([Seen::default()]).collect(), walker: Default::default() }
+        Self {
+            models,
+            seen: sensors.chain([Seen::default()]).collect(),
+            walker: Default::default(),
+        }
     }
 
     pub fn see(&mut self, sensor: Option<usize>, event: &str) {
@@ -105,7 +109,8 @@ impl<'m> Fields<'m> {
 
 /// The names that a sensor expects to find in its events, or in the maps that it writes.
 fn wanted(model: &SensorModel) -> HashMap<&str, &Span> {
-    let defaults = model.stages.iter().flat_map(|stage| &stage.defaults).chain(&model.rule_defaults);
+    let defaults =
+        model.stages.iter().flat_map(|stage| &stage.defaults).chain(&model.rule_defaults);
     // With each of the sensor's own names, whether the paths under it come out.
     let mut own: HashMap<_, _> = defaults.map(|(name, _)| (&**name, false)).collect();
     own.extend(walk::statements(model).map(|it| (&*it.name.text, it.kind == StatementKind::Field)));

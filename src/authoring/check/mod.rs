@@ -75,6 +75,7 @@ fn lint(loaded: &Loaded, config: &Config) -> Vec<Diagnostic> {
     // With one file, what it imports may well be there for the sake of others.
     let sees_all_sensors = config.rules.as_deref().is_none_or(Path::is_dir);
     let mut warnings = names::unused(&loaded.sensors, sees_all_sensors);
+    warnings.extend_from_slice(&loaded.warnings);
     let mut locator = Locator::default();
     for model in &loaded.sensors {
         warnings.extend(conditions::duplicates(model, &mut locator));

@@ -49,7 +49,7 @@ pub(super) fn run(
     for (part, activity) in engine.parts().iter().zip(tally.finish(&mut runner).0) {
         let Some(first) = activity.first_error else { continue };
         let message = format!("`{}` failed {}", part.name, counted(activity.errors, "time"));
-        let warning = Diagnostic::warning(message).help(first);
+        let warning = Diagnostic::warning(message).help(format_args!("first {first}"));
         problems.push(Diagnostic { span: part.span.clone(), ..warning });
     }
     if let Some((count, first)) = first_unmatched {

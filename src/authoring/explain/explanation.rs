@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::authoring::place::Place;
 use crate::authoring::scored::Scored;
 use crate::authoring::steps::{Step, as_json};
+use crate::diagnostic::Diagnostic;
 use crate::value::OwnedValue;
 
 /// One event's way through the rules.
@@ -33,6 +34,24 @@ pub struct Explanation {
     /// The event as it came out.
     #[serde(serialize_with = "as_json")]
     pub output: OwnedValue,
+}
+
+impl Explanation {
+    /// Leaves out the rules and trackers whose name does not hold `text`, in any letter case. It is
+    /// an error if that leaves none of a sensor's.
+    pub fn keep_only(&mut self, text: &str) -> Result<(), Diagnostic> {
+        let wanted = text.to_lowercase();
+        self.rules.retain(|rule| rule.name.to_lowercase().contains(&wanted));
+        self.trackers.retain(|tracker| tracker.name.to_lowercase().contains(&wanted));
+        match &self.sensor {
+            Some(sensor) if self.rules.is_empty() && self.trackers.is_empty() => {
+                Err(Diagnostic::error(format_args!(
+                    "no rule or tracker of the sensor `{sensor}` has `{text}` in its name"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// How an event found its sensor.
@@ -116,4 +135,3 @@ pub struct Fed {
     /// What failed, such as reading the event's time.
     pub errors: Vec<String>,
 }
-

@@ -88,4 +88,3 @@ impl fmt::Debug for Explainer {
         f.debug_tuple("Explainer").field(&self.runner.engine).finish()
     }
 }
-

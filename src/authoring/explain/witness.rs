@@ -50,7 +50,8 @@ impl Witness {
     pub fn choice(&self, all: &[SensorModel], chosen: Option<&SensorModel>, line: &[u8]) -> Choice {
         let chosen = chosen.map(|model| &*model.name.text);
         let named = Event::new(String::from_utf8_lossy(line)).get("source.type");
-        if named.is_ok_and(|named| matches!(named.get(), Value::Text(name) if Some(name) == chosen)) {
+        if named.is_ok_and(|named| matches!(named.get(), Value::Text(name) if Some(name) == chosen))
+        {
             return Choice::SourceType;
         }
         let mut tried = Vec::new();
@@ -77,7 +78,11 @@ impl Witness {
         self.errors.remove(&Culprit::At(id(span))).unwrap_or_default()
     }
 
-    pub fn assignments(&mut self, model: &SensorModel, constants: &mut Constants<'_>) -> Vec<Assigned> {
+    pub fn assignments(
+        &mut self,
+        model: &SensorModel,
+        constants: &mut Constants<'_>,
+    ) -> Vec<Assigned> {
         let assigned = walk::statements(model).map(|statement| {
             let errors = self.errors_at(&statement.name.span);
             Assigned {

@@ -84,7 +84,8 @@ pub(super) fn unknown_tables(model: &SensorModel) -> Vec<Diagnostic> {
         }
     }
     known.extend(model.tables.iter().map(|table| &*table.declaration.name.text));
-    known.extend(BUILTINS.iter().flat_map(|(_, functions)| *functions).map(Function::name));
+    let functions = BUILTINS.iter().flat_map(|(_, functions)| *functions);
+    known.extend(functions.map(|function| -> &str { function.name() }));
     let steps = model.tests.iter().flat_map(|test| &test.steps);
     let problems = steps.filter_map(|step| match step {
         TestStep::With { table: Name { text, span }, .. } if !known.contains(&**text) => {

@@ -159,7 +159,9 @@ impl Bench {
                     if !answer.as_ref().is_ok_and(|value| value.get().is_true()) {
                         let recording = Recording::new(runner.handle.trace.take());
                         let place = locator.place(&condition.span);
-                        result.failures.push(self.unmet(model, condition, answer, &recording, place));
+                        result
+                            .failures
+                            .push(self.unmet(model, condition, answer, &recording, place));
                     }
                 }
             }

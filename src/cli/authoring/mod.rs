@@ -1,8 +1,11 @@
 //! The commands for rule authors.
 
+pub mod backtest;
 mod check;
+pub mod explain;
+mod init;
 pub mod style;
-mod test;
+pub mod test;
 
 use std::io;
 
@@ -14,12 +17,21 @@ pub enum Command {
     Check(check::Arguments),
     /// Run the `test` blocks of the rules
     Test(test::Arguments),
+    /// Show what the rules do with one event, and why
+    Explain(explain::Arguments),
+    /// Count what the rules do with many events
+    Backtest(backtest::Arguments),
+    /// Write the packaged sensors to a folder, to be edited
+    Init(init::Arguments),
 }
 
 pub fn run(command: Command, options: &Options) -> Outcome {
     match command {
         Command::Check(arguments) => check::run(arguments, options),
         Command::Test(arguments) => test::run(arguments, options),
+        Command::Explain(arguments) => explain::run(arguments, options),
+        Command::Backtest(arguments) => backtest::run(arguments, options),
+        Command::Init(arguments) => init::run(arguments),
     }
 }
 

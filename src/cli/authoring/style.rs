@@ -66,12 +66,12 @@ pub fn column<T: AsRef<str>>(texts: impl IntoIterator<Item = T>, most: usize) ->
 }
 
 /// A step's expression, on one line.
-pub fn expression(step: &Step) -> String {
+fn expression(step: &Step) -> String {
     let lines: Vec<_> = step.span.text().lines().map(str::trim).collect();
     cut(&lines.join(" "), EXPRESSION_WIDTH)
 }
 
-pub fn answer(answer: &Answer) -> Painted {
+fn answer(answer: &Answer) -> Painted {
     let style = match answer {
         Answer::Error(_) => RED,
         Answer::Value(value) => match value.get() {
@@ -83,14 +83,44 @@ pub fn answer(answer: &Answer) -> Painted {
     paint(style, cut(&answer.to_string(), VALUE_WIDTH))
 }
 
+/// `expression → answer`, or the answer alone if that would say the same twice.
+pub fn step(step: &Step) -> String {
+    let (source, answer) = (expression(step), answer(&step.answer));
+    match source == answer.1 {
+        true => answer.to_string(),
+        false => format!("{} {} {answer}", paint(PLAIN, source), paint(DIM, "→")),
+    }
+}
+
+/// A score, to two decimals.
+pub fn score(score: f64) -> String {
+    match score.abs() {
+        0.005..1e15 | 0.0 => ((score * 100.0).round() / 100.0).to_string(),
+        _ => format!("{score:.2e}"),
+    }
+}
+
 /// Draws steps and their parts as a tree, each line after `indent`.
 pub fn tree(out: &mut dyn Write, steps: &[Step], indent: &str) -> io::Result<()> {
-    for (position, step) in steps.iter().enumerate() {
-        let (twig, stem) = if position + 1 == steps.len() { ("└─", "  ") } else { ("├─", "│ ") };
-        let (twig, arrow) = (paint(DIM, format_args!("{indent}{twig}")), paint(DIM, "→"));
-        let source = paint(PLAIN, expression(step));
-        writeln!(out, "{twig} {source} {arrow} {}", answer(&step.answer))?;
-        tree(out, &step.parts, &format!("{indent}{stem} "))?;
+    marked_tree(out, steps, indent, None)
+}
+
+/// A [`tree`] that points out the step which stopped a rule.
+pub fn marked_tree(
+    out: &mut dyn Write,
+    steps: &[Step],
+    indent: &str,
+    obstacle: Option<&Step>,
+) -> io::Result<()> {
+    for (position, part) in steps.iter().enumerate() {
+        let (twig, stem) =
+            if position + 1 == steps.len() { ("└─", "  ") } else { ("├─", "│ ") };
+        write!(out, "{} {}", paint(DIM, format_args!("{indent}{twig}")), step(part))?;
+        if obstacle.is_some_and(|obstacle| obstacle.span == part.span) {
+            write!(out, "  {}", paint(YELLOW.bold(), "← stopped it"))?;
+        }
+        writeln!(out)?;
+        marked_tree(out, &part.parts, &format!("{indent}{stem} "), obstacle)?;
     }
     Ok(())
 }

@@ -57,7 +57,9 @@ fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
     let tests = counted(report.tests.len() as u64, "test");
     match report.failed {
         0 => writeln!(out, "\n{}", paint(GREEN.bold(), format_args!("{tests} passed"))),
-        failed => writeln!(out, "\n{}", paint(RED.bold(), format_args!("{failed} of {tests} failed"))),
+        failed => {
+            writeln!(out, "\n{}", paint(RED.bold(), format_args!("{failed} of {tests} failed")))
+        }
     }
 }
 
@@ -74,9 +76,8 @@ pub fn write_result(out: &mut dyn Write, result: &TestResult) -> io::Result<()> 
 
 fn write_unmet(out: &mut dyn Write, unmet: &Unmet) -> io::Result<()> {
     const INDENT: &str = "       ";
-    let (place, condition) = (paint(DIM, &unmet.place), paint(BOLD, style::expression(&unmet.expect)));
-    let (arrow, answer) = (paint(DIM, "→"), style::answer(&unmet.expect.answer));
-    writeln!(out, "{INDENT}{place}\n{INDENT}expect {condition} {arrow} {answer}")?;
+    writeln!(out, "{INDENT}{}", paint(DIM, &unmet.place))?;
+    writeln!(out, "{INDENT}expect {}", style::step(&unmet.expect))?;
     style::tree(out, &unmet.expect.parts, INDENT)?;
     for (rule, when) in &unmet.conditions {
         writeln!(out, "{INDENT}the condition of {}", paint(BOLD, rule))?;
