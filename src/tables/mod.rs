@@ -1,1 +1,53 @@
 //! Tables: how keys match, the store, and the reader of feeds.
+//!
+//! [`read_feed`] turns a file into a stream of rows. A [`Load`] turns such a stream into one feed
+//! of a [`Store`], and a [`Table`] matches values against the feeds that it had when it was opened.
+
+mod feed;
+mod key;
+mod rows;
+mod store;
+mod table;
+
+use std::path::{Path, PathBuf};
+
+pub use feed::{FeedOptions, FeedReport, feed_name, read_feed};
+pub(crate) use store::{Current, View};
+pub use store::{FeedInfo, Load, Store, TableInfo};
+pub use table::Table;
+pub(crate) use table::TableBuilder;
+
+use crate::value::Value;
+
+/// The names and values of one row.
+pub type Fields<'a> = [(&'a str, Value<'a>)];
+
+/// Why a table could not be loaded, read or changed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TableError {
+    /// What was offered is not fit to load, or what was named does not exist.
+    #[error("{0}")]
+    Refused(String),
+    /// A feed has nothing in it but perhaps a header or comments.
+    #[error("{} has no rows", .0.display())]
+    Empty(PathBuf),
+    /// A feed or a file of the store could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What went wrong with it.
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
+}
+
+type Result<T, E = TableError> = std::result::Result<T, E>;
+
+/// For `map_err`: names the file that an error is about.
+fn at<E>(path: &Path) -> impl FnOnce(E) -> TableError
+where
+    E: Into<Box<dyn std::error::Error + Send + Sync>>,
+{
+    move |cause| TableError::File { path: path.to_owned(), cause: cause.into() }
+}

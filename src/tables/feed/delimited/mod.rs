@@ -1,0 +1,52 @@
+//! CSV, TSV and Zeek's intel files.
+
+mod layout;
+mod split;
+
+pub(super) use layout::Layout;
+use split::Split;
+
+use super::columns::choose_key;
+use super::indicator::is_indicator;
+use super::window::Window;
+use super::{Sink, Stop};
+use crate::value::Value;
+
+pub(super) fn read(
+    mut window: Window<'_>,
+    layout: &Layout,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
+    let Layout { dialect, columns, start, rows } = layout;
+    if *rows == 0 {
+        return Ok(());
+    }
+    let key = choose_key(columns, *rows, sink)?;
+    window.consume(*start);
+    while window.next_line()?.is_some() {
+        let (split, length) = dialect.split(window.text());
+        match split {
+            Split::Remark => {}
+            Split::Unclosed => sink.skip(window.line, "a quote is not closed"),
+            Split::Cells(cells) => {
+                let key_cell = cells.get(key).map_or("", |cell| cell);
+                // Empty cells at the end are often left off, or added.
+                let fits = match cells.get(columns.len()..) {
+                    Some(extra) => extra.iter().all(|cell| cell.is_empty()),
+                    None => is_indicator(key_cell),
+                };
+                if !fits {
+                    let (found, wanted) = (cells.len(), columns.len());
+                    sink.skip(window.line, format_args!("expected {wanted} cells, found {found}"));
+                } else if key_cell != columns[key].name || !layout.is_header(&cells) {
+                    let filled = columns.iter().zip(&cells).filter(|(_, cell)| !cell.is_empty());
+                    let mut fields = Vec::with_capacity(cells.len());
+                    fields.extend(filled.map(|(column, cell)| (&*column.name, Value::Text(cell))));
+                    sink.row(window.line, key_cell, &fields)?;
+                }
+            }
+        }
+        window.consume(length);
+    }
+    Ok(())
+}

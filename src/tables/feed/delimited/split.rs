@@ -1,0 +1,102 @@
+//! Splitting text into rows of cells.
+//!
+//! Feeds put a space before an opening quote, and one stray quote must not swallow the rows after
+//! it. The `csv` crate allows for neither.
+
+use std::borrow::Cow;
+
+use crate::tables::feed::list::is_remark;
+use crate::tables::feed::window::line_length;
+
+/// How many lines one row may span.
+const MAX_ROW_LINES: usize = 100;
+
+pub(super) type Cells<'a> = Vec<Cow<'a, str>>;
+
+pub(super) enum Split<'a> {
+    Cells(Cells<'a>),
+    /// A comment, or a row with nothing in it.
+    Remark,
+    Unclosed,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::tables::feed) struct Dialect {
+    pub delimiter: u8,
+    /// Zeek has no quotes, and writes `-` for nothing.
+    pub is_zeek: bool,
+}
+
+impl Dialect {
+    /// Splits off the first row, and gives its length.
+    #[inline]
+    pub(super) fn split(self, text: &str) -> (Split<'_>, usize) {
+        let first_line = line_length(text);
+        let line = text[..first_line].trim_matches([' ', '\r', '\n']);
+        if is_remark(line) && line.as_bytes().first() != Some(&self.delimiter) {
+            return (Split::Remark, first_line);
+        }
+        match self.cells(text, first_line) {
+            Some((cells, length)) if cells.iter().all(|cell| cell.is_empty()) => {
+                (Split::Remark, length)
+            }
+            Some((cells, length)) => (Split::Cells(cells), length),
+            None => (Split::Unclosed, first_line),
+        }
+    }
+
+    /// Reads cells up to `end`, which moves on whenever a line ends within quotes.
+    #[inline]
+    pub(super) fn cells(self, text: &str, mut end: usize) -> Option<(Cells<'_>, usize)> {
+        let (mut cells, mut at, mut spare_lines) = (Vec::with_capacity(8), 0, MAX_ROW_LINES - 1);
+        let stop = |from: usize, end: usize| {
+            let found = text.as_bytes()[from..end].iter().position(|byte| *byte == self.delimiter);
+            found.map_or(end, |offset| from + offset)
+        };
+        loop {
+            let mut next = stop(at, end);
+            let plain = text[at..next].trim();
+            cells.push(if self.is_zeek {
+                Cow::from(if plain == "-" { "" } else { plain })
+            } else if plain.starts_with('"') {
+                let open = at + text[at..].find('"')? + 1;
+                let spare_before = spare_lines;
+                let close = closing_quote(text, open, &mut end, &mut spare_lines)?;
+                next = stop(close + 1, end);
+                let inside = text[open..close].trim();
+                match text[close + 1..next].trim() {
+                    "" if inside.contains('"') => inside.replace("\"\"", "\"").into(),
+                    "" => inside.into(),
+                    // The quotes are part of the text, as in `"C:\a.exe" -x`.
+                    _ if spare_lines == spare_before => text[at..next].trim().into(),
+                    _ => return None,
+                }
+            } else {
+                plain.into()
+            });
+            if next == end {
+                return Some((cells, end));
+            }
+            at = next + 1;
+        }
+    }
+}
+
+fn closing_quote(
+    text: &str,
+    mut at: usize,
+    end: &mut usize,
+    spare_lines: &mut usize,
+) -> Option<usize> {
+    loop {
+        match memchr::memchr(b'"', &text.as_bytes()[at..*end]) {
+            Some(offset) if text[at + offset + 1..].starts_with('"') => at += offset + 2,
+            Some(offset) => return Some(at + offset),
+            None => {
+                *spare_lines = spare_lines.checked_sub(1)?;
+                at = *end;
+                *end += line_length(&text[at..]);
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! STIX 2 indicators whose patterns name plain values.
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use jiff::Timestamp;
+use regex::Regex;
+
+use crate::tables::feed::{Sink, Stop};
+use crate::value::{Arena, Map, Value};
+
+/// The properties that a row keeps.
+const KEPT: [&str; 7] =
+    ["name", "description", "indicator_types", "labels", "confidence", "valid_until", "id"];
+
+pub(super) fn is_object(object: &Map<'_>) -> bool {
+    let id = text(object, "id").zip(text(object, "type"));
+    id.and_then(|(id, kind)| id.strip_prefix(kind)).is_some_and(|rest| rest.starts_with("--"))
+}
+
+fn text<'a>(object: &Map<'a>, name: &str) -> Option<&'a str> {
+    if let Value::Text(text) = object.get(name)? { Some(text) } else { None }
+}
+
+fn time(object: &Map<'_>, name: &str) -> Option<Timestamp> {
+    text(object, name)?.parse().ok()
+}
+
+/// The newest version of each indicator, by its id. A later one may revoke an earlier one.
+#[derive(Default)]
+pub(super) struct Indicators(IndexMap<String, Indicator>);
+
+struct Indicator {
+    line: usize,
+    modified: Option<Timestamp>,
+    /// None if it is not to be matched.
+    keys: Vec<String>,
+    row_json: String,
+}
+
+impl Indicators {
+    pub fn add(&mut self, line: usize, object: &Map<'_>) {
+        let (Some("indicator"), Some(id)) = (text(object, "type"), text(object, "id")) else {
+            return;
+        };
+        let modified = time(object, "modified");
+        if self.0.get(id).is_some_and(|known| known.modified > modified) {
+            return;
+        }
+        let is_current = !object.get("revoked").is_some_and(Value::is_true)
+            && time(object, "valid_until").is_none_or(|until| until > Timestamp::now());
+        let is_stix = text(object, "pattern_type").is_none_or(|language| language == "stix");
+        let keys = text(object, "pattern").filter(|_| is_current && is_stix).and_then(keys);
+        let arena = Arena::default();
+        let row = arena.map(KEPT.iter().filter_map(|name| Some((*name, object.get(name)?))));
+        let row_json = row.and_then(Value::to_json).unwrap_or_default();
+        self.0.insert(
+            id.to_owned(),
+            Indicator { line, modified, keys: keys.unwrap_or_default(), row_json },
+        );
+    }
+
+    pub fn finish(self, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        let mut arena = Arena::default();
+        for Indicator { line, keys, row_json, .. } in self.0.into_values() {
+            arena.reset();
+            match Value::from_json(&row_json, &arena) {
+                Ok(Value::Map(row)) if !keys.is_empty() => {
+                    keys.iter().try_for_each(|key| sink.row(line, key, row))?
+                }
+                _ => sink.report.left_out += 1,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `path = value`, or `path IN (values)`.
+struct Equality<'a> {
+    path: &'a str,
+    values: Vec<String>,
+}
+
+/// The values of which any one satisfies the pattern. A part of a conjunction would match too
+/// much, so a pattern that needs more than one value gives none.
+fn keys(pattern: &str) -> Option<Vec<String>> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)'(?:[^'\\]|\\.)*'|[a-z0-9_-]+:(?:[A-Za-z0-9_.-]|'[^']*'|\[[0-9*]+\])+|[A-Za-z0-9]+|[^ \t\r\n]").expect("it is valid")
+    });
+    let mut tokens = TOKEN.find_iter(pattern).map(|token| token.as_str());
+    let (mut alternatives, mut depth, mut has_inner_or) = (vec![Vec::new()], 0_usize, false);
+    while let Some(token) = tokens.next() {
+        match token {
+            "[" | "(" => depth += 1,
+            "]" | ")" => depth = depth.checked_sub(1)?,
+            "AND" => {}
+            "OR" => {
+                has_inner_or |= depth > 0;
+                alternatives.push(Vec::new());
+            }
+            path if path.contains(':') => {
+                alternatives.last_mut()?.push(equality(path, &mut tokens)?)
+            }
+            _ => return None,
+        }
+    }
+    // Brackets may have bound the OR tighter than an AND beside it.
+    if has_inner_or && alternatives.iter().any(|all| all.len() > 1) {
+        alternatives = vec![alternatives.into_iter().flatten().filter(Equality::is_hash).collect()];
+    }
+    Some(alternatives.into_iter().flat_map(keys_of_all).collect())
+}
+
+fn equality<'a>(path: &'a str, tokens: &mut impl Iterator<Item = &'a str>) -> Option<Equality<'a>> {
+    let values = match (tokens.next()?, tokens.next()?) {
+        ("=" | "ISSUBSET", value) => vec![literal(value)?],
+        ("IN", "(") => tokens
+            .take_while(|token| *token != ")")
+            .filter(|token| *token != ",")
+            .map(literal)
+            .collect::<Option<_>>()?,
+        _ => return None,
+    };
+    Some(Equality { path, values })
+}
+
+fn literal(token: &str) -> Option<String> {
+    let Some(quoted) = token.strip_prefix('\'') else {
+        return token.parse::<u64>().ok().map(|number| number.to_string());
+    };
+    let (mut letters, mut value) = (quoted.strip_suffix('\'')?.chars(), String::new());
+    while let Some(letter) = letters.next() {
+        value.push(if letter == '\\' { letters.next()? } else { letter });
+    }
+    Some(value)
+}
+
+impl Equality<'_> {
+    fn is_hash(&self) -> bool {
+        self.path.contains("hashes.")
+    }
+
+    fn is_port(&self) -> bool {
+        self.path.ends_with("_port")
+    }
+}
+
+fn keys_of_all(mut all: Vec<Equality<'_>>) -> Vec<String> {
+    // A hash settles which file it is, and the type of an address shows in its value.
+    let has_hash = all.iter().any(Equality::is_hash);
+    all.retain(|part| if has_hash { part.is_hash() } else { !part.path.ends_with("_ref.type") });
+    all.sort_by_key(Equality::is_port);
+    match &all[..] {
+        _ if has_hash => all.into_iter().flat_map(|hash| hash.values).collect(),
+        [only] if !only.is_port() => only.values.clone(),
+        [host, port]
+            if host.path.ends_with("value") && port.is_port() && port.values.len() == 1 =>
+        {
+            host.values.iter().map(|host| super::with_port(host, &port.values[0])).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_gives_the_values_that_each_satisfy_it() {
+        for (pattern, wanted) in [
+            ("[url:value='http://a.example/it\\'s OR']", "http://a.example/it's OR"),
+            (
+                "[ipv4-addr:value = '192.0.2.1' OR ipv4-addr:value IN ('192.0.2.2', '192.0.2.3')]",
+                "192.0.2.1 192.0.2.2 192.0.2.3",
+            ),
+            ("[file:hashes.'SHA-256' = 'aa' AND file:name = 'cmd.exe']", "aa"),
+            ("[(file:hashes.MD5 = 'aa' OR file:hashes.SHA1 = 'bb') AND file:size = 4]", "aa bb"),
+            (
+                "[network-traffic:dst_ref.type = 'ipv6-addr' AND network-traffic:dst_ref.value = '::1' AND network-traffic:dst_port = 80]",
+                "[::1]:80",
+            ),
+            ("[domain-name:resolves_to_refs[*].value = '192.0.2.1']", "192.0.2.1"),
+            ("[a:value = 'x'] AND [b:value = 'y']", ""),
+            ("[a:value = 'x' OR a:value = 'y'] AND [b:value = 'z']", ""),
+            ("[a:value = 'x'] FOLLOWEDBY [b:value = 'y']", ""),
+            ("[a:value != 'x']", ""),
+            ("[a:value NOT = 'x']", ""),
+            ("[a:value LIKE 'x%']", ""),
+            ("[network-traffic:dst_port = 443]", ""),
+        ] {
+            assert_eq!(keys(pattern).unwrap_or_default().join(" "), wanted, "{pattern}");
+        }
+    }
+}

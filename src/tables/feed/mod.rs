@@ -1,0 +1,96 @@
+//! Reading a feed as it is published. Its format is told from its content, never from its name.
+
+mod columns;
+mod delimited;
+mod indicator;
+mod json;
+mod list;
+mod sink;
+mod window;
+
+use std::path::Path;
+
+pub(super) use indicator::clean_key;
+use sink::Sink;
+use window::Window;
+
+use super::{Fields, Result, TableError, at};
+use crate::input::{self, Encoding};
+
+/// How to read a feed. The default suits most.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FeedOptions {
+    /// The name of the key column, or its number from 1. The default is the one with indicators.
+    pub key: Option<String>,
+    /// Whether MISP attributes that are not marked `to_ids` count too.
+    pub all: bool,
+    /// The encoding, if it is neither UTF-8 nor marked.
+    pub encoding: Option<&'static Encoding>,
+}
+
+/// What became of a feed's rows.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FeedReport {
+    /// The key column, if the feed has named columns.
+    pub key: Option<String>,
+    /// How many rows were passed on, repeated keys included.
+    pub rows: usize,
+    /// How many rows were bad.
+    pub skipped: usize,
+    /// How many entries were sound but not for matching, such as a revoked indicator.
+    pub left_out: usize,
+    /// Where the first bad rows are and what is wrong with them, ready to be shown.
+    pub warnings: Vec<String>,
+}
+
+/// Why reading ended early.
+enum Stop {
+    /// The file is no feed, for this reason.
+    Unfit(String),
+    Unreadable(std::io::Error),
+    /// Whoever takes the rows has failed.
+    Taker(TableError),
+}
+
+/// The name that a feed has by default: that of its file, compressed or not.
+pub fn feed_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+    [".gz", ".zst"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name).to_owned()
+}
+
+/// Streams each key and row of a file to `take`. A file with no usable row is an error, and after
+/// any error the rows that were taken are to be thrown away.
+pub fn read_feed(
+    path: &Path,
+    options: &FeedOptions,
+    take: &mut dyn FnMut(&str, &Fields<'_>) -> Result<()>,
+) -> Result<FeedReport> {
+    let text = input::open(path, options.encoding).map_err(at(path))?;
+    let mut sink = Sink::new(path, options, take);
+    match read(Window::new(text), &mut sink) {
+        Ok(()) => sink.finish(),
+        Err(Stop::Unfit(why)) => Err(TableError::Refused(format!("{}: {why}", path.display()))),
+        Err(Stop::Unreadable(cause)) => Err(at(path)(cause)),
+        Err(Stop::Taker(error)) => Err(error),
+    }
+}
+
+fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    let head = window.head()?;
+    let Some(first) = window::lines(&head).map(str::trim).find(|line| !list::is_remark(line))
+    else {
+        return list::read(window, &head, sink);
+    };
+    if first.starts_with('<') && !first.contains('@') {
+        return Err(Stop::Unfit("it is HTML or XML, not a feed; did its download fail?".into()));
+    }
+    if json::starts_here(first) {
+        return json::read(window, sink);
+    }
+    match delimited::Layout::find(&head, sink.options.key.as_deref()) {
+        Some(layout) if !list::is_annotated(&head) => delimited::read(window, &layout, sink),
+        _ => list::read(window, &head, sink),
+    }
+}

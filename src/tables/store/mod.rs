@@ -1,0 +1,307 @@
+//! The store: a folder with a catalogue in LMDB, and a file of rows for each load.
+//!
+//! A load streams into a new file, and one transaction then puts it in the catalogue. The file is
+//! never changed afterwards, only removed, so a reader that has mapped it keeps one whole version
+//! for as long as it likes, and holds no transaction that would make the store grow.
+
+mod catalogue;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use catalogue::{Catalogue, FeedListing, Listing, Lock};
+use jiff::Timestamp;
+use memmap2::Mmap;
+use tempfile::TempPath;
+
+use super::key::Key;
+use super::rows::{Bytes, RowWriter, Rows};
+use super::{Fields, Result, Table, TableError, at};
+
+const MAX_NAME_BYTES: usize = 255;
+const ROWS_PREFIX: &str = "feed-";
+const ROWS_SUFFIX: &str = ".rows";
+
+/// A folder of tables that any number of processes may read and change at once.
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+/// A table in the catalogue.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TableInfo {
+    /// What rules call it.
+    pub name: String,
+    /// Its feeds, newest first.
+    pub feeds: Vec<FeedInfo>,
+    /// The keys that are retired.
+    pub ignored: Vec<String>,
+}
+
+/// A feed in the catalogue.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FeedInfo {
+    /// Its name within the table.
+    pub name: String,
+    /// How many distinct keys it has.
+    pub rows: usize,
+    /// When it was loaded.
+    pub loaded: Timestamp,
+    /// When its rows stop matching.
+    pub expires: Option<Timestamp>,
+}
+
+impl Store {
+    /// Names a store. Only a load creates it.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// Where it is.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Every table, in name order.
+    pub fn list(&self) -> Result<Vec<TableInfo>> {
+        let time = |millis| Timestamp::from_millisecond(millis).unwrap_or_default();
+        let feed = |FeedListing { name, rows, loaded, expires, .. }| FeedInfo {
+            name,
+            rows,
+            loaded: time(loaded),
+            expires: expires.map(time),
+        };
+        let tables = Lock::shared(&self.folder)?.read()?.into_iter().map(|(name, listing)| {
+            let feeds = listing.feeds.into_iter().map(feed).collect();
+            TableInfo { name, feeds, ignored: listing.ignored }
+        });
+        Ok(tables.collect())
+    }
+
+    /// Opens a table as it is now, less the feeds that have expired.
+    pub fn table(&self, name: &str) -> Result<Table> {
+        let view = self.view()?;
+        view.open(view.tables.get(name).ok_or_else(|| self.no_table(name))?)
+    }
+
+    /// Starts to replace one feed of a table. Nothing changes until [`Load::commit`].
+    pub fn begin(&self, table: &str, feed: &str) -> Result<Load<'_>> {
+        check_name("table", table)?;
+        check_name("feed", feed)?;
+        let lock = Lock::exclusive(&self.folder)?;
+        self.sweep(&lock.read()?);
+        let create =
+            |path: &Path| File::options().read(true).write(true).create_new(true).open(path);
+        let mut builder = tempfile::Builder::new();
+        let file = builder
+            .prefix(ROWS_PREFIX)
+            .suffix(ROWS_SUFFIX)
+            .rand_bytes(12)
+            .make_in(&self.folder, create);
+        let (file, path) = file.map_err(at(&self.folder))?.into_parts();
+        // The lock tells a sweep that this load is still alive.
+        file.lock().map_err(at(&path))?;
+        Ok(Load {
+            store: self,
+            table: table.to_owned(),
+            feed: feed.to_owned(),
+            writer: RowWriter::default(),
+            out: BufWriter::with_capacity(1 << 18, file),
+            path,
+        })
+    }
+
+    /// Retires a key from all of a table's feeds, now and in later loads, or brings it back.
+    /// Tells whether that changed anything.
+    pub fn set_ignored(&self, table: &str, key: &str, ignored: bool) -> Result<bool> {
+        let key = super::feed::clean_key(key);
+        if key.is_empty() {
+            return Err(TableError::Refused("the key is empty".to_owned()));
+        }
+        let key = Key::parse(&key);
+        self.change_existing(table, |listing| {
+            let position = listing.ignored.iter().position(|other| Key::parse(other).is_like(key));
+            match position {
+                None if ignored => listing.ignored.push(key.to_string()),
+                Some(position) if !ignored => drop(listing.ignored.remove(position)),
+                _ => return Ok(false),
+            }
+            Ok(true)
+        })
+    }
+
+    /// Removes one feed, or else the table with all its feeds and ignored keys.
+    pub fn remove(&self, table: &str, feed: Option<&str>) -> Result<()> {
+        self.change_existing(table, |listing| {
+            let Some(feed) = feed else {
+                *listing = Listing::default();
+                return Ok(());
+            };
+            let Some(position) = listing.feeds.iter().position(|other| other.name == feed) else {
+                let names: Vec<_> = listing.feeds.iter().map(|feed| feed.name.as_str()).collect();
+                let names = names.join(", ");
+                return Err(TableError::Refused(format!(
+                    "the table `{table}` has no feed `{feed}`; its feeds are: {names}"
+                )));
+            };
+            listing.feeds.remove(position);
+            Ok(())
+        })
+    }
+
+    /// Reads the catalogue, and keeps changes out until the view is dropped.
+    pub(crate) fn view(&self) -> Result<View<'_>> {
+        let lock = Lock::shared(&self.folder)?;
+        let now = Timestamp::now().as_millisecond();
+        let tables = lock.read()?.into_iter().map(|(name, mut live)| {
+            let expired =
+                live.feeds.extract_if(.., |feed| feed.expires.is_some_and(|at| at <= now));
+            let expired = expired.map(|feed| feed.name).collect();
+            (name, Current { live, expired })
+        });
+        Ok(View { folder: &self.folder, tables: tables.collect(), _lock: lock })
+    }
+
+    fn change_existing<T>(
+        &self,
+        table: &str,
+        change: impl FnOnce(&mut Listing) -> Result<T>,
+    ) -> Result<T> {
+        if !Lock::shared(&self.folder)?.read()?.contains_key(table) {
+            return Err(self.no_table(table));
+        }
+        self.change(table, change)
+    }
+
+    fn change<T>(&self, table: &str, change: impl FnOnce(&mut Listing) -> Result<T>) -> Result<T> {
+        let lock = Lock::exclusive(&self.folder)?;
+        let mut catalogue = lock.read()?;
+        let listing = catalogue.entry(table.to_owned()).or_default();
+        let outcome = change(listing)?;
+        lock.write(table, listing)?;
+        self.sweep(&catalogue);
+        Ok(outcome)
+    }
+
+    /// Removes the files of replaced feeds and killed loads. What fails is left for the next sweep.
+    fn sweep(&self, catalogue: &Catalogue) {
+        let feeds = catalogue.values().flat_map(|listing| &listing.feeds);
+        let listed: HashSet<_> = feeds.map(|feed| feed.file.as_str()).collect();
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let unlisted = entry.file_name().to_str().is_some_and(|name| {
+                name.starts_with(ROWS_PREFIX)
+                    && name.ends_with(ROWS_SUFFIX)
+                    && !listed.contains(name)
+            });
+            if unlisted && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    fn no_table(&self, name: &str) -> TableError {
+        TableError::Refused(format!("the store at {} has no table `{name}`", self.folder.display()))
+    }
+}
+
+fn check_name(kind: &str, name: &str) -> Result<()> {
+    if name.is_empty() || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
+        return Err(TableError::Refused(format!(
+            "a {kind}'s name has 1 to {MAX_NAME_BYTES} bytes and no control characters"
+        )));
+    }
+    Ok(())
+}
+
+#[expect(unsafe_code, reason = "ten million rows open at once only if they are mapped")]
+fn map(file: &File) -> io::Result<Mmap> {
+    // SAFETY: the bytes of a file of rows are never changed or cut off once they are written.
+    unsafe { Mmap::map(file) }
+}
+
+/// The store at one instant.
+pub(crate) struct View<'a> {
+    folder: &'a Path,
+    pub tables: BTreeMap<String, Current>,
+    _lock: Lock<'a>,
+}
+
+/// A stored table at one instant. While two of these are equal, so are the rows.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Current {
+    live: Listing,
+    /// The names of the feeds that have expired.
+    pub expired: Vec<String>,
+}
+
+impl View<'_> {
+    pub fn folder(&self) -> &Path {
+        self.folder
+    }
+
+    pub fn open(&self, Current { live: listing, .. }: &Current) -> Result<Table> {
+        let feeds = listing.feeds.iter().map(|feed| {
+            let path = self.folder.join(&feed.file);
+            let bytes = File::open(&path).and_then(|file| map(&file)).map_err(at(&path))?;
+            let damaged =
+                || at(&path)(format!("it is damaged; load the feed `{}` again", feed.name));
+            Ok((feed.name.clone(), Rows::open(Bytes::Mapped(bytes)).ok_or_else(damaged)?))
+        });
+        Ok(Table::new(feeds.collect::<Result<_>>()?, &listing.ignored))
+    }
+}
+
+/// A feed on its way into the store. Dropping it leaves the store as it was.
+pub struct Load<'a> {
+    store: &'a Store,
+    table: String,
+    feed: String,
+    writer: RowWriter,
+    out: BufWriter<File>,
+    path: TempPath,
+}
+
+impl Load<'_> {
+    /// Adds a row, unless its key is empty. Of rows with one key, the last counts.
+    pub fn push(&mut self, key: &str, fields: &Fields<'_>) -> Result<()> {
+        self.writer.push(key, fields, &mut self.out).map_err(at(&self.path))
+    }
+
+    /// Makes these rows the table's newest feed, in place of any of the same name, and tells how
+    /// many distinct keys it has. A load with no rows is refused.
+    pub fn commit(self, loaded: Timestamp, expires: Option<Timestamp>) -> Result<usize> {
+        let Self { store, table, feed, writer, mut out, mut path } = self;
+        if writer.is_empty() {
+            return Err(TableError::Refused(format!("the feed `{feed}` has no rows")));
+        }
+        let finish = || {
+            out.flush()?;
+            let rows = writer.finish(&map(out.get_ref())?, &mut out)?;
+            out.flush()?;
+            out.get_ref().sync_all()?;
+            #[cfg(unix)]
+            File::open(&store.folder)?.sync_all()?;
+            io::Result::Ok(rows)
+        };
+        let rows = finish().map_err(at(&path))?;
+        // From here on the catalogue may name the file, so only a sweep may remove it.
+        path.disable_cleanup(true);
+        let listed = FeedListing {
+            name: feed,
+            file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            rows,
+            loaded: loaded.as_millisecond(),
+            expires: expires.map(|time| time.as_millisecond()),
+        };
+        store.change(&table, |listing| {
+            listing.feeds.retain(|other| other.name != listed.name);
+            listing.feeds.insert(0, listed);
+            Ok(rows)
+        })
+    }
+}

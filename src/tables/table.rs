@@ -1,0 +1,255 @@
+//! Matching values against the feeds of a table.
+
+use std::io;
+
+use super::Fields;
+use super::key::{Key, Network, Subject, split_scheme, without_final_dot};
+use super::rows::{KeyKinds, Record, RowWriter, Rows};
+use crate::value::{Arena, Error, Result, Value};
+
+/// Longer parents of a host are not tried, which bounds the work on a hostile name.
+const MAX_DOMAIN_BYTES: usize = 253;
+
+/// One version of a table. It never changes, whatever happens to the store.
+#[derive(Default)]
+pub struct Table {
+    /// Newest first.
+    feeds: Vec<(String, Rows)>,
+    kinds: KeyKinds,
+    ignored: Option<Rows>,
+}
+
+/// Whether case and a final dot matter.
+#[derive(Clone, Copy, PartialEq)]
+enum Spelling {
+    Exact,
+    Loose,
+}
+
+/// The rows of the feed that matched, and the record among them.
+type Hit<'a> = (&'a Rows, Record<'a>);
+
+impl Table {
+    pub(super) fn new(feeds: Vec<(String, Rows)>, ignored: &[String]) -> Self {
+        let mut kinds = KeyKinds::default();
+        feeds.iter().for_each(|(_, rows)| kinds.merge(rows.kinds()));
+        let ignored = (!ignored.is_empty()).then(|| {
+            let mut keys = TableBuilder::default();
+            ignored.iter().for_each(|key| keys.push(key, &[]).expect("it has no value to refuse"));
+            keys.writer.finish_in_memory(keys.records)
+        });
+        Self { feeds, kinds, ignored }
+    }
+
+    /// How many rows the table has. A key counts once for each feed that lists it.
+    pub fn len(&self) -> usize {
+        self.feeds.iter().map(|(_, rows)| rows.len()).sum()
+    }
+
+    /// Tells whether the table has no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Tells whether [`lookup`](Self::lookup) would find a row, without decoding it.
+    #[inline]
+    pub fn contains(&self, key: Value<'_>, arena: &Arena) -> Result<bool> {
+        Ok(first_hit(key, arena, &|text| self.find_key(text))?.is_some())
+    }
+
+    /// The row with this key, or that of the longest network that holds it. A list tries each item.
+    #[inline]
+    pub fn lookup<'a>(&'a self, key: Value<'_>, arena: &'a Arena) -> Result<Option<Value<'a>>> {
+        let hit = first_hit(key, arena, &|text| self.find_key(text))?;
+        hit.map(|(rows, record)| rows.decode(record, &[], arena)).transpose()
+    }
+
+    /// The row of the most specific indicator that covers `value`, with `indicator` and `feeds`.
+    #[inline]
+    pub fn indicator<'a>(
+        &'a self,
+        value: Value<'_>,
+        port: Option<u16>,
+        arena: &'a Arena,
+    ) -> Result<Option<Value<'a>>> {
+        let hit = first_hit(value, arena, &|text| self.find_indicator(text, port))?;
+        hit.map(|hit| self.describe(hit, arena)).transpose()
+    }
+
+    fn describe<'a>(&'a self, (rows, record): Hit<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+        let hash = record.key.hash();
+        let listing = self.feeds.iter().filter(|(_, rows)| holds_like(rows, record.key, hash));
+        let feeds = arena.list(listing.map(|(name, _)| Value::Text(name)))?;
+        let indicator = arena.display(record.key)?.into();
+        rows.decode(record, &[("indicator", indicator), ("feeds", feeds)], arena)
+    }
+
+    #[inline]
+    fn find_key(&self, text: &str) -> Option<Hit<'_>> {
+        let key = Key::parse(text);
+        let hit = match key {
+            Key { subject: Subject::Network(network), port: None } => self.find_network(network),
+            _ => self.probe(key, Spelling::Exact),
+        };
+        hit.filter(|_| !self.ignores(key))
+    }
+
+    fn find_indicator(&self, text: &str, port: Option<u16>) -> Option<Hit<'_>> {
+        let key = Key::parse(without_final_dot(text));
+        match key.subject {
+            Subject::Text(name) if memchr::memchr(b'/', name.as_bytes()).is_some() => {
+                self.find_url(text, port).filter(|_| !self.ignores(key))
+            }
+            _ => self.find_host(key, port),
+        }
+    }
+
+    /// Tries the URL, then what follows its scheme, as Zeek's intel files list it, then its host.
+    fn find_url(&self, url: &str, port: Option<u16>) -> Option<Hit<'_>> {
+        let probe = |text| self.probe(Subject::Text(text).into(), Spelling::Loose);
+        let scheme = split_scheme(url);
+        probe(url).or_else(|| probe(scheme?.1)).or_else(|| {
+            let (scheme, rest) = scheme.unwrap_or(("", url));
+            let authority = rest.split(['/', '\\', '?', '#']).next()?;
+            let host = authority.rsplit('@').next()?;
+            let host = Key::parse(without_final_dot(host.strip_suffix(':').unwrap_or(host)));
+            // With no scheme and no dot it is a path or a product, such as `bin/sh` or `curl/8`.
+            if scheme.is_empty()
+                && matches!(host.subject, Subject::Text(name) if !name.contains('.'))
+            {
+                return None;
+            }
+            self.find_host(host, port.or_else(|| default_port(scheme)))
+        })
+    }
+
+    fn find_host(&self, host: Key<'_>, port: Option<u16>) -> Option<Hit<'_>> {
+        let port = host.port.or(port);
+        let with_port = |subject| {
+            self.probe(
+                Key { subject, port: Some(port.filter(|_| self.kinds.ports)?) },
+                Spelling::Loose,
+            )
+        };
+        let hit = with_port(host.subject).or_else(|| match host.subject {
+            Subject::Network(network) => self.find_network(network),
+            Subject::Text(name) => self.probe(host.subject.into(), Spelling::Loose).or_else(|| {
+                parents(name).find_map(|parent| {
+                    let subject = Subject::Text(parent);
+                    let hit =
+                        with_port(subject).or_else(|| self.probe(subject.into(), Spelling::Loose));
+                    hit.filter(|_| !name.contains(['@', ' ']) && !is_public_suffix(parent))
+                })
+            }),
+        });
+        hit.filter(|_| !self.ignores(host.subject.into()) && !self.ignores(Key { port, ..host }))
+    }
+
+    #[inline]
+    fn find_network(&self, network: Network) -> Option<Hit<'_>> {
+        let KeyKinds { ipv4_prefixes, ipv6_prefixes, .. } = &self.kinds;
+        let prefixes = if network.is_ipv4() { ipv4_prefixes } else { ipv6_prefixes };
+        prefixes.iter().filter(|prefix| **prefix <= network.prefix).find_map(|prefix| {
+            self.probe(Subject::Network(network.widened(*prefix)).into(), Spelling::Exact)
+        })
+    }
+
+    #[inline(always)]
+    fn probe(&self, key: Key<'_>, spelling: Spelling) -> Option<Hit<'_>> {
+        if !self.kinds.texts && matches!(key.subject, Subject::Text(_)) {
+            return None;
+        }
+        let hash = key.hash();
+        let mut likely = self.feeds.iter().filter(|(_, rows)| rows.may_hold(hash));
+        likely.find_map(|(_, rows)| self.search(rows, key, hash, spelling))
+    }
+
+    #[inline(never)]
+    fn search<'a>(
+        &self,
+        rows: &'a Rows,
+        key: Key<'_>,
+        hash: u64,
+        spelling: Spelling,
+    ) -> Option<Hit<'a>> {
+        let record = rows.candidates(hash).find(|record| record.key == key).or_else(|| {
+            let mut candidates = (spelling == Spelling::Loose).then(|| rows.candidates(hash))?;
+            candidates.find(|record| record.key.is_like(key))
+        })?;
+        (!self.ignores(key)).then_some((rows, record))
+    }
+
+    fn ignores(&self, key: Key<'_>) -> bool {
+        self.ignored.as_ref().is_some_and(|ignored| holds_like(ignored, key, key.hash()))
+    }
+}
+
+fn holds_like(rows: &Rows, key: Key<'_>, hash: u64) -> bool {
+    rows.may_hold(hash) && rows.candidates(hash).any(|record| record.key.is_like(key))
+}
+
+/// Tries the text of a value, or of each item of a list.
+#[inline]
+fn first_hit<'a>(
+    value: Value<'_>,
+    arena: &Arena,
+    find: &impl Fn(&str) -> Option<Hit<'a>>,
+) -> Result<Option<Hit<'a>>> {
+    if let Value::Text(text) = value {
+        return Ok(find(text));
+    }
+    match value.items() {
+        Some(items) => {
+            items.iter().find_map(|item| first_hit(*item, arena, find).transpose()).transpose()
+        }
+        None if value.is_null() => Ok(None),
+        None => match key_text(value, arena) {
+            Some(text) => Ok(find(text)),
+            None => Err(Error::expected("text, a number or a list", value)),
+        },
+    }
+}
+
+/// The key that a plain value stands for. Numbers are equal by value, so `443.0` is `443`.
+pub(super) fn key_text<'a>(value: Value<'a>, arena: &'a Arena) -> Option<&'a str> {
+    match value {
+        Value::Float(_) => value.as_int().map_or(value, Value::Int).to_text(arena).ok(),
+        Value::Text(_) | Value::Int(_) | Value::Bool(_) => value.to_text(arena).ok(),
+        _ => None,
+    }
+}
+
+/// The parent domains of two labels or more, nearest first.
+fn parents(name: &str) -> impl Iterator<Item = &str> {
+    let name = without_final_dot(name);
+    let tail = &name[name.ceil_char_boundary(name.len().saturating_sub(MAX_DOMAIN_BYTES + 1))..];
+    let before_last_dot =
+        &tail.as_bytes()[..tail.bytes().rposition(|byte| byte == b'.').unwrap_or(0)];
+    memchr::memchr_iter(b'.', before_last_dot).map(move |dot| &tail[dot + 1..])
+}
+
+fn is_public_suffix(domain: &str) -> bool {
+    psl::domain(domain.to_lowercase().as_bytes()).is_none()
+}
+
+fn default_port(scheme: &str) -> Option<u16> {
+    let ports = [("http", 80), ("https", 443), ("ws", 80), ("wss", 443), ("ftp", 21)];
+    ports.iter().find(|(name, _)| scheme.eq_ignore_ascii_case(name)).map(|(_, port)| *port)
+}
+
+/// Builds a table of one feed in memory.
+#[derive(Default)]
+pub(crate) struct TableBuilder {
+    writer: RowWriter,
+    records: Vec<u8>,
+}
+
+impl TableBuilder {
+    pub fn push(&mut self, key: &str, fields: &Fields<'_>) -> io::Result<()> {
+        self.writer.push(key, fields, &mut self.records)
+    }
+
+    pub fn finish(self, feed: String) -> Table {
+        Table::new(vec![(feed, self.writer.finish_in_memory(self.records))], &[])
+    }
+}
