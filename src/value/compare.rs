@@ -88,11 +88,13 @@ impl<'a> Value<'a> {
             Self::Null => false,
             Self::List(items) | Self::Set(items) => items.contains(&item),
             Self::Map(map) => item.scalar_text().is_some_and(|key| map.get(&key).is_some()),
-            Self::Opaque(_) => return Err(Error::expected("text or a collection", self)),
-            Self::Text(_) | Self::Bool(_) | Self::Int(_) | Self::Float(_) => self
-                .scalar_text()
-                .zip(item.scalar_text())
-                .is_some_and(|(text, part)| text.contains(&*part)),
+            Self::Text(text) => item.scalar_text().is_some_and(|part| text.contains(&*part)),
+            // A number stands for its text only where text is looked for: `5 in 5` is a mistake.
+            _ => match (self.scalar_text(), item) {
+                (Some(text), Self::Text(part)) => text.contains(part),
+                (Some(_), Self::Null) => false,
+                _ => return Err(Error::expected("text or a collection", self)),
+            },
         })
     }
 }
