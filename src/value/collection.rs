@@ -5,6 +5,7 @@ use std::ops::Deref;
 use bumpalo::collections::Vec as ArenaVec;
 
 use super::arena::too_large;
+use super::index::MAX_ALIKE;
 use super::{Arena, MAX_BYTES, MAX_DEPTH, Result, Value, ValueIndex, fail};
 
 /// Up to this many items, a scan beats an index.
@@ -170,6 +171,9 @@ impl Arena {
             if !index.contains(&set.items, item) {
                 set.push(item)?;
                 index.extend(&set.items);
+                if index.is_crowded {
+                    fail!("more than {MAX_ALIKE} items differ only in how they spell a value");
+                }
             }
         }
         set.seal().map(Value::Set)

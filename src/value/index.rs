@@ -11,6 +11,10 @@ use super::compare::spelled;
 /// Up to this many items, a scan beats hashing.
 const SCANNED: usize = 8;
 
+/// Unequal collections share a hash if they differ only in how their texts spell a value, as
+/// `['1']` and `['1.0']` do. Each look-up tries all of those, so a set takes only this many.
+pub(super) const MAX_ALIKE: usize = 256;
+
 /// SipHash with a random key, because events choose the items.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 
@@ -23,6 +27,8 @@ static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
 pub(crate) struct ValueIndex {
     entries: HashTable<(u64, u32)>,
     indexed: usize,
+    /// Whether more than [`MAX_ALIKE`] items share a hash.
+    pub(super) is_crowded: bool,
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -73,6 +79,7 @@ impl ValueIndex {
         let findable = items[position] == value;
         if findable && !self.find(items, hash, value) {
             self.entries.insert_unique(hash, (hash, position as u32), |entry| entry.0);
+            self.is_crowded |= self.entries.iter_hash(hash).nth(MAX_ALIKE).is_some();
         }
     }
 
