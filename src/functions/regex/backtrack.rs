@@ -16,6 +16,9 @@ const MAX_PENDING: usize = 1 << 24;
 /// In bits, so 256 MiB.
 const MAX_REMEMBERED: usize = 1 << 31;
 
+/// Linear time is still long for a large pattern on a large text. This is a few seconds.
+const MAX_REMEMBERING_STEPS: isize = 1 << 30;
+
 /// A longer stack is given back after use.
 const RETAINED: usize = 4096;
 
@@ -92,13 +95,13 @@ impl<'t> Matcher<'_, 't> {
         })
     }
 
-    /// Trades the limit on steps for memory. That is sound for regular patterns only.
+    /// Trades memory for a far higher limit on steps. That is sound for regular patterns only.
     pub fn remember(&mut self) -> Outcome<()> {
         let bits = self.program.forks.saturating_mul(self.text.len() + 1);
         if bits > MAX_REMEMBERED || !self.tried.is_empty() {
             return Err(Exhausted);
         }
-        (self.tried, self.steps_left) = (vec![0; bits / 64 + 1], isize::MAX);
+        (self.tried, self.steps_left) = (vec![0; bits / 64 + 1], MAX_REMEMBERING_STEPS);
         Ok(())
     }
 
@@ -108,6 +111,7 @@ impl<'t> Matcher<'_, 't> {
         self.scratch.pending.clear();
         self.scratch.slots.clear();
         self.scratch.slots.resize(self.program.slots, UNSET);
+        self.steps_left -= self.program.slots as isize / 16;
         for start in starts {
             if self.program.first.admits(self.text, start)
                 && let Some(end) = self.run(0, start, None)?

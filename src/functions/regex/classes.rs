@@ -27,6 +27,7 @@ pub(super) fn property(name: &str, unicode: bool, case: Case) -> Option<ClassUni
         return block(name);
     }
     let (name, unicode) = name.strip_prefix("Is").map_or((name, unicode), |name| (name, true));
+    let name = name.trim_start_matches("gc=").trim_start_matches("general_category=");
     let ignores_case = case != Case::Exact;
     let members = match (&*name.to_ascii_lowercase(), unicode) {
         ("lower" | "upper", false) if ignores_case => "[:alpha:]",

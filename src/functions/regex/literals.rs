@@ -144,7 +144,8 @@ impl Literal {
                 .any(|(at, byte)| byte.to_ascii_lowercase() == first && self.is_at(text, at));
         };
         let in_chunk = |at: usize, first: &[u8; LANES], last: &[u8; LANES]| {
-            let fits = |chunk, end| (u8x16::from_array(chunk) | u8x16::splat(Self::CASE_BIT)).simd_eq(end);
+            let fits =
+                |chunk, end| (u8x16::from_array(chunk) | u8x16::splat(Self::CASE_BIT)).simd_eq(end);
             let lanes = (fits(*first, self.ends[0]) & fits(*last, self.ends[1])).to_bitmask();
             lanes != 0 && self.is_at_any(text, at, lanes)
         };

@@ -23,13 +23,14 @@ builtins!(
     /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns.
     ///
     /// Patterns have Java's syntax: `\d`, `\w`, `\s` and `(?i)` know only ASCII unless `(?U)` is
-    /// set, and `.` matches no line terminator unless `(?s)` is. `\X`, `\N{..}`, `(?c)` and the
-    /// rarer Unicode blocks are refused. A pattern may nest 64 deep and have 100,000 elements with
-    /// its counted repeats written out.
+    /// set, and `.` matches no line terminator unless `(?s)` is. `\X`, `\N{..}`, `(?c)`, the
+    /// rarer Unicode blocks and a back-reference to no group are refused. A pattern may nest 64
+    /// deep and have 100,000 elements with its counted repeats written out.
     ///
-    /// Matching takes time linear in the text. A pattern with look-around, back-references, `\G`,
-    /// atomic groups or possessive repeats gets 10 million steps and 8 for each byte instead. To
-    /// need more, or more than 256 MiB, is an error and never "no match".
+    /// Matching takes time linear in the text, and at most a billion steps. A pattern with
+    /// look-around, back-references, `\G`, atomic groups or possessive repeats has no such
+    /// guarantee, and gets 10 million steps and 8 for each byte. To need more steps, or more than
+    /// 256 MiB, is an error and never "no match".
     #[example(r"REGEXP_MATCH('cmd.exe', r'\w+\.exe')", "true")]
     #[example("REGEXP_MATCH('run cmd.exe', ['cmd', 'powershell'])", "false")]
     #[refused("REGEXP_MATCH('a.exe', '*.exe')", "nothing to repeat")]

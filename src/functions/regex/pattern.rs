@@ -163,8 +163,9 @@ impl Pattern {
             )));
         }
         let found = matcher.remember().and_then(|()| matcher.find(starts));
-        found
-            .map_err(|Exhausted| Error::new("the pattern reached its limit on memory on this text"))
+        found.map_err(|Exhausted| {
+            Error::new("the pattern reached its limit of 256 MiB or a billion steps on this text")
+        })
     }
 
     fn steps(&self, text: &str) -> usize {

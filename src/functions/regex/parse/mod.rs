@@ -145,8 +145,13 @@ impl<'p> Parser<'p> {
             () => return Ok(atom),
         };
         let greedy = !self.eat("?");
-        let repeat = Node::Repeat { body: atom.into(), min, max, greedy };
-        Ok(if greedy && self.eat("+") { Node::Atomic(repeat.into()) } else { repeat })
+        let repeat = |body: Node| Node::Repeat { body: body.into(), min, max, greedy };
+        Ok(match atom {
+            _ if !greedy || !self.eat("+") => repeat(atom),
+            Node::Set(_) => Node::Atomic(repeat(atom).into()),
+            // A possessive repeat does not reconsider an earlier round either.
+            _ => Node::Atomic(repeat(Node::Atomic(atom.into())).into()),
+        })
     }
 
     fn counts(&mut self) -> Result<(usize, Option<usize>)> {
