@@ -74,7 +74,7 @@ builtins!(
     }
 
     /// Tells whether `text` holds any of a list of `parts`. Case matters. A long list is searched
-    /// for in one pass.
+    /// for in one pass; unless it is a constant, it may then hold up to 1 MiB.
     #[example("CONTAINS_ANY('sqlmap/1.7', ['nikto', 'sqlmap'])", "true")]
     #[example("CONTAINS_ANY('curl/8.5', [])", "false")]
     #[effect(Pure)]

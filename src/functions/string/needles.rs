@@ -8,10 +8,13 @@ use foldhash::HashSet;
 
 use crate::diagnostic::Diagnostic;
 use crate::eval::{CallSite, Clue, Expr, Frame, Kinds, Param, Shape};
-use crate::value::{Error, Result, Value};
+use crate::value::{Error, Result, Value, fail};
 
 /// Up to this many needles are tried one by one.
 const FEW: usize = 8;
+
+/// An automaton takes some 60 times the memory of its needles.
+const MAX_COMPUTED_BYTES: usize = 1 << 20;
 
 /// Unlike a `Prepared` parameter, it builds nothing for needles that come from the event.
 pub(super) enum Needles<'a> {
@@ -50,6 +53,9 @@ impl Needles<'_> {
             }
             // The product of two lengths that the event chooses must not decide the time.
             Self::Computed(values) if values.len() > FEW && values.len() * text.len() > 1 << 20 => {
+                if values.iter().map(|value| value.weight()).sum::<usize>() > MAX_COMPUTED_BYTES {
+                    fail!("the parts are not constants, and larger than the limit of 1 MiB in all");
+                }
                 Ok(build_automaton(&owned_texts(values)?).is_match(text))
             }
             Self::Computed(values) => any(values, |needle| text.contains(needle)),
