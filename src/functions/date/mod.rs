@@ -40,7 +40,8 @@ builtins!(
     ///
     /// A zone in the text wins over `zone`. Missing parts are those of 1970-01-01 00:00, a
     /// two-digit year lies within 80 years before today or 20 after, and a time that the clocks
-    /// show twice is the later one.
+    /// show twice is the later one. Unless `zone` says otherwise, `CST` is American and `IST` is
+    /// Indian. Without a week, `Y` reads as `y`.
     #[example(
         "TO_EPOCH_TIMESTAMP('15/Aug/2023:06:25:01 +0200', 'dd/MMM/yyyy:HH:mm:ss Z')",
         "1692073501000"

@@ -153,7 +153,8 @@ fn write_zone_name(
     full: bool,
 ) -> Result<()> {
     let info = zone.rules.to_offset_info(instant);
-    let short = zone.abbreviation.unwrap_or(info.abbreviation());
+    let fits = |short: &&str| ZoneName::find(short, info.offset()).is_some();
+    let short = zone.abbreviation.filter(fits).unwrap_or(info.abbreviation());
     let name = match full {
         true => ZoneName::find(short, info.offset()).map(|name| name.full),
         false => short.starts_with(char::is_alphabetic).then_some(short),

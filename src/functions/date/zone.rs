@@ -38,6 +38,21 @@ const PLACES: &[(&str, &str)] = &[
     ("VST", "Asia/Ho_Chi_Minh"),
 ];
 
+/// Places for which the zone database has no abbreviation, with the one that Java writes.
+const UNABBREVIATED: &[(&str, &str)] = &[
+    ("America/Argentina/Buenos_Aires", "ART"),
+    ("America/Bogota", "COT"),
+    ("America/Sao_Paulo", "BRT"),
+    ("Asia/Bangkok", "ICT"),
+    ("Asia/Dubai", "GST"),
+    ("Asia/Ho_Chi_Minh", "ICT"),
+    ("Asia/Kathmandu", "NPT"),
+    ("Asia/Kuala_Lumpur", "MYT"),
+    ("Asia/Singapore", "SGT"),
+    ("Asia/Tehran", "IRST"),
+    ("Europe/Istanbul", "TRT"),
+];
+
 /// What a date's text may call its offset. Where two share a short name, the first is meant.
 const NAMES: &[ZoneName] = &[
     ZoneName::new("UTC", 0.0, "Coordinated Universal Time"),
@@ -58,6 +73,9 @@ const NAMES: &[ZoneName] = &[
     ZoneName::new("NST", -3.5, "Newfoundland Standard Time"),
     ZoneName::new("NDT", -2.5, "Newfoundland Daylight Time"),
     ZoneName::new("BRT", -3.0, "Brasilia Standard Time"),
+    ZoneName::new("BRST", -2.0, "Brasilia Summer Time"),
+    ZoneName::new("ART", -3.0, "Argentina Standard Time"),
+    ZoneName::new("COT", -5.0, "Colombia Standard Time"),
     ZoneName::new("WET", 0.0, "Western European Standard Time"),
     ZoneName::new("WEST", 1.0, "Western European Summer Time"),
     ZoneName::new("BST", 1.0, "British Summer Time"),
@@ -67,6 +85,9 @@ const NAMES: &[ZoneName] = &[
     ZoneName::new("EET", 2.0, "Eastern European Standard Time"),
     ZoneName::new("EEST", 3.0, "Eastern European Summer Time"),
     ZoneName::new("MSK", 3.0, "Moscow Standard Time"),
+    ZoneName::new("MSD", 4.0, "Moscow Summer Time"),
+    ZoneName::new("TRT", 3.0, "Turkey Time"),
+    ZoneName::new("IRST", 3.5, "Iran Standard Time"),
     ZoneName::new("WAT", 1.0, "West Africa Standard Time"),
     ZoneName::new("CAT", 2.0, "Central Africa Time"),
     ZoneName::new("SAST", 2.0, "South Africa Standard Time"),
@@ -83,6 +104,7 @@ const NAMES: &[ZoneName] = &[
     ZoneName::new("CST", 8.0, "China Standard Time"),
     ZoneName::new("HKT", 8.0, "Hong Kong Standard Time"),
     ZoneName::new("SGT", 8.0, "Singapore Standard Time"),
+    ZoneName::new("MYT", 8.0, "Malaysia Time"),
     ZoneName::new("JST", 9.0, "Japan Standard Time"),
     ZoneName::new("KST", 9.0, "Korean Standard Time"),
     ZoneName::new("AWST", 8.0, "Australian Western Standard Time"),
@@ -98,7 +120,7 @@ const NAMES: &[ZoneName] = &[
 #[derive(Clone)]
 pub(super) struct Zone {
     pub rules: TimeZone,
-    /// For a fixed offset that was given by name.
+    /// What to call its present offset, where the rules have no name for that.
     pub abbreviation: Option<&'static str>,
 }
 
@@ -142,7 +164,11 @@ impl Zone {
             let found = TimeZone::get(place.map_or(name, |(_, place)| place));
             found.ok().filter(|rules| !rules.is_unknown())
         });
-        rules.map(|rules| Self { rules, abbreviation: None }).or_else(|| {
+        let abbreviated = |rules: TimeZone| {
+            let known = UNABBREVIATED.iter().find(|(place, _)| rules.iana_name() == Some(place));
+            Self { rules, abbreviation: known.map(|(_, short)| *short) }
+        };
+        rules.map(abbreviated).or_else(|| {
             let known = NAMES.iter().find(|known| known.short.eq_ignore_ascii_case(name))?;
             Some(Self { rules: TimeZone::fixed(known.offset()), abbreviation: Some(known.short) })
         })
