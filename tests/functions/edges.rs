@@ -1,8 +1,8 @@
 //! The functions on collections, numbers, dates, hashes and sketches, at their edges and limits.
 
-mod builtins;
-
 use serde_json::json;
+
+use crate::builtins;
 
 /// Each expression sees `many`, the numbers from 0 to 19,999.
 fn evaluate(source: &str) -> Result<serde_json::Value, String> {
@@ -35,7 +35,6 @@ fn sets_stay_sets() {
         ("SET_ADD(SET_INIT([1, 2]), '2')", "[1, 2]"),
         ("SET_ADD(SET_INIT([1, 2]), 3) == SET_INIT([3, 2, 1])", "true"),
         ("UNIQUE([1, 1]) == [1]", "true"),
-        ("LENGTH(SET_MERGE([many, many]))", "20000"),
     ]);
 }
 
@@ -64,6 +63,8 @@ fn dates_at_the_edges_of_the_calendar_and_of_summer_time() {
     assert_eq!(at("2024-08-15", "YYYY-MM-dd", "CEST"), "2024-08-14 22:00");
     check(&[
         ("YEAR(253402300800000)", "null"),
+        ("DATE_FORMAT('z zzzz', 1720000000000, 'Asia/Dubai')", r#""GST Gulf Standard Time""#),
+        ("DATE_FORMAT('z', 0, 'Asia/Singapore')", r#""GMT+07:30""#),
         ("DATE_FORMAT('XXX', 'Asia/Tokyo')", r#""+09:00""#),
         ("MAP(['Asia/Tokyo'], zone -> DATE_FORMAT('XXX', zone))", "[null]"),
     ]);

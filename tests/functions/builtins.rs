@@ -85,6 +85,40 @@ pub struct Argument {
     pub is_setting: bool,
 }
 
+/// Compiles the function's fullest example, with each argument passed through `open` and the call
+/// through `wrap`. Also gives the number of arguments.
+pub fn open_call(
+    function: &Function,
+    open: impl Fn(usize, &str) -> String,
+    wrap: impl Fn(String) -> String,
+) -> (Expression, usize) {
+    let examples = function.examples().iter().filter(|example| example.result.is_ok());
+    let given = examples.map(|example| arguments(function, example.source));
+    let given = given.max_by_key(Vec::len).unwrap();
+    let call = |stays: fn(&Argument) -> bool| {
+        let opened = given.iter().enumerate().map(|(n, argument)| match stays(argument) {
+            true => argument.source.to_owned(),
+            false => open(n, argument.source),
+        });
+        compile(&wrap(format!("{}({})", function.name(), Vec::from_iter(opened).join(", "))))
+    };
+    // A few arguments, such as a table's name, have to be constants.
+    let expression = call(|argument| argument.is_lambda)
+        .or_else(|_| call(|argument| argument.is_lambda || argument.is_setting));
+    (expression.unwrap(), given.len())
+}
+
+/// A call that takes its arguments from an [`event_of`] them, and the example's for the rest.
+pub fn call_on_event(function: &Function) -> (Expression, usize) {
+    open_call(function, |n, given| format!("COALESCE(a{n}, {given})"), |call| call)
+}
+
+/// Each argument is JSON text.
+pub fn event_of<'a>(arguments: impl Iterator<Item = Option<&'a String>>) -> String {
+    let fields = arguments.enumerate().filter_map(|(n, json)| Some(format!(r#""a{n}":{}"#, json?)));
+    format!("{{{}}}", Vec::from_iter(fields).join(","))
+}
+
 /// The arguments of the first call of `function` in `example`.
 pub fn arguments(function: &Function, example: &'static str) -> Vec<Argument> {
     let opening = format!("{}(", function.name());

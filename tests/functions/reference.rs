@@ -1,0 +1,54 @@
+//! Generates `docs/functions.md`, and checks that it is up to date.
+
+use std::fmt::Write;
+use std::{env, fs};
+
+use sidereal::{BUILTINS, Example};
+
+use crate::common;
+
+const INTRODUCTION: &str = "\
+# Functions
+
+<!-- Generated from src/functions by `UPDATE_DOCS=1 cargo test --test functions`. -->
+
+A `?` marks an argument that may be left out, and `...` one that may repeat. Unless its entry says
+otherwise, a function that is given null gives null, or false if it answers yes or no. Text that
+spells a number counts as that number, and a number counts as its text. Results are held to the
+[limits](limits.md) on values. Every example here is run as a test.
+
+";
+
+#[test]
+fn the_reference_is_up_to_date() {
+    let (path, page) = (common::project("docs/functions.md"), reference().unwrap());
+    if env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    let fresh = fs::read_to_string(path).is_ok_and(|stored| stored == page);
+    assert!(fresh, "docs/functions.md is stale: run `UPDATE_DOCS=1 cargo test --test functions`");
+}
+
+fn reference() -> Result<String, std::fmt::Error> {
+    let mut page = format!("{INTRODUCTION}| Subject | Functions |\n|---|---|\n");
+    for (subject, functions) in BUILTINS {
+        let link = |name: &str| format!("[{name}](#{})", name.to_lowercase());
+        let links: Vec<_> = functions.iter().map(|function| link(function.name())).collect();
+        writeln!(page, "| {subject} | {} |", links.join(", "))?;
+    }
+    for (subject, functions) in BUILTINS {
+        writeln!(page, "\n## {subject}")?;
+        for function in *functions {
+            let (name, signature, doc) = (function.name(), function.signature(), function.doc());
+            writeln!(page, "\n### {name}\n\n`{signature}`\n\n{doc}\n\n```text")?;
+            for Example { source, result } in function.examples() {
+                match result {
+                    Ok(value) => writeln!(page, "{source}  →  {value}")?,
+                    Err(message) => writeln!(page, "{source}  →  error: {message}")?,
+                }
+            }
+            writeln!(page, "```")?;
+        }
+    }
+    Ok(page)
+}
