@@ -13,56 +13,25 @@ const UDP: u8 = 17;
 const ICMP6: u8 = 58;
 const SCTP: u8 = 132;
 
-/// IANA's keywords for the protocols that sensors name, and other spellings that they use.
-const PROTOCOLS: &[(&str, u8)] = &[
-    ("tcp", TCP),
-    ("udp", UDP),
-    ("icmp", ICMP),
-    ("icmp6", ICMP6),
-    ("icmpv6", ICMP6),
-    ("ipv6-icmp", ICMP6),
-    ("sctp", SCTP),
-    ("hopopt", 0),
-    ("igmp", 2),
-    ("ipv4", 4),
-    ("ipip", 4),
-    ("ip-in-ip", 4),
-    ("egp", 8),
-    ("igp", 9),
-    ("dccp", 33),
-    ("ipv6", 41),
-    ("ipv6-route", 43),
-    ("ipv6-frag", 44),
-    ("rsvp", 46),
-    ("gre", 47),
-    ("esp", 50),
-    ("ah", 51),
-    ("ipv6-nonxt", 59),
-    ("ipv6-opts", 60),
-    ("eigrp", 88),
-    ("ospf", 89),
-    ("ospfigp", 89),
-    ("etherip", 97),
-    ("pim", 103),
-    ("ipcomp", 108),
-    ("vrrp", 112),
-    ("l2tp", 115),
-    ("udplite", 136),
-    ("mpls-in-ip", 137),
-];
-
 /// The types of message that answer each other.
 const ICMP_PAIRS: &[(u16, u16)] = &[(8, 0), (13, 14), (15, 16), (10, 9), (17, 18)];
 const ICMP6_PAIRS: &[(u16, u16)] =
     &[(128, 129), (130, 131), (133, 134), (135, 136), (139, 140), (144, 145)];
 
-/// The number of a protocol that is named in any case, as used by `address`.
+/// The number of a common protocol, named in any case as a sensor would for `address`.
 #[inline]
 pub(crate) fn protocol_named(name: &str, address: IpAddr) -> Option<u8> {
-    match PROTOCOLS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))? {
-        (_, ICMP) if address.is_ipv6() => Some(ICMP6),
-        (_, number) => Some(*number),
-    }
+    let icmp = if address.is_ipv6() { ICMP6 } else { ICMP };
+    let names = [
+        ("tcp", TCP),
+        ("udp", UDP),
+        ("icmp", icmp),
+        ("icmp6", ICMP6),
+        ("icmpv6", ICMP6),
+        ("ipv4", 4),
+        ("ospfigp", 89),
+    ];
+    names.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, number)| *number)
 }
 
 /// Whether the protocol's ports, or its type and code, are part of the hash.

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use super::network::protocols;
 use crate::diagnostic::Diagnostic;
 use crate::enrich::community_id::{Flow, has_ports, protocol_named};
 use crate::enrich::{MetronPlace, Owner, Place, UserAgents};
@@ -123,12 +124,7 @@ builtins!(
         seed: Omittable<Value<'a>>,
         arena: &'a Arena,
     ) -> Result<Option<&'a str>> {
-        let named = if let Value::Text(name) = protocol { protocol_named(name, src) } else { None };
-        let protocol = match named {
-            None => unsigned(protocol, "an IP protocol, such as 'tcp' or 6")?,
-            named => named,
-        };
-        let Some(protocol) = protocol else { return Ok(None) };
+        let Some(protocol) = protocol_number(protocol, src)? else { return Ok(None) };
         let mut flow = Flow { addresses: [src, dst], ports: None, protocol };
         if has_ports(protocol) {
             let port = |port| unsigned(port, "a port from 0 to 65535");
@@ -141,6 +137,16 @@ builtins!(
         flow.community_id(seed.unwrap_or(0), arena).map(Some)
     }
 );
+
+#[inline]
+fn protocol_number(protocol: Value<'_>, address: IpAddr) -> Result<Option<u8>> {
+    let number = || unsigned(protocol, "an IP protocol, such as 'tcp' or 6");
+    let Value::Text(name) = protocol else { return number() };
+    match protocol_named(name, address) {
+        None => number().or_else(|error| protocols::number(name).map(Some).ok_or(error)),
+        common => Ok(common),
+    }
+}
 
 /// A small number. Sensors write `-` or nothing where they have none.
 #[inline]

@@ -1,7 +1,7 @@
 //! Functions on addresses, host names and URLs.
 
 mod domain;
-mod protocols;
+pub(super) mod protocols;
 mod subnets;
 mod typosquat;
 mod url;

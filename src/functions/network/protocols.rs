@@ -23,3 +23,9 @@ const KEYWORDS: [&str; 146] = [
 pub(super) fn keyword(number: i64) -> Option<&'static str> {
     KEYWORDS.get(usize::try_from(number).ok()?).copied().filter(|keyword| !keyword.is_empty())
 }
+
+/// The number that has this keyword, in any case.
+pub fn number(name: &str) -> Option<u8> {
+    let is_named = |keyword: &str| !keyword.is_empty() && keyword.eq_ignore_ascii_case(name);
+    (0..).zip(KEYWORDS).find_map(|(number, keyword)| is_named(keyword).then_some(number))
+}
