@@ -308,7 +308,10 @@ impl Loader<'_> {
         }
         self.unless_unchanged(table, stored_version(view, name), |warn| {
             let Some(current) = current else {
-                warn(format!("the table `{name}` is empty: it is not in the store at {store}"));
+                let fix = format!("fill it with `sidereal table load {name} FILE`");
+                warn(format!(
+                    "the table `{name}` is empty: it is not in the store at {store}; {fix}"
+                ));
                 return Ok(Table::default());
             };
             let opened = view.open(current)?;
