@@ -190,15 +190,21 @@ struct Written {
 
 impl Node for Written {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        // A map unfolds beside the field of its name, so it is read only if there is no such field.
+        let mut unfolded = None;
         for (slot, path) in &self.layers {
             let value = frame.read(*slot)?;
             match path.as_ref().map_or(value, |path| value.find(path).into()) {
                 Value::Null => {}
-                Value::Text("") => return Ok(Value::Null),
+                Value::Text("") => return Ok(unfolded.into()),
+                Value::Map(map) if path.is_none() => {
+                    let wrote = map.iter().any(|(_, value)| !value.is_null());
+                    unfolded = unfolded.or(wrote.then_some(value));
+                }
                 value => return Ok(value),
             }
         }
-        self.input.eval(frame)
+        self.input.eval(frame).map(|input| if input.is_null() { unfolded.into() } else { input })
     }
 }
 
