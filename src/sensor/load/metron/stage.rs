@@ -146,36 +146,42 @@ fn task(target: String, source: &Name, value: Expr) -> Statement {
     field(Name { text: target, span: source.span.clone() }, value)
 }
 
-/// `function('table', field)`, or with no table `function(field)`.
-fn call(function: &str, table: Option<&Name>, field: &Name) -> Expr {
-    let part = |kind: fn(String) -> ExprKind, name: &Name| Expr {
-        kind: kind(name.text.clone()),
-        span: name.span.clone(),
-    };
-    let table = table.map(|table| part(ExprKind::Text, table));
-    let arguments = table.into_iter().chain([part(ExprKind::Name, field)]).collect();
-    let function = Name { text: function.to_owned(), span: field.span.clone() };
-    Expr { kind: ExprKind::Call { function, arguments }, span: field.span.clone() }
+fn node(kind: ExprKind, place: &Name) -> Expr {
+    Expr { kind, span: place.span.clone() }
+}
+
+fn text(text: &str, place: &Name) -> Expr {
+    node(ExprKind::Text(text.to_owned()), place)
+}
+
+fn read(field: &Name) -> Expr {
+    node(ExprKind::Name(field.text.clone()), field)
+}
+
+fn call(function: &str, arguments: Vec<Expr>, place: &Name) -> Expr {
+    let function = Name { text: function.to_owned(), span: place.span.clone() };
+    node(ExprKind::Call { function, arguments }, place)
 }
 
 fn geo(field: &Name) -> Statement {
-    task(format!("enrichments.geo.{}", field.text), field, call("GEO_GET", None, field))
+    let place = call("GEO_GET", vec![read(field)], field);
+    task(format!("enrichments.geo.{}", field.text), field, place)
 }
 
 fn host(field: &Name) -> Statement {
-    let table = Name { text: "host".to_owned(), span: field.span.clone() };
-    let target = format!("enrichments.host.{}.known_info", field.text);
-    task(target, field, call("ENRICHMENT_GET", Some(&table), field))
+    let row = call("ENRICHMENT_GET", vec![text("host", field), read(field)], field);
+    let less_ip = call("MAP_PUT", vec![text("ip", field), node(ExprKind::Null, field), row], field);
+    task(format!("enrichments.host.{}.known_info", field.text), field, less_ip)
 }
 
 fn enrichment(field: &Name, table: &Name) -> Statement {
-    let target = format!("enrichments.hbaseEnrichment.{}.{}", field.text, table.text);
-    task(target, field, call("ENRICHMENT_GET", Some(table), field))
+    let row = call("ENRICHMENT_GET", vec![text(&table.text, table), read(field)], field);
+    task(format!("enrichments.hbaseEnrichment.{}.{}", field.text, table.text), field, row)
 }
 
 fn threat(field: &Name, table: &Name) -> Statement {
-    let node = |kind| Expr { kind, span: field.span.clone() };
-    let hit = (call("ENRICHMENT_EXISTS", Some(table), field), node(ExprKind::Text("alert".into())));
+    let listed = call("ENRICHMENT_EXISTS", vec![text(&table.text, table), read(field)], field);
+    let mark = ExprKind::Choice { arms: vec![(listed, text("alert", field))], otherwise: None };
     let target = format!("threatintels.hbaseThreatIntel.{}.{}", field.text, table.text);
-    task(target, field, node(ExprKind::Choice { arms: vec![hit], otherwise: None }))
+    task(target, field, node(mark, field))
 }
