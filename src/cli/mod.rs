@@ -1,6 +1,7 @@
 //! Flags and printing. It uses only the library's public API.
 
 mod authoring;
+mod brokers;
 mod eval;
 mod geoip;
 mod options;
@@ -9,6 +10,7 @@ mod outcome;
 mod repl;
 mod run;
 mod table;
+#[cfg_attr(not(feature = "kafka"), path = "no_worker.rs")]
 mod worker;
 
 use std::process::ExitCode;

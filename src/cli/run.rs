@@ -1,8 +1,8 @@
 //! `sidereal run`.
 
 mod files;
-mod size;
-mod summary;
+pub(super) mod size;
+pub(super) mod summary;
 
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
@@ -51,7 +51,7 @@ pub struct Arguments {
     format: Option<Format>,
 
     /// How many threads run events [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1024).try_map(NonZeroUsize::try_from))]
+    #[arg(long, value_name = "N", value_parser = count())]
     threads: Option<NonZeroUsize>,
 
     /// Keep the trackers' state in this folder between runs [default: start empty]
@@ -65,6 +65,11 @@ pub struct Arguments {
     /// Give the closing summary as one line of JSON
     #[arg(long)]
     json: bool,
+}
+
+/// Reads a number of threads or partitions.
+pub(super) fn count() -> impl TypedValueParser<Value = NonZeroUsize> {
+    RangedU64ValueParser::<usize>::new().range(1..=1024).try_map(NonZeroUsize::try_from)
 }
 
 impl Arguments {
@@ -112,12 +117,7 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
         summary => summary?,
     };
 
-    let report = Report { summary: &summary, elapsed: started.elapsed() };
-    if arguments.json {
-        show(&report.to_json())
-    } else {
-        show(&report)
-    }
+    Report { summary: &summary, elapsed: started.elapsed() }.show(arguments.json);
     // A signal is how a stream ends, but no script may take half of a file for the whole.
     if let Some(signal) = interruption.filter(|_| total_bytes.is_some()) {
         signal_hook::low_level::emulate_default_handler(signal)?;
@@ -127,7 +127,7 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
 }
 
 /// Gives the number of the signal that has asked for a stop. A second Ctrl-C ends the process.
-fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
+pub(super) fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
     let (caught, interrupted) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
     signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&interrupted))?;
     signal_hook::flag::register(SIGINT, interrupted)?;

@@ -1,5 +1,7 @@
 //! `sidereal table`.
 
+mod place;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -7,13 +9,13 @@ use clap::{Args, Subcommand};
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde_json::json;
-use sidereal::tables::{
-    FeedOptions, FeedReport, Store, TableError, TableInfo, feed_name, read_feed,
-};
+use sidereal::tables::{FeedOptions, FeedReport, TableError, TableInfo, feed_name, read_feed};
 use sidereal::{Arena, Diagnostic, Value, printable};
 
+use super::brokers::Brokers;
 use super::outcome::show;
 use super::{Options, Outcome, Status};
+use place::Place;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -22,6 +24,8 @@ pub struct Arguments {
     /// Report as JSON
     #[arg(long, global = true)]
     json: bool,
+    #[command(flatten)]
+    brokers: Brokers,
 }
 
 #[derive(Subcommand)]
@@ -87,21 +91,21 @@ fn lifetime(text: &str) -> Result<SignedDuration, &'static str> {
         .ok_or("write a length of time such as 90s, 15m, 12h, 30d or 2w")
 }
 
-pub fn run(Arguments { command, json }: Arguments, options: &Options) -> Outcome {
+pub fn run(Arguments { command, json, brokers }: Arguments, options: &Options) -> Outcome {
     let settings = options.settings();
-    let store = settings.table_store()?;
+    let place = &*place::open(&brokers, options)?;
     let outcome = match command {
         Command::Load(arguments) => {
             let mut reading = FeedOptions::default();
             reading.key.clone_from(&arguments.key);
             reading.all = arguments.all;
             reading.encoding = settings.encoding;
-            load(&store, &arguments, &reading, json)
+            load(place, &arguments, &reading, json)
         }
-        Command::List => list(&store, json),
-        Command::Get { name, key } => get(&store, &name, &key),
-        Command::Ignore { name, key, undo } => ignore(&store, &name, &key, undo, json),
-        Command::Drop { name, feed } => remove(&store, &name, feed.as_deref(), json),
+        Command::List => list(place, json),
+        Command::Get { name, key } => get(place, &name, &key),
+        Command::Ignore { name, key, undo } => ignore(place, &name, &key, undo, json),
+        Command::Drop { name, feed } => remove(place, &name, feed.as_deref(), json),
     };
     outcome.or_else(|error| match error.downcast_ref() {
         Some(reason @ (TableError::Refused(_) | TableError::Empty(_))) => {
@@ -113,7 +117,12 @@ pub fn run(Arguments { command, json }: Arguments, options: &Options) -> Outcome
 }
 
 /// A feed that is refused or cannot be read does not hold up the others.
-fn load(store: &Store, arguments: &LoadArguments, reading: &FeedOptions, json: bool) -> Outcome {
+fn load(
+    place: &dyn Place,
+    arguments: &LoadArguments,
+    reading: &FeedOptions,
+    json: bool,
+) -> Outcome {
     let mut feeds = IndexMap::<_, Vec<_>>::new();
     for file in &arguments.files {
         let feed = arguments.feed.clone().unwrap_or_else(|| feed_name(file));
@@ -121,7 +130,7 @@ fn load(store: &Store, arguments: &LoadArguments, reading: &FeedOptions, json: b
     }
     let (mut status, mut summaries, mut failure) = (Status::Success, Vec::new(), None);
     for (feed, files) in &feeds {
-        match load_feed(store, arguments, reading, feed, files) {
+        match load_feed(place, arguments, reading, feed, files) {
             Ok((rows, reports)) => {
                 if reports.iter().any(|report| report.skipped > 0) {
                     status = Status::Failure;
@@ -143,22 +152,22 @@ fn load(store: &Store, arguments: &LoadArguments, reading: &FeedOptions, json: b
 }
 
 fn load_feed(
-    store: &Store,
+    place: &dyn Place,
     arguments: &LoadArguments,
     reading: &FeedOptions,
     feed: &str,
     files: &[&PathBuf],
 ) -> Result<(usize, Vec<FeedReport>), TableError> {
-    let mut load = store.begin(&arguments.name, feed)?;
     let mut reports = Vec::new();
-    for file in files {
-        let report = read_feed(file, reading, &mut |key, fields| load.push(key, fields))?;
-        report.warnings.iter().for_each(|warning| show(&Diagnostic::warning(warning)));
-        reports.push(report);
-    }
-    let now = Timestamp::now();
-    let expires = arguments.ttl.map(|ttl| now.checked_add(ttl).unwrap_or(Timestamp::MAX));
-    Ok((load.commit(now, expires)?, reports))
+    let rows = place.load(&arguments.name, feed, arguments.ttl, &mut |push| {
+        for file in files {
+            let report = read_feed(file, reading, push)?;
+            report.warnings.iter().for_each(|warning| show(&Diagnostic::warning(warning)));
+            reports.push(report);
+        }
+        Ok(())
+    })?;
+    Ok((rows, reports))
 }
 
 fn summary(table: &str, feed: &str, rows: usize, reports: &[FeedReport], json: bool) -> String {
@@ -182,8 +191,8 @@ fn summary(table: &str, feed: &str, rows: usize, reports: &[FeedReport], json: b
     line
 }
 
-fn list(store: &Store, json: bool) -> Outcome {
-    let tables = store.list()?;
+fn list(place: &dyn Place, json: bool) -> Outcome {
+    let tables = place.store()?.list()?;
     let now = Timestamp::now();
     if json {
         let tables = tables.iter().map(|TableInfo { name, feeds, ignored, .. }| {
@@ -196,11 +205,11 @@ fn list(store: &Store, json: bool) -> Outcome {
             });
             json!({"name": name, "feeds": feeds.collect::<Vec<_>>(), "ignored": ignored})
         });
-        print(&json!({"store": store.folder().to_string_lossy(), "tables": tables.collect::<Vec<_>>()}).to_string())?;
+        print(&json!({"store": place.name(), "tables": tables.collect::<Vec<_>>()}).to_string())?;
         return Ok(Status::Success);
     }
     if tables.is_empty() {
-        show(&format_args!("The store at {} has no tables.", store.folder().display()));
+        show(&format_args!("The store at {} has no tables.", place.name()));
         return Ok(Status::Success);
     }
     let mut lines = vec![["TABLE", "FEED", "ROWS", "LOADED", "EXPIRES"].map(String::from)];
@@ -235,15 +244,15 @@ fn instant(time: Timestamp) -> String {
     format!("{time:.0}")
 }
 
-fn get(store: &Store, name: &str, key: &str) -> Outcome {
-    let (table, arena) = (store.table(name)?, Arena::default());
+fn get(place: &dyn Place, name: &str, key: &str) -> Outcome {
+    let (table, arena) = (place.store()?.table(name)?, Arena::default());
     let row = table.indicator(key.into(), None, &arena)?;
     print(&Value::from(row).to_json()?)?;
     Ok(if row.is_some() { Status::Success } else { Status::Failure })
 }
 
-fn ignore(store: &Store, table: &str, key: &str, undo: bool, json: bool) -> Outcome {
-    let changed = store.set_ignored(table, key, !undo)?;
+fn ignore(place: &dyn Place, table: &str, key: &str, undo: bool, json: bool) -> Outcome {
+    let changed = place.ignore(table, key, !undo)?;
     print(&match (json, undo, changed) {
         (true, ..) => {
             json!({"table": table, "key": key, "ignored": !undo, "changed": changed}).to_string()
@@ -256,8 +265,8 @@ fn ignore(store: &Store, table: &str, key: &str, undo: bool, json: bool) -> Outc
     Ok(Status::Success)
 }
 
-fn remove(store: &Store, table: &str, feed: Option<&str>, json: bool) -> Outcome {
-    store.remove(table, feed)?;
+fn remove(place: &dyn Place, table: &str, feed: Option<&str>, json: bool) -> Outcome {
+    place.discard(table, feed)?;
     print(&match feed {
         _ if json => json!({"table": table, "feed": feed, "dropped": true}).to_string(),
         Some(feed) => format!("{table}: dropped the feed {feed}"),

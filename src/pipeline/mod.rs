@@ -34,6 +34,11 @@ pub use output::{Output, WriteError};
 pub use rejected::write_rejection;
 pub use reload::LiveEngine;
 pub use run::{Options, Pipeline, Run, Summary};
+#[cfg(feature = "kafka")]
+pub(crate) use {
+    reload::cannot_start_thread,
+    turnstile::{Ticket, Turnstile},
+};
 
 /// The stack for a thread that compiles or runs rules, whose expressions may nest 512 deep.
 pub const STACK_BYTES: usize = 16 << 20;

@@ -16,12 +16,15 @@ pub enum Notice {
     ReloadFailed(Diagnostics),
     /// The tracker of this name has a new key, window or aggregates, and so starts empty.
     TrackerReset(String),
+    /// What a Kafka worker has just done, such as taking over partitions.
+    Progress(String),
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Problem(problem) => problem.fmt(f),
+            Self::Progress(news) => f.write_str(&printable(news)),
             Self::Reloaded => f.write_str("reloaded the rules and their data"),
             Self::ReloadFailed(problems) => {
                 problems.fmt(f)?;

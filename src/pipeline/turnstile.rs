@@ -3,13 +3,13 @@
 use std::sync::{Condvar, Mutex};
 
 /// A batch's place in the input, counted from 0.
-pub(super) type Ticket = u64;
+pub(crate) type Ticket = u64;
 
 /// Waiting threads are spread over this many bells, so that a turn wakes only its own.
 const BELLS: usize = 32;
 
 /// Lends a value to the holder of each ticket in turn. Every ticket must pass.
-pub(super) struct Turnstile<T> {
+pub(crate) struct Turnstile<T> {
     gate: Mutex<Gate<T>>,
     bells: [Condvar; BELLS],
 }

@@ -84,6 +84,14 @@ impl<'a> Key<'a> {
         };
         same_subject && self.port == other.port
     }
+
+    /// The one spelling of all keys that are [like](Self::is_like) this one.
+    #[cfg(feature = "kafka")]
+    pub fn likeness(self) -> String {
+        let Subject::Text(text) = self.subject else { return self.to_string() };
+        let text: String = folded(without_final_dot(text)).collect();
+        Key { subject: Subject::Text(&text), port: self.port }.to_string()
+    }
 }
 
 impl<'a> From<Subject<'a>> for Key<'a> {

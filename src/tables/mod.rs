@@ -12,6 +12,8 @@ mod table;
 use std::path::{Path, PathBuf};
 
 pub use feed::{FeedOptions, FeedReport, feed_name, read_feed};
+#[cfg(feature = "kafka")]
+pub(crate) use store::ignored_key;
 pub(crate) use store::{Current, View};
 pub use store::{FeedInfo, Load, Store, TableInfo};
 pub use table::Table;

@@ -9,6 +9,8 @@ use serde_json::json;
 use sidereal::pipeline::Summary;
 use sidereal::{Count, printable};
 
+use crate::cli::outcome::show;
+
 /// More failing rules than this are counted, not listed.
 const LISTED: usize = 10;
 
@@ -18,7 +20,11 @@ pub struct Report<'s> {
 }
 
 impl Report<'_> {
-    pub fn to_json(&self) -> String {
+    pub fn show(&self, as_json: bool) {
+        if as_json { show(&self.to_json()) } else { show(self) }
+    }
+
+    fn to_json(&self) -> String {
         let (summary, counters) = (self.summary, &self.summary.counters);
         let errors = self.failing().into_iter().map(|((sensor, name), count)| {
             json!({"sensor": sensor, "at": name, "count": count.errors, "message": count.first_error})

@@ -54,7 +54,7 @@ impl LiveEngine {
     }
 }
 
-pub(super) fn cannot_start_thread(cause: std::io::Error) -> Diagnostic {
+pub(crate) fn cannot_start_thread(cause: std::io::Error) -> Diagnostic {
     Diagnostic::error(format_args!("cannot start a thread: {cause}"))
 }
 

@@ -119,10 +119,7 @@ impl Store {
     /// Retires a key from all of a table's feeds, now and in later loads, or brings it back.
     /// Tells whether that changed anything.
     pub fn set_ignored(&self, table: &str, key: &str, ignored: bool) -> Result<bool> {
-        let key = super::feed::clean_key(key);
-        if key.is_empty() {
-            return Err(TableError::Refused("the key is empty".to_owned()));
-        }
+        let key = typed_key(key)?;
         let key = Key::parse(&key);
         self.change_existing(table, |listing| {
             let position = listing.ignored.iter().position(|other| Key::parse(other).is_like(key));
@@ -207,6 +204,20 @@ impl Store {
     fn no_table(&self, name: &str) -> TableError {
         TableError::Refused(format!("the store at {} has no table `{name}`", self.folder.display()))
     }
+}
+
+fn typed_key(key: &str) -> Result<String> {
+    let key = super::feed::clean_key(key);
+    if key.is_empty() {
+        return Err(TableError::Refused("the key is empty".to_owned()));
+    }
+    Ok(key.to_string())
+}
+
+/// One spelling for all the keys that [`Store::set_ignored`] takes to be the same.
+#[cfg(feature = "kafka")]
+pub(crate) fn ignored_key(key: &str) -> Result<String> {
+    Ok(Key::parse(&typed_key(key)?).likeness())
 }
 
 fn check_name(kind: &str, name: &str) -> Result<()> {

@@ -1,0 +1,88 @@
+//! Where the tables are kept: in a store, or in Kafka for all workers.
+
+use std::error::Error;
+
+use jiff::{SignedDuration, Timestamp};
+use sidereal::tables::{Fields, Store, TableError};
+
+use crate::cli::Options;
+use crate::cli::brokers::Brokers;
+
+type Result<T, E = TableError> = std::result::Result<T, E>;
+
+/// Gives each row of a feed to the function that it is called with.
+pub type Rows<'a> =
+    &'a mut dyn FnMut(&mut dyn FnMut(&str, &Fields<'_>) -> Result<()>) -> Result<()>;
+
+pub trait Place {
+    fn name(&self) -> String;
+    /// The tables, to be read.
+    fn store(&self) -> Result<&Store>;
+    fn load(
+        &self,
+        table: &str,
+        feed: &str,
+        ttl: Option<SignedDuration>,
+        rows: Rows<'_>,
+    ) -> Result<usize>;
+    fn ignore(&self, table: &str, key: &str, ignored: bool) -> Result<bool>;
+    fn discard(&self, table: &str, feed: Option<&str>) -> Result<()>;
+}
+
+pub fn open(
+    brokers: &Brokers,
+    options: &Options,
+) -> Result<Box<dyn Place>, Box<dyn Error + Send + Sync>> {
+    match brokers.cluster()? {
+        None => Ok(Box::new(options.settings().table_store()?)),
+        #[cfg(feature = "kafka")]
+        Some(cluster) => {
+            let warn = |notice| {
+                if let sidereal::pipeline::Notice::Problem(problem) = notice {
+                    crate::cli::outcome::show(&problem);
+                }
+            };
+            Ok(Box::new(sidereal::kafka::SharedTables::open(&cluster, warn)?))
+        }
+    }
+}
+
+/// The two types have methods of the same names and meaning.
+macro_rules! place {
+    ($type:ty, $name:expr, $store:expr) => {
+        impl Place for $type {
+            fn name(&self) -> String {
+                $name(self)
+            }
+
+            fn store(&self) -> Result<&Store> {
+                $store(self)
+            }
+
+            fn load(
+                &self,
+                table: &str,
+                feed: &str,
+                ttl: Option<SignedDuration>,
+                rows: Rows<'_>,
+            ) -> Result<usize> {
+                let mut load = self.begin(table, feed)?;
+                rows(&mut |key, fields| load.push(key, fields))?;
+                let now = Timestamp::now();
+                load.commit(now, ttl.map(|ttl| now.checked_add(ttl).unwrap_or(Timestamp::MAX)))
+            }
+
+            fn ignore(&self, table: &str, key: &str, ignored: bool) -> Result<bool> {
+                self.set_ignored(table, key, ignored)
+            }
+
+            fn discard(&self, table: &str, feed: Option<&str>) -> Result<()> {
+                self.remove(table, feed)
+            }
+        }
+    };
+}
+
+place!(Store, |store: &Self| store.folder().display().to_string(), Ok);
+#[cfg(feature = "kafka")]
+place!(sidereal::kafka::SharedTables, |it: &Self| it.topic().to_owned(), Self::download);

@@ -1,0 +1,213 @@
+//! The first stage: from input records to results and observations.
+//!
+//! As in a run over files, each thread in turn takes a batch, runs it, and waits for its turn to
+//! send the results. The stage has no state, so an aborted transaction leaves nothing to undo.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread::{self, Scope};
+
+use rdkafka::Message;
+use rdkafka::message::BorrowedMessage;
+
+use super::failure::{Failure, Result};
+use super::intake::Intake;
+use super::member::{Member, Seat};
+use super::outlet::{Envelope, Outlet};
+use super::records;
+use super::topics::TrackerTopics;
+use super::worker::Session;
+use super::writer::{Record, Writer};
+use crate::event::NotAnEvent;
+use crate::pipeline::{STACK_BYTES, Ticket, Turnstile};
+use crate::sensor::{Counters, Engine, Handle, Outcome};
+use crate::track::Observations;
+
+const BATCH_BYTES: usize = 256 << 10;
+
+/// Observations travel in records of about this size.
+const PACKET_BYTES: usize = 32 << 10;
+
+/// Runs until the worker stops or something fails.
+pub(super) fn serve(session: &Session<'_>) -> Result<()> {
+    let Session { link, worker, metrics, .. } = session;
+    let seat = Seat {
+        group: &worker.group,
+        topics: &worker.from,
+        worker: session.id,
+        room: session.outlet.room(),
+        max_poll_interval: "300000",
+        pulse: metrics.events_pulse(),
+    };
+    let mut member = Member::join(link, seat)?;
+    let (mut engine, mut lanes) = (session.engine.current(), Vec::new());
+    // The brokers' clock starts only after a transaction's first batch. So if one batch is so slow
+    // that it makes a transaction time out, it passes when it comes alone.
+    let mut most_batches = 1;
+    while !link.is_stopping() {
+        member.rebalance()?;
+        let current = session.engine.current();
+        if !Arc::ptr_eq(&engine, &current) {
+            (engine, lanes) = (current, Vec::new());
+        }
+        lanes.resize_with(worker.threads.get(), Lane::default);
+
+        let (intake, writer) = member.open();
+        let outbox = Outbox::new(writer, &session.outlet, &session.trackers);
+        let rejected = Round::run(intake, outbox, &engine, &mut lanes, most_batches)?;
+        let mut counters = Counters::default();
+        for handle in lanes.iter_mut().filter_map(|lane| lane.handle.as_mut()) {
+            counters.add(handle.take_counters());
+            handle.rest();
+        }
+        if member.claim()? {
+            member.commit()?;
+            metrics.count(counters, rejected);
+            most_batches = most_batches.saturating_mul(2);
+        }
+    }
+    Ok(())
+}
+
+/// The threads' work for one transaction.
+struct Round<'a> {
+    intake: Mutex<(Intake<'a>, Ticket)>,
+    most_batches: Ticket,
+    engine: &'a Engine,
+    outbox: Turnstile<Outbox<'a>>,
+    failure: OnceLock<Failure>,
+}
+
+impl<'a> Round<'a> {
+    /// Tells how many records were rejected.
+    fn run(
+        intake: Intake<'a>,
+        outbox: Outbox<'a>,
+        engine: &'a Engine,
+        lanes: &mut [Lane],
+        most_batches: Ticket,
+    ) -> Result<u64> {
+        let (intake, outbox) = (Mutex::new((intake, 0)), Turnstile::new(outbox));
+        let round = Self { intake, most_batches, engine, outbox, failure: OnceLock::new() };
+        thread::scope(|scope| round.work(scope, lanes));
+        let batches = round.intake.into_inner().unwrap().1;
+        round.failure.into_inner().map_or_else(|| round.outbox.pass(batches, Outbox::finish), Err)
+    }
+
+    /// Works in the first lane. The next gets a thread only if there is more than one batch.
+    fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, lanes: &'s mut [Lane]) {
+        let Some((lane, mut others)) = lanes.split_first_mut() else { return };
+        let mut batch = Vec::new();
+        while let Some((ticket, is_last)) = self.take(&mut batch) {
+            if !is_last && !others.is_empty() {
+                let others = std::mem::take(&mut others);
+                let thread = thread::Builder::new().name("events".into()).stack_size(STACK_BYTES);
+                // Without the help, this thread does it all.
+                let _ = thread.spawn_scoped(scope, || self.work(scope, others));
+            }
+            lane.run(self.engine, &batch);
+            if let Err(failure) = self.outbox.pass(ticket, |outbox| outbox.send(&batch, lane)) {
+                let _ = self.failure.set(failure);
+            }
+            batch.clear();
+        }
+    }
+
+    fn take(&self, batch: &mut Vec<BorrowedMessage<'a>>) -> Option<(Ticket, bool)> {
+        let (intake, tickets) = &mut *self.intake.lock().unwrap();
+        if *tickets == self.most_batches || self.failure.get().is_some() {
+            intake.end();
+        }
+        intake.fill(batch, BATCH_BYTES).map_err(|failure| self.failure.set(failure)).ok()?;
+        (!batch.is_empty()).then(|| {
+            *tickets += 1;
+            (*tickets - 1, intake.is_over())
+        })
+    }
+}
+
+/// What one thread keeps between batches, and has made of the last.
+#[derive(Default)]
+struct Lane {
+    handle: Option<Handle>,
+    text: Vec<u8>,
+    /// For each record, where its result ends in `text`.
+    results: Vec<Result<(usize, Outcome), NotAnEvent>>,
+    observations: Observations,
+}
+
+impl Lane {
+    fn run(&mut self, engine: &Engine, batch: &[BorrowedMessage<'_>]) {
+        let handle = self.handle.get_or_insert_with(|| engine.handle());
+        self.text.clear();
+        self.text.shrink_to(16 * BATCH_BYTES);
+        self.results.clear();
+        self.observations.clear();
+        for record in batch {
+            let outcome = handle.process(record.payload().unwrap_or_default(), &mut self.text);
+            self.results.push(outcome.map(|outcome| (self.text.len(), outcome)));
+            handle.observations().iter().for_each(|it| self.observations.push(it));
+        }
+    }
+}
+
+/// Sends the batches' results, in their order.
+struct Outbox<'a> {
+    writer: &'a Writer,
+    outlet: &'a Outlet,
+    trackers: &'a TrackerTopics,
+    /// For each partition, the observations that have not been sent yet.
+    packets: Vec<Vec<u8>>,
+    rejected: u64,
+}
+
+impl<'a> Outbox<'a> {
+    fn new(writer: &'a Writer, outlet: &'a Outlet, trackers: &'a TrackerTopics) -> Self {
+        Self {
+            writer,
+            outlet,
+            trackers,
+            packets: vec![Vec::new(); trackers.partitions],
+            rejected: 0,
+        }
+    }
+
+    fn send(&mut self, batch: &[BorrowedMessage<'_>], lane: &Lane) -> Result<()> {
+        let mut start = 0;
+        for (record, result) in batch.iter().zip(&lane.results) {
+            let (envelope, raw) = (Envelope::of(record), record.payload().unwrap_or_default());
+            let is_delivered = match result {
+                Ok((end, outcome)) => {
+                    let text = &lane.text[std::mem::replace(&mut start, *end)..*end];
+                    self.outlet.deliver(self.writer, envelope, (text, outcome.is_alert), raw)?
+                }
+                Err(problem) => {
+                    self.outlet.reject(self.writer, envelope, problem, raw).map(|()| false)?
+                }
+            };
+            self.rejected += u64::from(!is_delivered);
+        }
+        for observation in lane.observations.iter() {
+            let partition = records::partition_of(observation.key(), self.packets.len());
+            records::pack(&observation, &mut self.packets[partition]);
+            if self.packets[partition].len() >= PACKET_BYTES {
+                self.send_packet(partition)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<u64> {
+        (0..self.packets.len()).try_for_each(|partition| self.send_packet(partition))?;
+        Ok(self.rejected)
+    }
+
+    fn send_packet(&mut self, partition: usize) -> Result<()> {
+        let packet = &mut self.packets[partition];
+        if !packet.is_empty() {
+            let record = Record::to(&self.trackers.observations).partition(partition as i32);
+            self.writer.send(record.payload(packet))?;
+            packet.clear();
+        }
+        Ok(())
+    }
+}

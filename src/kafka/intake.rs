@@ -1,0 +1,144 @@
+//! Taking the records of one transaction.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message, Offset, TopicPartitionList};
+
+use super::failure::{Failure, Result};
+use super::member::Listener;
+
+/// How long a transaction waits for more after its first record.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// How long it goes on while records are waiting, since each commit is a pause.
+const LONGEST: Duration = Duration::from_millis(500);
+
+/// About what a record takes in memory, besides its key and value.
+const RECORD_OVERHEAD: usize = 256;
+
+/// How far each partition has been read.
+pub(super) struct Progress {
+    topics: Vec<String>,
+    /// By the topic's position and the partition.
+    positions: BTreeMap<(usize, i32), Position>,
+}
+
+struct Position {
+    /// All before this is committed.
+    first: i64,
+    next: i64,
+}
+
+impl Progress {
+    pub fn new(topics: &[String]) -> Self {
+        Self { topics: topics.to_vec(), positions: BTreeMap::new() }
+    }
+
+    /// Where the partitions that the open transaction has read from go on.
+    pub fn uncommitted(&self) -> TopicPartitionList {
+        self.list(|it| (it.first < it.next).then_some(it.next))
+    }
+
+    pub fn committed(&self) -> TopicPartitionList {
+        self.list(|it| Some(it.first))
+    }
+
+    pub fn commit(&mut self) {
+        self.positions.values_mut().for_each(|it| it.first = it.next);
+    }
+
+    /// Forgets the open transaction, and tells where it began.
+    pub fn rewind(&mut self) -> TopicPartitionList {
+        let beginning = self.list(|it| (it.first < it.next).then_some(it.first));
+        self.positions.values_mut().for_each(|it| it.next = it.first);
+        beginning
+    }
+
+    pub fn forget(&mut self, partitions: &TopicPartitionList) {
+        self.positions.retain(|(topic, partition), _| {
+            partitions.find_partition(&self.topics[*topic], *partition).is_none()
+        });
+    }
+
+    #[inline]
+    fn note(&mut self, record: &BorrowedMessage<'_>) -> Result<()> {
+        let (name, partition, offset) = (record.topic(), record.partition(), record.offset());
+        let topic = self.topics.iter().position(|it| it == name).expect("it was subscribed to");
+        let start = Position { first: offset, next: offset };
+        let position = self.positions.entry((topic, partition)).or_insert(start);
+        // librdkafka repeats a record if it pauses for a rebalance just as that is handed over.
+        if offset < position.next {
+            return Err(Failure::Passing(format!(
+                "{name}:{partition} went back to offset {offset}"
+            )));
+        }
+        position.next = offset + 1;
+        Ok(())
+    }
+
+    fn list(&self, offset: impl Fn(&Position) -> Option<i64>) -> TopicPartitionList {
+        let offsets = self.positions.iter().filter_map(|((topic, partition), position)| {
+            Some((self.topics[*topic].clone(), *partition, Offset::Offset(offset(position)?)))
+        });
+        offsets.collect()
+    }
+}
+
+/// Hands out records until it is time to commit, or the group rebalances.
+pub(super) struct Intake<'m> {
+    consumer: &'m BaseConsumer<Listener>,
+    progress: &'m mut Progress,
+    began: Option<Instant>,
+    is_over: bool,
+}
+
+impl<'m> Intake<'m> {
+    pub fn new(consumer: &'m BaseConsumer<Listener>, progress: &'m mut Progress) -> Self {
+        Self { consumer, progress, began: None, is_over: false }
+    }
+
+    /// Adds about `bytes` of records, or fewer if they are the transaction's last.
+    pub fn fill(&mut self, records: &mut Vec<BorrowedMessage<'m>>, bytes: usize) -> Result<()> {
+        self.is_over |= self.began.is_some_and(|began| began.elapsed() >= LONGEST);
+        let (mut taken, asked) = (0, Instant::now());
+        let mut wait = Duration::ZERO;
+        while taken < bytes && !self.is_over {
+            match self.consumer.poll(wait) {
+                Some(Ok(record)) => {
+                    self.progress.note(&record)?;
+                    self.began.get_or_insert_with(Instant::now);
+                    taken += record.key_len() + record.payload_len() + RECORD_OVERHEAD;
+                    records.push(record);
+                    wait = Duration::ZERO;
+                }
+                Some(Err(error)) => survive(error)?,
+                None => {
+                    wait = LINGER.saturating_sub(self.began.unwrap_or(asked).elapsed());
+                    self.is_over = wait.is_zero() || self.consumer.context().has_change();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over
+    }
+
+    pub fn end(&mut self) {
+        self.is_over = true;
+    }
+}
+
+/// Passes over a consumer's error, which has been logged, if librdkafka recovers from it.
+pub(super) fn survive(error: KafkaError) -> Result<()> {
+    let is_fatal = matches!(error, KafkaError::MessageConsumptionFatal(_));
+    match error.into() {
+        Failure::Passing(_) if !is_fatal => Ok(()),
+        failure => Err(failure),
+    }
+}

@@ -1,0 +1,56 @@
+//! Two things that librdkafka knows and its Rust binding does not pass on.
+
+#![expect(unsafe_code, reason = "rdkafka has no safe way to either")]
+
+use std::borrow::Cow;
+use std::ffi::{CStr, CString};
+use std::{ptr, slice};
+
+use rdkafka::ClientContext;
+use rdkafka::bindings::{
+    rd_kafka_header_get_all, rd_kafka_mem_free, rd_kafka_memberid, rd_kafka_message_headers,
+};
+use rdkafka::client::Client;
+use rdkafka::error::IsError;
+use rdkafka::message::BorrowedMessage;
+
+/// The name that the group's coordinator has given a consumer, while it has one.
+pub(super) fn member_id(client: &Client<impl ClientContext>) -> Option<CString> {
+    // SAFETY: the client is alive. The call gives null or a string of our own, which is copied
+    // before it is freed.
+    unsafe {
+        let native = ptr::NonNull::new(rd_kafka_memberid(client.native_ptr()))?.as_ptr();
+        let id = CStr::from_ptr(native).to_owned();
+        rd_kafka_mem_free(client.native_ptr(), native.cast());
+        (!id.is_empty()).then_some(id)
+    }
+}
+
+pub(super) type Header<'m> = (Cow<'m, str>, Option<&'m [u8]>);
+
+/// A record's headers. rdkafka's own iterator panics at a name that is not UTF-8.
+pub(super) fn headers<'m>(record: &'m BorrowedMessage<'_>) -> Vec<Header<'m>> {
+    let (mut list, mut headers) = (ptr::null_mut(), Vec::new());
+    // SAFETY: the record is alive, and owns the list.
+    if unsafe { rd_kafka_message_headers(record.ptr(), &raw mut list) }.is_error() {
+        return headers;
+    }
+    let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
+    // SAFETY: a call that succeeds gives a string, and null or `size` bytes. Both stay as they are
+    // for as long as the record lives.
+    unsafe {
+        while !rd_kafka_header_get_all(
+            list,
+            headers.len(),
+            &raw mut name,
+            &raw mut value,
+            &raw mut size,
+        )
+        .is_error()
+        {
+            let value = (!value.is_null()).then(|| slice::from_raw_parts(value.cast(), size));
+            headers.push((CStr::from_ptr(name).to_string_lossy(), value));
+        }
+    }
+    headers
+}

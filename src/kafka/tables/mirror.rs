@@ -1,0 +1,132 @@
+//! Making a store agree with the tables' topic. Tables that the topic does not name are left alone.
+
+use std::error::Error;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+
+use jiff::Timestamp;
+use rdkafka::Message;
+
+use super::catalogue::{Catalogue, Marker, Part, Status, Subject, piece_key};
+use super::rows::unspool;
+use super::{CATALOGUE, ROWS};
+use crate::diagnostic::Diagnostic;
+use crate::kafka::failure::{Failure, Result};
+use crate::kafka::link::Link;
+use crate::kafka::replay::Replay;
+use crate::pipeline::Notice;
+use crate::tables::Store;
+
+/// How often it looks for news, and how long it waits after it could not take them in, in ticks.
+const LOOK_EVERY: u32 = 5;
+const RETRY_AFTER: u32 = 300;
+
+pub(in crate::kafka) struct Mirror<'a> {
+    link: &'a Link,
+    replay: Replay<'a>,
+    store: &'a Store,
+    /// Where the catalogue ended when the store last agreed with it.
+    agreed: Option<i64>,
+}
+
+impl<'a> Mirror<'a> {
+    pub fn new(link: &'a Link, group: &'a str, topic: &'a str, store: &'a Store) -> Result<Self> {
+        Ok(Self { link, replay: Replay::new(link, group, topic)?, store, agreed: None })
+    }
+
+    pub fn catch_up(&mut self) -> Result<()> {
+        loop {
+            let extent = self.replay.extent(CATALOGUE)?;
+            if self.agreed == Some(extent.end) {
+                return Ok(());
+            }
+            let mut catalogue = Catalogue::read(&self.replay, extent.clone(), &self.link.log)?;
+            // A key can be ignored only in a table that exists.
+            catalogue.0.sort_by_key(|(subject, _)| matches!(subject.part, Part::IgnoredKey(_)));
+            let outcome = self.apply(&catalogue);
+            // A load's rows may be deleted while it is read, but then the catalogue has moved on.
+            if outcome.is_ok() || self.replay.extent(CATALOGUE)?.end == extent.end {
+                outcome?;
+                self.agreed = Some(extent.end);
+            }
+        }
+    }
+
+    /// Runs until the worker stops. Events go on with the tables at hand if new ones cannot be had.
+    pub fn follow(&mut self) -> Result<()> {
+        while !self.link.is_stopping() {
+            match self.catch_up() {
+                Err(Failure::Lasting(problem)) => {
+                    let problem = format_args!("the old tables stay in use: {}", problem.message);
+                    self.link.log.notify(Notice::Problem(Diagnostic::warning(problem)));
+                    self.link.pause(RETRY_AFTER);
+                }
+                outcome => outcome?,
+            }
+            self.link.pause(LOOK_EVERY);
+        }
+        Ok(())
+    }
+
+    fn apply(&self, catalogue: &Catalogue) -> Result<()> {
+        let mut held = self.store.list()?;
+        for (Subject { table, part }, status) in &catalogue.0 {
+            let info = held.iter().find(|info| info.name == *table);
+            match part {
+                Part::Feed(feed) => {
+                    let loaded =
+                        info.and_then(|info| info.feeds.iter().find(|it| it.name == *feed));
+                    match (status, loaded.map(|it| it.loaded.as_millisecond())) {
+                        (Status::Loaded(marker), loaded) if loaded != Some(marker.loaded) => {
+                            self.load(table, feed, marker)?;
+                        }
+                        (Status::Removed, Some(_)) => self.store.remove(table, Some(feed))?,
+                        _ => continue,
+                    }
+                    held = self.store.list()?;
+                }
+                Part::IgnoredKey(key) => {
+                    let wanted = *status == Status::Ignored;
+                    if info.is_some_and(|info| info.ignored.contains(key) != wanted) {
+                        self.store.set_ignored(table, key, wanted)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&self, table: &str, feed: &str, marker: &Marker) -> Result<()> {
+        let failed = |cause: &dyn Error| {
+            let problem = format_args!("cannot mirror the feed `{feed}` of `{table}`: {cause}");
+            Failure::from(Diagnostic::error(problem))
+        };
+        let mut load = self.store.begin(table, feed)?;
+        let frame = self.download(marker, |cause| failed(&cause))?;
+        unspool(frame, &mut load).map_err(|cause| failed(&*cause))?;
+        let time = |millis| Timestamp::from_millisecond(millis).unwrap_or(Timestamp::MAX);
+        let rows = load.commit(time(marker.loaded), marker.expires.map(time))?;
+        self.link.log.tell(format_args!("{table}: mirrored the feed {feed}, rows: {rows}"));
+        Ok(())
+    }
+
+    fn download(&self, marker: &Marker, failed: impl Fn(io::Error) -> Failure) -> Result<File> {
+        let (mut file, mut pieces) =
+            (tempfile::tempfile_in(self.store.folder()).map_err(&failed)?, 0);
+        self.replay.read([(ROWS, marker.offsets.clone())].into(), |record| {
+            if let Some(piece) = record.payload()
+                && record.key() == Some(&piece_key(marker.load, pieces))
+            {
+                file.write_all(piece).map_err(&failed)?;
+                pieces += 1;
+            }
+            Ok(())
+        })?;
+        if pieces != marker.pieces {
+            return Err(failed(io::Error::other(
+                "its rows are gone from the topic; load it again",
+            )));
+        }
+        file.rewind().map(|()| file).map_err(failed)
+    }
+}

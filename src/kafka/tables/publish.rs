@@ -1,0 +1,208 @@
+//! Changing the tables of all workers.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use jiff::Timestamp;
+use siphasher::sip::SipHasher13;
+
+use super::catalogue::{Catalogue, Marker, Part, Status, Subject, encode, piece_key};
+use super::rows::Spool;
+use super::{CATALOGUE, Mirror, ROWS, create_topic};
+use crate::kafka::Cluster;
+use crate::kafka::failure::{Failure, Result};
+use crate::kafka::link::Link;
+use crate::kafka::replay::Replay;
+use crate::kafka::topics::Survey;
+use crate::kafka::writer::{Record, Writer};
+use crate::pipeline::Notice;
+use crate::tables::{Fields, Load, Store, TableError, ignored_key};
+
+const PIECE_BYTES: u64 = 512 << 10;
+
+/// How long sending a load may take, in milliseconds, unless the user says otherwise. For so long
+/// one that is killed holds up the next.
+const TRANSACTION_TIMEOUT: &str = "90000";
+
+/// The tables that every worker on a cluster mirrors. Its methods are like those of a [`Store`].
+pub struct SharedTables {
+    link: Link,
+    topic: String,
+    /// Each load goes here first, so that only what a store accepts is published.
+    rehearsal: Store,
+    _folder: tempfile::TempDir,
+}
+
+impl SharedTables {
+    /// Connects, and creates the tables' topic if need be.
+    pub fn open(
+        cluster: &Cluster,
+        notify: impl Fn(Notice) + Send + Sync + 'static,
+    ) -> Result<Self, TableError> {
+        let mut cluster = cluster.clone();
+        let timeout = cluster.properties.entry("transaction.timeout.ms".to_owned());
+        timeout.or_insert_with(|| TRANSACTION_TIMEOUT.to_owned());
+        let (link, folder) =
+            (Link::new(&cluster, || false, notify), tempfile::tempdir().map_err(no_room)?);
+        let rehearsal = Store::new(folder.path());
+        let tables = Self { link, topic: cluster.tables_topic, rehearsal, _folder: folder };
+        tables.attempt(|| create_topic(&mut Survey::new(&tables.link)?, &tables.topic))?;
+        Ok(tables)
+    }
+
+    /// The topic that holds them.
+    pub fn topic(&self) -> &str {
+        &self.topic
+    }
+
+    /// Mirrors all tables into a store that lasts as long as this does.
+    pub fn download(&self) -> Result<&Store, TableError> {
+        let (topic, store) = (&self.topic, &self.rehearsal);
+        self.attempt(|| Mirror::new(&self.link, topic, topic, store)?.catch_up()).map(|()| store)
+    }
+
+    /// Starts to replace one feed of a table. Nothing is sent until [`SharedLoad::commit`].
+    pub fn begin(&self, table: &str, feed: &str) -> Result<SharedLoad<'_>, TableError> {
+        Ok(SharedLoad {
+            tables: self,
+            rehearsal: self.rehearsal.begin(table, feed)?,
+            subject: Subject { table: table.to_owned(), part: Part::Feed(feed.to_owned()) },
+            spool: Spool::new().map_err(no_room)?,
+        })
+    }
+
+    /// Retires a key from all of a table's feeds, now and in later loads, or brings it back.
+    /// Tells whether that changed anything.
+    pub fn set_ignored(&self, table: &str, key: &str, ignored: bool) -> Result<bool, TableError> {
+        let subject =
+            Subject { table: table.to_owned(), part: Part::IgnoredKey(ignored_key(key)?) };
+        let status = if ignored { Status::Ignored } else { Status::Removed };
+        self.parts_of(table)?;
+        Ok(self.replace(&subject, |_, _| Ok(status.clone()))? != status)
+    }
+
+    /// Removes one feed, or else the table with all its feeds and ignored keys.
+    pub fn remove(&self, table: &str, feed: Option<&str>) -> Result<(), TableError> {
+        let mut parts = self.parts_of(table)?;
+        if let Some(feed) = feed {
+            parts.retain(|subject| subject.part == Part::Feed(feed.to_owned()));
+            if parts.is_empty() {
+                return Err(TableError::Refused(format!(
+                    "the table `{table}` has no feed `{feed}`"
+                )));
+            }
+        }
+        // The feeds go first, or an ignored key would match for a moment.
+        parts.sort();
+        parts.iter().try_for_each(|part| self.replace(part, |_, _| Ok(Status::Removed)).map(drop))
+    }
+
+    fn parts_of(&self, table: &str) -> Result<Vec<Subject>, TableError> {
+        let parts = self.attempt(|| self.catalogue(&self.replay()?))?.parts_of(table);
+        if parts.is_empty() {
+            let topic = &self.topic;
+            return Err(TableError::Refused(format!("the topic `{topic}` has no table `{table}`")));
+        }
+        Ok(parts)
+    }
+
+    /// Gives a subject the status that `write` gives, in one transaction, and tells the one it had.
+    fn replace(
+        &self,
+        subject: &Subject,
+        write: impl FnOnce(&Writer, &Replay<'_>) -> Result<Status>,
+    ) -> Result<Status, TableError> {
+        self.attempt(|| {
+            // Of two who change one subject, the later fences the earlier.
+            let key = encode(subject);
+            let id = format!("{}.{:016x}", self.topic, SipHasher13::new().hash(&key));
+            let (writer, replay) = (Writer::new(&self.link, &id, usize::MAX)?, self.replay()?);
+            let former = self.catalogue(&replay)?.status(subject).clone();
+            let status = encode(&write(&writer, &replay)?);
+            writer.send(self.record(CATALOGUE, &key).payload(&status))?;
+            if let Status::Loaded(Marker { load, pieces, .. }) = former {
+                (0..pieces)
+                    .try_for_each(|it| writer.send(self.record(ROWS, &piece_key(load, it))))?;
+            }
+            writer.commit().map(|()| former)
+        })
+    }
+
+    /// Sends a file in pieces, and tells how many there are.
+    fn send_pieces(&self, writer: &Writer, load: u64, file: &File) -> Result<u32> {
+        let (mut piece, mut pieces) = (Vec::new(), 0);
+        while file.take(PIECE_BYTES).read_to_end(&mut piece).map_err(no_room)? > 0 {
+            writer.send(self.record(ROWS, &piece_key(load, pieces)).payload(&piece))?;
+            piece.clear();
+            pieces += 1;
+        }
+        writer.drain();
+        Ok(pieces)
+    }
+
+    fn record<'a>(&'a self, partition: i32, key: &'a [u8]) -> Record<'a> {
+        Record::to(&self.topic).partition(partition).key(key)
+    }
+
+    fn replay(&self) -> Result<Replay<'_>> {
+        Replay::new(&self.link, &self.topic, &self.topic)
+    }
+
+    fn catalogue(&self, replay: &Replay<'_>) -> Result<Catalogue> {
+        Catalogue::read(replay, replay.extent(CATALOGUE)?, &self.link.log)
+    }
+
+    /// Unlike a worker, a command does not wait for ever.
+    fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T, TableError> {
+        work().map_err(|failure| {
+            let cause = match failure {
+                Failure::Lasting(problem) => problem.message,
+                Failure::Passing(reason) => self.link.log.redact(reason),
+                Failure::Stopped => unreachable!("nothing stops this link"),
+            };
+            TableError::File { path: self.topic.clone().into(), cause: cause.into() }
+        })
+    }
+}
+
+/// A feed on its way to all workers. Dropping it leaves their tables as they were.
+pub struct SharedLoad<'a> {
+    tables: &'a SharedTables,
+    subject: Subject,
+    rehearsal: Load<'a>,
+    spool: Spool,
+}
+
+impl SharedLoad<'_> {
+    /// Adds a row, as [`Load::push`] does.
+    pub fn push(&mut self, key: &str, fields: &Fields<'_>) -> Result<(), TableError> {
+        self.rehearsal.push(key, fields)?;
+        self.spool.push(key, fields).map_err(no_room)
+    }
+
+    /// Publishes the rows, as [`Load::commit`] stores them.
+    pub fn commit(
+        self,
+        loaded: Timestamp,
+        expires: Option<Timestamp>,
+    ) -> Result<usize, TableError> {
+        let rows = self.rehearsal.commit(loaded, expires)?;
+        let (file, load) = (self.spool.finish().map_err(no_room)?, fastrand::u64(..));
+        self.tables.replace(&self.subject, |writer, replay| {
+            let start = replay.extent(ROWS)?.end;
+            let pieces = self.tables.send_pieces(writer, load, &file)?;
+            Ok(Status::Loaded(Marker {
+                load,
+                pieces,
+                offsets: start..replay.extent(ROWS)?.end,
+                loaded: loaded.as_millisecond(),
+                expires: expires.map(|time| time.as_millisecond()),
+            }))
+        })?;
+        Ok(rows)
+    }
+}
+
+fn no_room(cause: io::Error) -> TableError {
+    TableError::File { path: std::env::temp_dir(), cause: cause.into() }
+}

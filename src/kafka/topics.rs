@@ -1,0 +1,179 @@
+//! Looking at the cluster's topics, and creating our own.
+
+use std::collections::BTreeMap;
+
+use pollster::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+
+use super::failure::{Failure, Result};
+use super::link::{Link, PATIENCE};
+use super::log::Log;
+use crate::diagnostic::Diagnostic;
+
+const DEFAULT_TRACKER_PARTITIONS: usize = 16;
+
+/// What our own topics take in one record: Kafka's default, whatever the brokers' is.
+pub(super) const INTERNAL_RECORD_BYTES: usize = 1_048_588;
+
+/// A topic that takes less could not be sure to take a rejection.
+const MIN_RECORD_BYTES: usize = 4096;
+
+/// More than the framing of one record in a batch of its own.
+const FRAMING: usize = 128;
+
+/// A topic that results are written to.
+#[derive(Clone, Debug)]
+pub(super) struct Output {
+    pub name: String,
+    pub partitions: i32,
+    /// The most that a record's key, headers and value may take.
+    pub room: usize,
+}
+
+/// The topics that bring each key to one worker, and keep its state.
+#[derive(Clone, Debug)]
+pub(super) struct TrackerTopics {
+    pub observations: String,
+    pub state: String,
+    pub partitions: usize,
+}
+
+/// The topics as they were a moment ago.
+pub(super) struct Survey<'l> {
+    link: &'l Link,
+    admin: AdminClient<Log>,
+    partitions: BTreeMap<String, usize>,
+}
+
+impl<'l> Survey<'l> {
+    pub fn new(link: &'l Link) -> Result<Self> {
+        let admin = link.client(&link.config())?;
+        let mut survey = Self { link, admin, partitions: BTreeMap::new() };
+        survey.refresh()?;
+        Ok(survey)
+    }
+
+    fn refresh(&mut self) -> Result<()> {
+        let metadata = self.link.metadata()?;
+        let topics = metadata.topics().iter().filter(|topic| !topic.partitions().is_empty());
+        self.partitions = topics.map(|it| (it.name().to_owned(), it.partitions().len())).collect();
+        Ok(())
+    }
+
+    /// Refuses a topic that does not exist.
+    pub fn partitions(&self, topic: &str) -> Result<usize, Diagnostic> {
+        self.partitions.get(topic).copied().ok_or_else(|| {
+            Diagnostic::error(format_args!("there is no topic `{topic}`"))
+                .help("create it, or let this user describe it")
+                .did_you_mean(topic, self.partitions.keys().map(String::as_str))
+        })
+    }
+
+    pub fn output(&self, topic: &str) -> Result<Output> {
+        let partitions = self.partitions(topic)? as i32;
+        let (limit, is_compacted) = self.describe(topic)?;
+        let unfit = |reason| Diagnostic::error(format_args!("cannot write to `{topic}`: {reason}"));
+        if is_compacted {
+            let problem = unfit("it is compacted, so it would keep only one event for each key");
+            return Err(problem.help("set its cleanup.policy to delete").into());
+        }
+        if limit < MIN_RECORD_BYTES {
+            let help = format_args!("set its max.message.bytes to {MIN_RECORD_BYTES} or more");
+            return Err(unfit("its limit on records is too low").help(help).into());
+        }
+        Ok(Output { name: topic.to_owned(), partitions, room: limit - FRAMING })
+    }
+
+    /// Creates them if need be. Their names end with the number of partitions that the keys were
+    /// spread over, so that a change cannot go unnoticed.
+    pub fn tracker_topics(&mut self, group: &str, wanted: Option<usize>) -> Result<TrackerTopics> {
+        let prefix = format!("{group}.sidereal-state-");
+        let counts = |survey: &Self| -> Vec<usize> {
+            let names = survey.partitions.keys();
+            names.filter_map(|name| name.strip_prefix(&prefix)?.parse().ok()).collect()
+        };
+        let partitions =
+            wanted.or(counts(self).first().copied()).unwrap_or(DEFAULT_TRACKER_PARTITIONS);
+        let refuse_others =
+            |survey: &Self| match counts(survey).iter().find(|it| **it != partitions) {
+                Some(other) => Err(repartitioned(&format!("{prefix}{other}"), *other, partitions)),
+                None => Ok(()),
+            };
+        let state = format!("{prefix}{partitions}");
+        let observations = format!("{group}.sidereal-observations-{partitions}");
+        refuse_others(self)?;
+        self.internal(&state, partitions, "compact")?;
+        self.internal(&observations, partitions, "delete")?;
+        // Another worker may have been doing the same, with another number.
+        refuse_others(self)?;
+        Ok(TrackerTopics { observations, state, partitions })
+    }
+
+    /// Makes sure of a topic of our own, whose records never expire.
+    pub fn internal(&mut self, topic: &str, partitions: usize, policy: &str) -> Result<()> {
+        if !self.partitions.contains_key(topic) {
+            self.create(topic, partitions, policy)?;
+        }
+        match self.partitions[topic] {
+            found if found == partitions => Ok(()),
+            found => Err(repartitioned(topic, partitions, found).into()),
+        }
+    }
+
+    fn create(&mut self, topic: &str, partitions: usize, policy: &str) -> Result<()> {
+        const BROKERS_DEFAULT: TopicReplication = TopicReplication::Fixed(-1);
+        let limit = INTERNAL_RECORD_BYTES.to_string();
+        let new = NewTopic::new(topic, partitions as i32, BROKERS_DEFAULT)
+            .set("cleanup.policy", policy)
+            .set("retention.ms", "-1")
+            .set("retention.bytes", "-1")
+            .set("max.message.bytes", &limit)
+            // The newest segment is neither compacted nor deleted, so it had better be small.
+            .set("segment.bytes", "52428800");
+        match block_on(self.admin.create_topics([&new], &options()))?.remove(0) {
+            Ok(_) | Err((_, Code::TopicAlreadyExists)) => {}
+            Err((_, code @ (Code::RequestTimedOut | Code::NotController))) => {
+                return Err(KafkaError::AdminOp(code).into());
+            }
+            Err((_, code)) => {
+                let problem = format_args!("cannot create the topic `{topic}`: {code}");
+                return Err(Diagnostic::error(problem).into());
+            }
+        }
+        // The brokers hear of it a little after the controller has answered.
+        for _ in 0..100 {
+            self.refresh()?;
+            if self.partitions.contains_key(topic) {
+                return Ok(());
+            }
+            self.link.pause(1);
+        }
+        Err(Failure::Passing(format!("the new topic `{topic}` has not appeared")))
+    }
+
+    /// A topic's limit on a batch of records, and whether it is compacted.
+    fn describe(&self, topic: &str) -> Result<(usize, bool)> {
+        let (resource, options) = (ResourceSpecifier::Topic(topic), options());
+        let request = self.admin.describe_configs([&resource], &options);
+        let settings = block_on(request)?.remove(0).map_err(KafkaError::AdminOp)?;
+        let setting = |name| settings.get(name)?.value.as_deref();
+        let Some(limit) = setting("max.message.bytes").and_then(|limit| limit.parse().ok()) else {
+            let problem = format_args!("cannot learn how large the records of `{topic}` may be");
+            return Err(Diagnostic::error(problem).help("allow this user DescribeConfigs").into());
+        };
+        Ok((limit, setting("cleanup.policy").is_some_and(|policy| policy.contains("compact"))))
+    }
+}
+
+pub(super) fn repartitioned(topic: &str, made_with: usize, now: usize) -> Diagnostic {
+    Diagnostic::error(format_args!(
+        "the topic `{topic}` was made with {made_with} partitions and cannot change to {now}, \
+         because keys would move away from their state"
+    ))
+    .help("keep the number, or stop all workers and delete sidereal's topics to start empty")
+}
+
+fn options() -> AdminOptions {
+    AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE))
+}

@@ -1,0 +1,238 @@
+//! The second stage: from observations to findings and state.
+//!
+//! State changes only after the transaction's records are claimed. So a rebalance, which can undo a
+//! transaction only before that, never leaves state to be undone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use pollster::block_on;
+use rdkafka::admin::{AdminClient, AdminOptions};
+use rdkafka::message::{BorrowedMessage, OwnedMessage};
+use rdkafka::{Message, Timestamp, TopicPartitionList};
+
+use super::failure::Result;
+use super::log::Log;
+use super::member::{Member, Seat, check_each};
+use super::outlet::Envelope;
+use super::records;
+use super::replay::{Replay, readable};
+use super::topics::repartitioned;
+use super::worker::Session;
+use super::writer::{Record, Writer};
+use crate::sensor::{Engine, Handle};
+use crate::track::State;
+
+/// The observations of one transaction.
+const TRANSACTION_BYTES: usize = 4 << 20;
+
+/// How often the observations that have been counted are deleted, and how long that may take.
+const PURGE_EVERY: Duration = Duration::from_secs(60);
+const PURGE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The state of a tracker that the rules do not have is kept for this long after its last change,
+/// since other workers may have other rules, and an edit may be taken back.
+const ORPHANS_KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// How many keys of such state one restoration of a partition deletes.
+const MAX_ORPHANS: usize = 100_000;
+
+/// Runs until the worker stops or something fails.
+pub(super) fn serve(session: &Session<'_>) -> Result<()> {
+    let group = format!("{}.sidereal-trackers", session.worker.group);
+    let seat = Seat {
+        group: &group,
+        topics: std::slice::from_ref(&session.trackers.observations),
+        worker: session.id,
+        room: session.outlet.room(),
+        // It reads no observations while it restores state.
+        max_poll_interval: "3600000",
+        pulse: session.metrics.trackers_pulse(),
+    };
+    let mut member = Member::join(session.link, seat)?;
+    let engine = session.engine.current();
+    let mut stage =
+        Stage { session, group: &group, handle: engine.handle(), engine, shards: BTreeMap::new() };
+    let (mut purged, mut purged_at) = (member.committed(), Instant::now());
+    loop {
+        let is_last = session.link.is_stopping();
+        if (is_last || purged_at.elapsed() >= PURGE_EVERY) && member.committed() != purged {
+            (purged, purged_at) = (member.committed(), Instant::now());
+            stage.purge(&purged)?;
+        }
+        if is_last {
+            return Ok(());
+        }
+        stage.transact(&mut member)?;
+    }
+}
+
+struct Stage<'s> {
+    session: &'s Session<'s>,
+    group: &'s str,
+    engine: Arc<Engine>,
+    handle: Handle,
+    /// By partition. Each is restored when its first observation comes.
+    shards: BTreeMap<i32, Shard>,
+}
+
+struct Shard {
+    state: State,
+    /// Keys to delete with the next transaction.
+    orphans: HashSet<Vec<u8>>,
+}
+
+impl Stage<'_> {
+    fn transact(&mut self, member: &mut Member) -> Result<()> {
+        for partition in member.rebalance()? {
+            self.shards.remove(&partition);
+        }
+        let states = || self.shards.values().map(|shard| &shard.state);
+        self.session
+            .metrics
+            .hold(states().map(State::keys).sum(), states().map(State::bytes).sum());
+
+        let mut taken = Vec::new();
+        member.open().0.fill(&mut taken, TRANSACTION_BYTES)?;
+        let packets: Vec<_> = taken.into_iter().map(|record| record.detach()).collect();
+        self.follow_rules();
+        self.restore(packets.iter().map(Message::partition))?;
+        if member.claim()? {
+            let mut rejected = 0;
+            for packet in &packets {
+                rejected += self.observe(packet, member.writer())?;
+            }
+            self.handle.rest();
+            self.save(member.writer())?;
+            member.commit()?;
+            self.session.metrics.count(self.handle.take_counters(), rejected);
+        }
+        Ok(())
+    }
+
+    fn follow_rules(&mut self) {
+        let current = self.session.engine.current();
+        if Arc::ptr_eq(&current, &self.engine) {
+            return;
+        }
+        // A tracker that is new here may have state from a worker that got the rules earlier.
+        let ids = |engine: &Engine| engine.plans().iter().map(|it| it.id).collect::<HashSet<_>>();
+        if ids(&current) != ids(&self.engine) {
+            self.shards.clear();
+        }
+        (self.handle, self.engine) = (current.handle(), current);
+    }
+
+    /// Reads the state of those of these partitions that it does not hold.
+    fn restore(&mut self, partitions: impl Iterator<Item = i32>) -> Result<()> {
+        let Session { link, trackers, worker, metrics, .. } = self.session;
+        let missing: HashSet<_> = partitions.filter(|it| !self.shards.contains_key(it)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let (replay, started) = (Replay::new(link, self.group, &trackers.state)?, Instant::now());
+        let mut ranges = BTreeMap::new();
+        for &partition in &missing {
+            if partition as usize >= trackers.partitions {
+                let now = partition as usize + 1;
+                return Err(repartitioned(&trackers.observations, trackers.partitions, now).into());
+            }
+            // The share is fixed, so that no key has to leave because another worker has died.
+            let state = State::journaled(worker.state_memory / trackers.partitions);
+            self.shards.insert(partition, Shard { state, orphans: HashSet::new() });
+            ranges.insert(partition, replay.extent(partition)?);
+        }
+        let (pulse, mut evicted) = (metrics.trackers_pulse(), 0);
+        replay.read(ranges, |record| {
+            pulse.iter().for_each(|pulse| pulse.beat());
+            let shard = self.shards.get_mut(&record.partition()).expect("it was just added");
+            evicted += shard.restore(&self.engine, record, &link.log)?;
+            Ok(())
+        })?;
+        if evicted > 0 {
+            link.log.warn("memory", "the saved keys do not all fit; raise `--state-memory`");
+        }
+        let keys: usize = missing.iter().map(|it| self.shards[it].state.keys()).sum();
+        if keys > 0 {
+            let (group, seconds) = (self.group, started.elapsed().as_secs_f64());
+            link.log.tell(format_args!("{group}: restored {keys} keys in {seconds:.1} s"));
+        }
+        Ok(())
+    }
+
+    /// Counts a record's observations, and tells how many findings were rejected.
+    fn observe(&mut self, packet: &OwnedMessage, writer: &Writer) -> Result<u64> {
+        let Session { link, outlet, .. } = self.session;
+        let shard = self.shards.get_mut(&packet.partition()).expect("it has been restored");
+        let observations = readable(records::unpack(packet.payload()), packet, &link.log)?;
+        let (mut finding, mut rejected) = (Vec::new(), 0);
+        for observation in observations.iter().flatten() {
+            finding.clear();
+            if self.engine.tracker_of(observation.key()).is_none() {
+                link.log.warn(
+                    "rules",
+                    "left out observations for a tracker that is not in these rules",
+                );
+            } else if let Some(outcome) =
+                self.handle.observe(&mut shard.state, observation, &mut finding)
+            {
+                let (envelope, result) = (Envelope::bare(packet), (&*finding, outcome.is_alert));
+                rejected += u64::from(!outlet.deliver(writer, envelope, result, &finding)?);
+            }
+        }
+        Ok(rejected)
+    }
+
+    fn save(&mut self, writer: &Writer) -> Result<()> {
+        let mut sent = Ok(());
+        for (partition, shard) in &mut self.shards {
+            let mut send = |key: &[u8], state: Option<&[u8]>| {
+                if sent.is_ok() {
+                    let key = records::versioned(key);
+                    let record = Record::to(&self.session.trackers.state).partition(*partition);
+                    sent = writer.send(Record { payload: state, ..record.key(&key) });
+                }
+            };
+            std::mem::take(&mut shard.orphans).iter().for_each(|key| send(key, None));
+            shard.state.take_changes(send);
+        }
+        sent
+    }
+
+    /// Observations never expire, since none may be lost however long the workers are away.
+    fn purge(&self, before: &TopicPartitionList) -> Result<()> {
+        let link = self.session.link;
+        let admin: AdminClient<Log> = link.client(&link.config())?;
+        let options = AdminOptions::new().request_timeout(Some(PURGE_PATIENCE));
+        let deleted = block_on(admin.delete_records(before, &options));
+        if let Err(error) = deleted.and_then(|partitions| check_each(&partitions))
+            && before.count() > 0
+        {
+            link.log.warn("purge", format_args!("cannot delete counted observations: {error}"));
+        }
+        Ok(())
+    }
+}
+
+impl Shard {
+    /// Tells how many other keys had to leave.
+    fn restore(&mut self, engine: &Engine, record: &BorrowedMessage<'_>, log: &Log) -> Result<u64> {
+        let Some(key) = readable(records::unversioned(record.key()), record, log)? else {
+            return Ok(0);
+        };
+        if engine.tracker_of(key).is_some() {
+            let evicted = engine.restore(&mut self.state, key, record.payload());
+            return Ok(readable(evicted, record, log)?.unwrap_or(0));
+        }
+        let age = Timestamp::now().to_millis().zip(record.timestamp().to_millis());
+        let is_old = age
+            .is_some_and(|(now, then)| now.saturating_sub(then) > ORPHANS_KEPT.as_millis() as i64);
+        if !is_old || record.payload().is_none() {
+            self.orphans.remove(key);
+        } else if self.orphans.len() < MAX_ORPHANS {
+            self.orphans.insert(key.to_vec());
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,100 @@
+//! A producer that always has a transaction open. The brokers learn of it with its first record.
+
+use std::thread;
+use std::time::Duration;
+
+use rdkafka::TopicPartitionList;
+use rdkafka::consumer::ConsumerGroupMetadata;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
+
+use super::failure::Result;
+use super::link::{Link, PATIENCE};
+use super::log::Log;
+use super::topics::INTERNAL_RECORD_BYTES;
+
+const MOMENT: Duration = Duration::from_millis(1);
+
+/// How long a writer that is dropped tries to abort. The brokers do it later in any case.
+const FAREWELL: Duration = Duration::from_secs(2);
+
+pub(super) type Record<'a> = BaseRecord<'a, [u8], [u8]>;
+
+pub(super) struct Writer(ThreadedProducer<Log>);
+
+impl Writer {
+    /// Fences any earlier writer with this `id`, and settles its last transaction. `room` is the
+    /// least that any of the topics takes.
+    pub fn new(link: &Link, id: &str, room: usize) -> Result<Self> {
+        let mut config = link.config();
+        // librdkafka does not split a batch that turns out to be too large.
+        let wanted = config.get("batch.size").and_then(|size| size.parse().ok());
+        let batch = wanted.unwrap_or(usize::MAX).min(room).min(INTERNAL_RECORD_BYTES - 1024);
+        config.set("batch.size", batch.to_string()).set("message.max.bytes", "1000000000");
+        config.set("transactional.id", id).set("delivery.report.only.error", "true");
+        let producer: ThreadedProducer<Log> = link.client(&config)?;
+        producer.init_transactions(PATIENCE)?;
+        producer.begin_transaction()?;
+        Ok(Self(producer))
+    }
+
+    /// Waits while the queue is full. Records time out with their transaction, which ends the wait.
+    #[inline]
+    pub fn send(&self, mut record: Record<'_>) -> Result<()> {
+        loop {
+            record = match self.0.send(record) {
+                Ok(()) => return Ok(()),
+                Err((KafkaError::MessageProduction(Code::QueueFull), record))
+                    if self.0.in_flight_count() > 0 =>
+                {
+                    record
+                }
+                // The transaction has failed already, and only a commit tells why.
+                Err((error @ KafkaError::MessageProduction(Code::State), _)) => {
+                    self.drain();
+                    return Err(self.0.commit_transaction(PATIENCE).err().unwrap_or(error).into());
+                }
+                Err((error, _)) => return Err(error.into()),
+            };
+            thread::sleep(MOMENT);
+        }
+    }
+
+    /// Adds a consumer's offsets to the transaction. If its group has since moved on to another
+    /// generation, aborts and gives false.
+    pub fn add_offsets(
+        &self,
+        offsets: &TopicPartitionList,
+        group: &ConsumerGroupMetadata,
+    ) -> Result<bool> {
+        match self.0.send_offsets_to_transaction(offsets, group, PATIENCE) {
+            Err(KafkaError::Transaction(error))
+                if matches!(error.code(), Code::IllegalGeneration | Code::RebalanceInProgress) =>
+            {
+                self.0.abort_transaction(PATIENCE)?;
+                self.0.begin_transaction()?;
+                Ok(false)
+            }
+            added => Ok(added.map(|()| true)?),
+        }
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.drain();
+        self.0.commit_transaction(PATIENCE)?;
+        Ok(self.0.begin_transaction()?)
+    }
+
+    /// Waits until all that was sent has arrived or failed. rdkafka's flush takes 100 ms at least.
+    pub fn drain(&self) {
+        while self.0.in_flight_count() > 0 && self.0.client().fatal_error().is_none() {
+            thread::sleep(MOMENT);
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = self.0.abort_transaction(FAREWELL);
+    }
+}
