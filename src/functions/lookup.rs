@@ -1,8 +1,8 @@
 //! Looking things up in tables.
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::eval::{Arity, CallSite, Expr, Frame, Omittable, Param, builtins};
-use crate::resources::{TableDeclaration, TableId};
+use crate::resources::TableId;
 use crate::tables::Table;
 use crate::value::{Arena, Result, Value};
 
@@ -10,6 +10,7 @@ builtins!(
     /// Gives the row of `table` with this key, or null. A number matches its text. An address
     /// matches any spelling of it, or else the longest network that holds it. A list gives the row
     /// of its first item that has one.
+    #[example("LOOKUP('assets', '10.0.0.9')['role']", r#""backup""#)]
     #[example("LOOKUP('assets', '192.0.2.200')", "null")]
     #[refused("LOOKUP(TO_LOWER(kind), 'a')", "must be constant")]
     #[effect(Reads)]
@@ -21,6 +22,7 @@ builtins!(
     /// `LOOKUP`, but ignores case and a final dot, tries a host's parent domains, and tries the host
     /// of a URL or of `host:port`. A `host:port` row needs that port. The row gains `indicator`, the
     /// key that matched, and `feeds`, all that list it.
+    #[example("INDICATOR('threat', 'https://www.BAD.example/a')['indicator']", r#""bad.example""#)]
     #[example("INDICATOR('threat', 'https://www.example.com/', 443)", "null")]
     #[effect(Reads)]
     fn INDICATOR<'a>(
@@ -36,6 +38,7 @@ builtins!(
 
     /// Gives the row that `LOOKUP(kind, key)` would, or an empty map. A table that was never loaded
     /// is empty. Metron's HBase table and column family may follow, and are ignored.
+    #[example("ENRICHMENT_GET('assets', '10.0.0.9')['role']", r#""backup""#)]
     #[example("ENRICHMENT_GET('assets', '192.0.2.200', 'enrichment', 't')", "{}")]
     #[effect(Reads)]
     fn ENRICHMENT_GET<'a>(
@@ -52,7 +55,7 @@ builtins!(
 
     /// Tells whether `LOOKUP(kind, key)` would find a row. A table that was never loaded is empty.
     /// Metron's HBase table and column family may follow, and are ignored.
-    #[example("ENRICHMENT_EXISTS('threat', '192.0.2.200', 'threatintel', 't')", "false")]
+    #[example("ENRICHMENT_EXISTS('threat', '203.0.113.9', 'threatintel', 't')", "true")]
     #[effect(Reads)]
     fn ENRICHMENT_EXISTS<'a>(
         kind: Kind<'a>,
@@ -78,7 +81,7 @@ impl<'a> Param<'a> for Named<'a> {
             let problem = Diagnostic::error("the name of a table must be constant text");
             return Err(problem.at(&span).help("write it in quotes, such as 'assets'"));
         };
-        Ok(need(site, name, span, false))
+        Ok(site.needs.tables.add_named(name, site.tables, span, false))
     }
 
     #[inline(always)]
@@ -101,7 +104,12 @@ impl<'a> Param<'a> for Kind<'a> {
     fn plan(site: &mut CallSite<'_>) -> Result<KindPlan, Diagnostic> {
         let (name, span) = site.next()?;
         if let Some(Value::Text(name)) = name.as_constant() {
-            return Ok(KindPlan::Constant(need(site, name, span, true)));
+            return Ok(KindPlan::Constant(site.needs.tables.add_named(
+                name,
+                site.tables,
+                span,
+                true,
+            )));
         }
         let needs = &mut site.needs.tables;
         needs.add_whole_store();
@@ -123,14 +131,6 @@ impl<'a> Param<'a> for Kind<'a> {
         };
         Ok(table.map(Self))
     }
-}
-
-/// Asks for the sensor's table of this name, or else for the stored one.
-fn need(site: &mut CallSite<'_>, name: &str, span: Span, optional: bool) -> TableId {
-    let declared = site.tables.iter().find(|table| table.name == name).cloned();
-    let stored =
-        || TableDeclaration { name: name.to_owned(), file: None, key: None, optional, span };
-    site.needs.tables.add(declared.unwrap_or_else(stored))
 }
 
 /// An argument that may be left out, and is never evaluated.

@@ -1,6 +1,6 @@
 //! The tables of a snapshot.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,6 +32,8 @@ pub(crate) struct TableNeeds {
     tables: Vec<TableDeclaration>,
     /// Whether some rule computes a table's name.
     whole_store: bool,
+    /// The names that the rules declare, whether or not they use them.
+    declared: BTreeSet<String>,
 }
 
 impl TableNeeds {
@@ -46,6 +48,22 @@ impl TableNeeds {
             self.tables[position] = table;
         }
         TableId(position)
+    }
+
+    /// Asks for the declared table of this name, or else for the stored one.
+    pub fn add_named(
+        &mut self,
+        name: &str,
+        declared: &[TableDeclaration],
+        span: Span,
+        optional: bool,
+    ) -> TableId {
+        let table =
+            declared.iter().find(|table| table.name == name).cloned().unwrap_or_else(|| {
+                self.declared.extend(declared.iter().map(|table| table.name.clone()));
+                TableDeclaration { name: name.to_owned(), file: None, key: None, optional, span }
+            });
+        self.add(table)
     }
 
     /// Asks for every stored table, to be found by name.
@@ -131,7 +149,7 @@ impl Tables {
     ) -> Result<Self, Diagnostics> {
         let store = needs.uses_store().then(|| settings.table_store()).transpose();
         let store = store.map_err(Diagnostic::error)?;
-        let mut loader = Loader { settings, previous, warnings };
+        let mut loader = Loader { needs, settings, previous, warnings };
 
         // Files come first, so that the store is not locked while they are read.
         let from_files: Vec<_> = (needs.tables.iter())
@@ -237,6 +255,7 @@ fn table_of(name: &str, rows: Value<'_>) -> Result<Table> {
 }
 
 struct Loader<'a> {
+    needs: &'a TableNeeds,
     settings: &'a Settings,
     previous: &'a Tables,
     warnings: &'a mut Vec<Diagnostic>,
@@ -302,9 +321,9 @@ impl Loader<'_> {
             );
             let problem =
                 Diagnostic::error(format_args!("the store at {store} has no table `{name}`"));
-            return Err(problem
-                .help(fix)
-                .did_you_mean(name, view.tables.keys().map(String::as_str)));
+            let known =
+                view.tables.keys().chain(&self.needs.declared).filter(|other| *other != name);
+            return Err(problem.help(fix).did_you_mean(name, known.map(String::as_str)));
         }
         self.unless_unchanged(table, stored_version(view, name), |warn| {
             let Some(current) = current else {

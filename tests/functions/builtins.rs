@@ -31,13 +31,13 @@ pub fn functions() -> impl Iterator<Item = &'static Function> {
     BUILTINS.iter().flat_map(|(_, functions)| *functions)
 }
 
-/// Compiles offline, with the sample GeoIP databases and no store.
+/// Compiles offline, with the sample GeoIP databases and a small store.
 pub fn compile(source: &str) -> Result<Expression, String> {
     let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("rules/samples");
     let mut config = Config::default();
     config.settings.offline = true;
     config.settings.geoip = vec![samples.join("city.mmdb"), samples.join("asn.mmdb")];
-    config.settings.store = Some(Path::new(env!("CARGO_TARGET_TMPDIR")).join("no-store"));
+    config.settings.store = Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-v1"));
     Expression::compile(source, &config).map_err(|problems| problems.to_string())
 }
 

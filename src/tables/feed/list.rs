@@ -7,6 +7,25 @@ use super::indicator::is_indicator;
 use super::window::{Window, lines};
 use super::{Sink, Stop};
 
+/// What is left of a list of indicators that has none today.
+const HEADINGS: [&str; 6] = ["indicator", "ip", "domain", "host", "url", "hash"];
+
+/// What a server says in plain text in place of a feed.
+const ERROR_WORDS: [&str; 12] = [
+    "error",
+    "not found",
+    "unauthorized",
+    "forbidden",
+    "denied",
+    "invalid ",
+    "unavailable",
+    "bad gateway",
+    "timed out",
+    "too many requests",
+    "limit exceeded",
+    "try again",
+];
+
 /// Tells whether a trimmed line is empty, a comment, or a note to the program that opens the file.
 #[inline]
 pub(super) fn is_remark(line: &str) -> bool {
@@ -114,20 +133,22 @@ fn is_heading(line: &str) -> bool {
 
 /// Nothing but the name of the key tells a heading from other text.
 fn headings_of_texts(sample: &[&str], key: Option<&str>) -> Result<usize, Stop> {
+    let position = |name| sample.iter().position(|line| is_same_name(unquoted(line), name));
     match (key, sample) {
-        (None, [only]) if only.contains(' ') => Err(Stop::Unfit(format!(
-            "it holds only the words `{only:.80}`; did its download fail? `--key 1` takes them as a key"
-        ))),
+        (None, [first, ..]) if is_error_message(sample) => Err(Stop::error_message(first)),
+        (None, [_]) => Ok(usize::from(HEADINGS.iter().any(|name| position(name).is_some()))),
         (None | Some("1"), _) | (_, []) => Ok(0),
-        (Some(key), [first, ..]) => {
-            match sample.iter().position(|line| is_same_name(unquoted(line), key)) {
-                Some(heading) => Ok(heading + 1),
-                None => Err(Stop::Unfit(format!(
-                    "it has no column `{key}`; its one column starts with `{first:.80}`"
-                ))),
-            }
-        }
+        (Some(key), [first, ..]) => position(key).map(|heading| heading + 1).ok_or_else(|| {
+            Stop::Unfit(format!(
+                "it has no column `{key}`; its one column starts with `{first:.80}`"
+            ))
+        }),
     }
+}
+
+fn is_error_message(sample: &[&str]) -> bool {
+    let text = sample.join(" ").to_lowercase();
+    sample.len() <= 5 && ERROR_WORDS.iter().any(|words| text.contains(words))
 }
 
 fn read_line(kind: Kind, number: usize, line: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {

@@ -54,6 +54,12 @@ enum Stop {
     Taker(TableError),
 }
 
+impl Stop {
+    fn error_message(said: &str) -> Self {
+        Self::Unfit(format!("it is an error message, not a feed: {said:.200}"))
+    }
+}
+
 /// The name that a feed has by default: that of its file, compressed or not.
 pub fn feed_name(path: &Path) -> String {
     let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();

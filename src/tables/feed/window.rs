@@ -5,7 +5,7 @@ use std::io::BufRead;
 use super::Stop;
 
 /// How much a reader can look ahead without asking, and how much the format is told from.
-const LOOK_AHEAD_BYTES: usize = 256 << 10;
+pub(super) const LOOK_AHEAD_BYTES: usize = 256 << 10;
 
 /// The longest line, or JSON item such as a MISP event.
 const MAX_BYTES: usize = 64 << 20;

@@ -100,7 +100,9 @@ impl<'a> Sample<'a> {
         let titles =
             titles.take(MAX_TITLE_ROWS).take_while(|row| !is_indicator(&row.cells[0])).count();
         let body = &self.rows[titles..];
-        let split = body.iter().filter(|row| row.cells.len() > 1).count();
+        let is_in_brackets = |cell: &str| cell.rfind('(') > cell.rfind(')');
+        let split =
+            body.iter().filter(|row| row.cells.len() > 1 && !is_in_brackets(&row.cells[0])).count();
         let is_adblock =
             self.dialect.delimiter == b'|' && body.iter().all(|row| !row.has(0) && !row.has(1));
         body.first().is_some_and(|first| first.cells.len() > 1)
@@ -121,9 +123,7 @@ impl<'a> Sample<'a> {
         };
 
         // The first column of an export is often an index with no name.
-        let is_used = |column: &usize| {
-            self.rows.iter().filter(|row| row.has(*column)).count() * 2 > self.rows.len()
-        };
+        let is_used = |column: &usize| self.rows.iter().any(|row| row.has(*column));
         let used: Vec<_> = (1..self.width).filter(is_used).collect();
         let fullest = above.iter().rev().max_by_key(|row| row.filled());
         let complete =

@@ -6,10 +6,10 @@
 use std::borrow::Cow;
 
 use crate::tables::feed::list::is_remark;
-use crate::tables::feed::window::line_length;
+use crate::tables::feed::window::{LOOK_AHEAD_BYTES, line_length};
 
-/// How many lines one row may span.
-const MAX_ROW_LINES: usize = 100;
+/// How many cells of a row may span lines. It bounds how often broken text is read again.
+const MAX_TALL_CELLS: usize = 16;
 
 pub(super) type Cells<'a> = Vec<Cow<'a, str>>;
 
@@ -48,7 +48,7 @@ impl Dialect {
     /// Reads cells up to `end`, which moves on whenever a line ends within quotes.
     #[inline]
     pub(super) fn cells(self, text: &str, mut end: usize) -> Option<(Cells<'_>, usize)> {
-        let (mut cells, mut at, mut spare_lines) = (Vec::with_capacity(8), 0, MAX_ROW_LINES - 1);
+        let (mut cells, mut at, mut tall_cells) = (Vec::with_capacity(8), 0, 0);
         let stop = |from: usize, end: usize| {
             let found = text.as_bytes()[from..end].iter().position(|byte| *byte == self.delimiter);
             found.map_or(end, |offset| from + offset)
@@ -60,15 +60,23 @@ impl Dialect {
                 Cow::from(if plain == "-" { "" } else { plain })
             } else if plain.starts_with('"') {
                 let open = at + text[at..].find('"')? + 1;
-                let spare_before = spare_lines;
-                let close = closing_quote(text, open, &mut end, &mut spare_lines)?;
+                let close = closing_quote(
+                    &text.as_bytes()[..end.max(LOOK_AHEAD_BYTES).min(text.len())],
+                    open,
+                )?;
+                let is_tall = close >= end;
+                if is_tall {
+                    end = close + line_length(&text[close..]);
+                    tall_cells += 1;
+                }
                 next = stop(close + 1, end);
                 let inside = text[open..close].trim();
                 match text[close + 1..next].trim() {
+                    _ if tall_cells > MAX_TALL_CELLS => return None,
                     "" if inside.contains('"') => inside.replace("\"\"", "\"").into(),
                     "" => inside.into(),
                     // The quotes are part of the text, as in `"C:\a.exe" -x`.
-                    _ if spare_lines == spare_before => text[at..next].trim().into(),
+                    _ if !is_tall => text[at..next].trim().into(),
                     _ => return None,
                 }
             } else {
@@ -82,21 +90,12 @@ impl Dialect {
     }
 }
 
-fn closing_quote(
-    text: &str,
-    mut at: usize,
-    end: &mut usize,
-    spare_lines: &mut usize,
-) -> Option<usize> {
+fn closing_quote(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
-        match memchr::memchr(b'"', &text.as_bytes()[at..*end]) {
-            Some(offset) if text[at + offset + 1..].starts_with('"') => at += offset + 2,
-            Some(offset) => return Some(at + offset),
-            None => {
-                *spare_lines = spare_lines.checked_sub(1)?;
-                at = *end;
-                *end += line_length(&text[at..]);
-            }
+        at += memchr::memchr(b'"', &text[at..])?;
+        if text.get(at + 1) != Some(&b'"') {
+            return Some(at);
         }
+        at += 2;
     }
 }

@@ -21,7 +21,8 @@ const WRAPPERS: [&str; 3] = ["objects", "response", "list"];
 const EVENT_PARTS: [&str; 3] = ["Event", "Attribute", "Object"];
 
 /// What a server answers with in place of a feed.
-const ERROR_PARTS: [&str; 6] = ["error", "errors", "message", "detail", "status", "code"];
+const ERROR_PARTS: [&str; 7] =
+    ["error", "errors", "message", "detail", "status", "code", "documentation_url"];
 
 /// Tells JSON from a list that starts with `[2001:db8::1]:443` or a GUID in braces.
 pub(super) fn starts_here(line: &str) -> bool {
@@ -152,7 +153,7 @@ impl Shape {
                 && (member.start[1..].trim_start().starts_with('{') || !any(&is_value))
         }) {
             Self::Wrapper { is_known: false }
-        } else if any(&is_value) && !any(&|member| member.name == "message") {
+        } else if any(&is_value) {
             Self::Item
         } else {
             Self::KeyToRow
@@ -183,9 +184,7 @@ fn read_documents(
             })?,
             Shape::Error => {
                 let said = head.split_whitespace().take(40).collect::<Vec<_>>().join(" ");
-                return Err(Stop::Unfit(format!(
-                    "it is an error message, not a feed: {said:.200}"
-                )));
+                return Err(Stop::error_message(&said));
             }
         }
     }

@@ -1,0 +1,158 @@
+//! `LOOKUP`, `INDICATOR` and Metron's functions, on a table from a file and on a stored one alike.
+
+use serde_json::{Value, json};
+
+use crate::Scratch;
+
+const TABLE: &str = "key,name
+192.0.2.0/24,wide
+192.0.2.128/25,narrow
+192.0.2.200,host
+2001:DB8::/32,six
+198.51.100.1:8443,socket
+[2001:db9::1]:443,socket six
+Bad.Example,domain
+deep.bad.example,subdomain
+co.uk,suffix
+github.io,private suffix
+c2.example:8080,service
+https://good.example/Payload,url
+other.example/x.exe,bare url
+443,number
+";
+
+/// Checks the name of the row that each call finds.
+#[track_caller]
+fn check(function: &str, cases: &[(&str, Option<&str>)]) {
+    let calls: Vec<_> = cases
+        .iter()
+        .map(|(arguments, _)| format!("{function}('t', {arguments})['name']"))
+        .collect();
+    for declaration in ["", "table t from \"t.csv\""] {
+        let scratch = Scratch::new();
+        scratch.write("t.csv", TABLE);
+        if declaration.is_empty() {
+            scratch.run(&["table", "load", "t", "t.csv"]).succeeds();
+        }
+        scratch.write(
+            "s.stellar",
+            format!("sensor s\n{declaration}\nenrich {{ x := [{}] }}", calls.join(", ")),
+        );
+        let output = scratch
+            .pipe(&["run", "--rules", "s.stellar", "--sensor", "s"], "{}\n")
+            .succeeds()
+            .events();
+        for (position, (arguments, wanted)) in cases.iter().enumerate() {
+            assert_eq!(output[0]["x"][position], json!(wanted), "{function} of {arguments}");
+        }
+    }
+}
+
+#[test]
+fn lookup_finds_the_key_or_the_longest_network() {
+    check(
+        "LOOKUP",
+        &[
+            ("'192.0.2.1'", Some("wide")),
+            ("'192.0.2.129'", Some("narrow")),
+            ("'192.0.2.200'", Some("host")),
+            ("'::ffff:c000:2c8'", Some("host")),
+            ("'192.0.2.192/26'", Some("narrow")),
+            ("'192.0.0.0/16'", None),
+            ("'192.0.3.1'", None),
+            ("'2001:0db8:0::9'", Some("six")),
+            ("'198.51.100.1'", None),
+            ("'Bad.Example'", Some("domain")),
+            ("'bad.example'", None),
+            ("'www.Bad.Example'", None),
+            ("443", Some("number")),
+            ("443.0", Some("number")),
+            ("missing", None),
+            ("''", None),
+        ],
+    );
+}
+
+#[test]
+fn indicator_covers_parents_urls_and_ports() {
+    check(
+        "INDICATOR",
+        &[
+            ("'BAD.example.'", Some("domain")),
+            ("'a.b.bad.example'", Some("domain")),
+            ("'a.deep.bad.example'", Some("subdomain")),
+            ("'notbad.example'", None),
+            ("'bad.example.org'", None),
+            ("'shop.co.uk'", None),
+            ("'kim.github.io'", None),
+            ("'https://user:pw@www.bad.example:8/a?b'", Some("domain")),
+            ("'https://bad.example@good.example/'", None),
+            ("'https://good.example/bad.example'", None),
+            ("'https://good.example/payload'", Some("url")),
+            ("'http://other.example/x.exe'", Some("bare url")),
+            ("'http://[2001:db8::5]:80/'", Some("six")),
+            ("'bad.example:81'", Some("domain")),
+            ("'192.0.2.200:81'", Some("host")),
+            ("'198.51.100.1'", None),
+            ("'198.51.100.1', 443", None),
+            ("'198.51.100.1', '8443'", Some("socket")),
+            ("'::ffff:198.51.100.1', 8443", Some("socket")),
+            ("'https://[2001:db9::1]/'", Some("socket six")),
+            ("'www.c2.example:8080'", Some("service")),
+            ("'c2.example'", None),
+            ("'192.0.2.1', '-'", Some("wide")),
+            ("'192.0.2.1', missing", Some("wide")),
+            ("['good.example', null, '192.0.2.1', 'bad.example']", Some("wide")),
+            ("missing", None),
+        ],
+    );
+}
+
+#[test]
+fn a_long_url_is_matched_whole() {
+    let (scratch, url) = (Scratch::new(), format!("https://a.example/{}", "x".repeat(20_000)));
+    scratch.load("f", format!("{url}1\n"), &[]).succeeds();
+    assert_eq!(scratch.indicator(&format!("{url}1")), format!("{url}1"));
+    assert_eq!(scratch.indicator(&format!("{url}2")), Value::Null);
+}
+
+#[test]
+fn metrons_functions_take_any_table_name() {
+    let scratch = Scratch::new();
+    scratch.load("f.json", r#"{"192.0.2.0/24": {}, "a": {"n": 1}}"#, &[]).succeeds();
+    let calls = "[ENRICHMENT_EXISTS('t', '192.0.2.1', 'threatintel', 't'), ENRICHMENT_GET('t', 'b'), \
+                 ENRICHMENT_GET(kind, 'a'), ENRICHMENT_GET(other, 'a'), ENRICHMENT_EXISTS(missing, 'a')]";
+    let done =
+        scratch.run(&["eval", calls, "--event", r#"{"kind": "t", "other": "u"}"#]).succeeds();
+    assert_eq!(done.events(), [json!([true, {}, {"n": 1}, {}, false])]);
+}
+
+#[test]
+fn an_unknown_table_stops_the_start_unless_it_is_optional() {
+    let scratch = Scratch::new();
+    scratch.write("f", "a.example\n");
+    scratch.run(&["table", "load", "threat", "f"]).succeeds();
+    let run = |declaration: &str, call: &str| {
+        scratch.write(
+            "s.stellar",
+            format!("sensor s\n{declaration}\nenrich {{ x := [{call}, {call}] }}"),
+        );
+        scratch.pipe(&["run", "--rules", "s.stellar", "--sensor", "s"], "{}\n{}\n")
+    };
+    run("", "LOOKUP('thraet', a)")
+        .fails(2, "the store at store has no table `thraet`")
+        .fails(2, "did you mean `threat`?");
+    run("table assets from \"f\"", "LOOKUP('asets', a)").fails(2, "did you mean `assets`?");
+    run("table u from \"gone.csv\"", "LOOKUP('u', a)").fails(2, "cannot read");
+    scratch.write("empty.csv", "ip,owner\n");
+    for (declaration, call) in [
+        ("table u optional", "INDICATOR('u', a)"),
+        ("table u from \"empty.csv\"", "LOOKUP('u', a)"),
+        ("", "ENRICHMENT_GET('u', a)"),
+    ] {
+        assert_eq!(
+            run(declaration, call).succeeds().stderr.matches("the table `u` is empty").count(),
+            1
+        );
+    }
+}

@@ -1,0 +1,118 @@
+//! Seeded random feeds and damage.
+
+use std::net::Ipv4Addr;
+
+use fastrand::Rng;
+use ipnet::Ipv4Net;
+use jiff::Timestamp;
+use sidereal::tables::{Store, Table};
+use sidereal::{Arena, Value};
+
+use crate::{Scratch, read, rows};
+
+fn store_numbered(store: &Store, keys: impl Iterator<Item = String>) -> Table {
+    let mut load = store.begin("t", "f").unwrap();
+    keys.zip(0..).for_each(|(key, n)| load.push(&key, &[("n", Value::Int(n))]).unwrap());
+    load.commit(Timestamp::now(), None).unwrap();
+    store.table("t").unwrap()
+}
+
+#[test]
+fn the_longest_network_is_the_one_that_a_scan_finds() {
+    let (mut rng, scratch, arena) = (Rng::with_seed(1), Scratch::new(), Arena::default());
+    let address = |rng: &mut Rng| Ipv4Addr::from(rng.u32(10 << 24..(10 << 24) + 100_000));
+    let networks: Vec<_> =
+        (0..1000).map(|_| Ipv4Net::new(address(&mut rng), rng.u8(22..=32)).unwrap()).collect();
+    let table =
+        store_numbered(&Store::new(scratch.path("store")), networks.iter().map(Ipv4Net::to_string));
+    for _ in 0..2000 {
+        let address = address(&mut rng);
+        let holding = networks.iter().zip(0..).filter(|(network, _)| network.contains(&address));
+        let wanted =
+            holding.max_by_key(|(network, _)| network.prefix_len()).map(|(_, n)| Value::Int(n));
+        let row = table.lookup(address.to_string().as_str().into(), &arena).unwrap();
+        assert_eq!(row.and_then(|row| row.find("n")), wanted, "{address}");
+    }
+}
+
+#[test]
+fn every_row_of_a_feed_larger_than_the_readers_window_arrives() {
+    let mut rng = Rng::with_seed(2);
+    let entries: Vec<_> = (0..3000)
+        .map(|n| (format!("h{n}.example"), "é,\r\n".repeat(rng.usize(..200)) + "x"))
+        .collect();
+    let csv: String = entries.iter().map(|(host, note)| format!("{host},\"{note}\"\r\n")).collect();
+    let objects: Vec<_> = entries
+        .iter()
+        .map(|(host, note)| format!(r#"{{"host":"{host}","note":{note:?}}}"#))
+        .collect();
+    for feed in
+        [format!("host,note\r\n{csv}"), objects.join("\n"), format!("[{}]", objects.join(","))]
+    {
+        let rows = rows(&feed, None);
+        assert!(entries.iter().all(|(host, note)| rows[host]["note"] == **note));
+    }
+}
+
+#[test]
+fn no_text_panics_the_reader_or_loads_an_empty_key() {
+    let pieces = [
+        "\n",
+        "\r",
+        ",",
+        ";",
+        "\t",
+        "|",
+        "\"",
+        " ",
+        "#",
+        "{",
+        "}",
+        "[",
+        "]",
+        ":",
+        "é",
+        "[.]",
+        "-",
+        "/",
+        "192.0.2.1",
+        "0.0.0.0 ",
+        "a.example",
+        "hxxp://",
+        "#fields\t",
+        "\"list\":",
+        "\"ip\":",
+        "{\"ip\":\"::1\"}",
+        "1",
+        "\u{a0}",
+    ];
+    let mut rng = Rng::with_seed(3);
+    for _ in 0..500 {
+        let feed: String =
+            (0..rng.usize(..25)).map(|_| pieces[rng.usize(..pieces.len())]).collect();
+        if let Ok((rows, _)) = read(&feed, [None, Some("1"), Some("ip")][rng.usize(..3)]) {
+            assert!(rows.get("").is_none(), "{feed:?}");
+        }
+    }
+}
+
+#[test]
+fn no_damage_to_stored_rows_panics_a_lookup() {
+    let (mut rng, scratch, arena) = (Rng::with_seed(4), Scratch::new(), Arena::default());
+    let (store, keys) =
+        (Store::new(scratch.path("store")), ["a.example", "192.0.2.0/24", "[::1]:80"]);
+    store_numbered(&store, keys.map(String::from).into_iter());
+    let mut files = std::fs::read_dir(store.folder()).unwrap().map(|entry| entry.unwrap().path());
+    let file = files.find(|file| file.extension().is_some_and(|end| end == "rows")).unwrap();
+    let (sound, mut refused) = (std::fs::read(&file).unwrap(), 0);
+    for _ in 0..300 {
+        let mut damaged = sound.clone();
+        damaged[rng.usize(..sound.len())] = rng.u8(..);
+        std::fs::write(&file, damaged).unwrap();
+        let finds_all = |table: Table| {
+            keys.iter().all(|key| table.indicator((*key).into(), None, &arena).is_ok())
+        };
+        refused += usize::from(!store.table("t").is_ok_and(finds_all));
+    }
+    assert!((1..300).contains(&refused));
+}
