@@ -23,6 +23,15 @@ pub fn show(problem: &dyn std::fmt::Display) {
     let _ = writeln!(anstream::stderr(), "{problem:#}");
 }
 
+/// Shows any error as a diagnostic.
+pub fn show_error(error: &(dyn Error + 'static)) {
+    if error.is::<Diagnostics>() || error.is::<Diagnostic>() {
+        show(&error);
+    } else {
+        show(&Diagnostic::error(error));
+    }
+}
+
 pub fn exit(outcome: Outcome) -> ExitCode {
     let error = match outcome {
         Ok(Status::Success) => return ExitCode::SUCCESS,
@@ -35,10 +44,6 @@ pub fn exit(outcome: Outcome) -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    if error.is::<Diagnostics>() || error.is::<Diagnostic>() {
-        show(&error);
-    } else {
-        show(&Diagnostic::error(error));
-    }
+    show_error(&*error);
     ExitCode::from(2)
 }

@@ -54,7 +54,7 @@ impl Diagnostic {
     }
 
     /// Suggests the candidate that `name` most likely misspells, if there is one.
-    pub(crate) fn did_you_mean<'c>(
+    pub fn did_you_mean<'c>(
         self,
         name: &str,
         candidates: impl IntoIterator<Item = &'c str>,

@@ -22,7 +22,7 @@ pub struct Config {
 
 impl Config {
     /// Starts a compilation with the built-ins and the host's functions.
-    pub(super) fn build(&self, options: Options) -> Build {
+    pub(crate) fn build(&self, options: Options) -> Build {
         let mut library = functions::library();
         for function in &self.functions {
             library.add(function.clone());

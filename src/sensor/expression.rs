@@ -3,13 +3,13 @@
 use std::fmt;
 
 use super::Config;
-use super::model::Format;
+use super::model::{Format, SensorModel};
 use super::scope::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::eval::{Compiler, Expr, Frame, Layout, Options};
 use crate::event::{Scanner, Schema};
 use crate::resources::{Reader, Snapshot};
-use crate::syntax::{parse_expression, with_deep_stack};
+use crate::syntax::{ast, parse_expression, with_deep_stack};
 use crate::value::{Arena, OwnedValue, Result, Value};
 
 /// A compiled expression, with the tables and databases that it needs.
@@ -25,23 +25,34 @@ pub struct Expression {
     value: Expr,
     layout: Layout,
     schema: Schema,
-    snapshot: Snapshot,
+    pub(crate) snapshot: Snapshot,
     warnings: Vec<Diagnostic>,
 }
 
 impl Expression {
     /// Compiles an expression. Of `config` it uses the settings and the functions.
     pub fn compile(text: &str, config: &Config) -> Result<Self, Diagnostics> {
+        with_deep_stack(|| {
+            let tree = parse_expression(&Source::new("expression", text))?;
+            Self::beside(&tree, None, config, &Snapshot::default())
+        })
+    }
+
+    /// Compiles an expression that can use the definitions and tables of a sensor.
+    pub(crate) fn beside(
+        tree: &ast::Expr,
+        sensor: Option<&SensorModel>,
+        config: &Config,
+        previous: &Snapshot,
+    ) -> Result<Self, Diagnostics> {
         let (mut build, mut layout) = (config.build(Options::default()), Layout::default());
-        let value = with_deep_stack(|| {
-            let mut compiler = Compiler::new(&mut build, &mut layout, &[], &[]);
-            parse_expression(&Source::new("expression", text))
-                .map(|tree| compiler.compile(&tree, &mut Scope::new(Format::Stellar)))
-        })?;
+        let definitions = sensor.map_or(&[][..], |sensor| &sensor.definitions);
+        let tables = sensor.map(SensorModel::table_declarations).unwrap_or_default();
+        let mut compiler = Compiler::new(&mut build, &mut layout, definitions, &tables);
+        let value = with_deep_stack(|| compiler.compile(tree, &mut Scope::new(Format::Stellar)));
         build.problems.or_else(())?;
         let mut warnings = Vec::new();
-        let snapshot =
-            Snapshot::load(&build.needs, &config.settings, &Snapshot::default(), &mut warnings)?;
+        let snapshot = Snapshot::load(&build.needs, &config.settings, previous, &mut warnings)?;
         Ok(Self { value, layout, schema: build.schema, snapshot, warnings })
     }
 

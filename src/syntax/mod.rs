@@ -21,6 +21,7 @@ pub(crate) use grammar::Rule;
 pub(crate) use lines::stand_in;
 pub(crate) use literal::check_length;
 pub(crate) use tokens::{Token, tokens};
+pub(crate) use words::{block_words, item_words};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 

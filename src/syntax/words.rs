@@ -81,3 +81,13 @@ pub(super) fn of_rule(rule: Rule) -> &'static Word {
 pub(super) fn find(words: &'static [Word], text: &str) -> Option<&'static Word> {
     words.iter().find(|word| word.text == text)
 }
+
+/// The words that open an item.
+pub(crate) fn item_words() -> impl Iterator<Item = &'static str> {
+    ITEMS.iter().map(|word| word.text)
+}
+
+/// The words that open an item or a clause.
+pub(crate) fn block_words() -> impl Iterator<Item = &'static str> {
+    ITEMS.iter().chain(CLAUSES).map(|word| word.text)
+}
