@@ -1,8 +1,8 @@
 //! The values of expressions that are the same for every event.
 
 use super::walk::Definitions;
-use crate::eval::{self, Build, Compiler, Layout, Names, Place};
-use crate::functions;
+use crate::eval::{self, Compiler, Layout, Names, Options, Place};
+use crate::sensor::Config;
 use crate::sensor::model::SensorModel;
 use crate::syntax::ast::Expr;
 use crate::value::OwnedValue;
@@ -14,8 +14,12 @@ pub(super) struct Constants<'c> {
 }
 
 impl Constants<'_> {
-    pub fn of<T>(model: &SensorModel, lend: impl FnOnce(&mut Constants<'_>) -> T) -> T {
-        let mut build = Build { library: functions::library(), ..Build::default() };
+    pub fn of<T>(
+        model: &SensorModel,
+        config: &Config,
+        lend: impl FnOnce(&mut Constants<'_>) -> T,
+    ) -> T {
+        let mut build = config.build(Options::default());
         let mut layout = Layout::default();
         let compiler = Compiler::new(&mut build, &mut layout, &model.definitions, &[]);
         lend(&mut Constants { definitions: Definitions::of(model), compiler })

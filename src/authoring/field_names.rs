@@ -1,5 +1,8 @@
 //! The dotted names of an event's fields.
 
+use std::collections::HashSet;
+
+use crate::diagnostic::nearest;
 use crate::value::{Arena, Value};
 
 /// A longer name is passed over, with all that lies under it.
@@ -41,4 +44,11 @@ fn walk(value: Value<'_>, name: &mut String, see: &mut impl FnMut(&str, bool)) {
         Value::Null | Value::Map(_) | Value::List(_) => see(name, false),
         _ => see(name, true),
     }
+}
+
+/// The name that `name` misspells, or else one of which it is the end.
+pub(super) fn closest<'r>(name: &str, real: &HashSet<&'r str>) -> Option<&'r str> {
+    let ending = format!(".{name}");
+    nearest(name, real.iter().copied())
+        .or_else(|| real.iter().copied().filter(|real| real.ends_with(&ending)).min())
 }

@@ -9,9 +9,11 @@ mod intake;
 mod place;
 mod runner;
 mod scored;
+mod session;
 mod steps;
 mod tally;
 mod testing;
+mod typing;
 mod walk;
 
 pub use backtest::{
@@ -22,9 +24,11 @@ pub use explain::{Assigned, Choice, Explainer, Explanation, Fate, Fed, Tried};
 pub use intake::Unread;
 pub use place::{Locator, Place};
 pub use scored::Scored;
+pub use session::{Current, Matches, Reply, Session, Trial, Variable, Vocabulary};
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
 pub use testing::{TestResult, Tests, Unmet};
+pub use typing::{Continuation, Lexeme, lexemes, open_call};
 
 /// A number and a regular noun, such as "1 rule" or "1,024 rules".
 pub fn counted(count: u64, noun: &str) -> String {

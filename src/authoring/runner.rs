@@ -3,6 +3,7 @@
 use crate::event::NotAnEvent;
 use crate::sensor::{Engine, Handle, Outcome, Route};
 use crate::track::{Observations, State};
+use crate::value::{OwnedValue, Result};
 
 /// An event or a finding, as it has just come out.
 pub(super) struct Output<'r> {
@@ -64,6 +65,13 @@ impl Runner {
             }
         }
         Ok(())
+    }
+
+    /// The value of the probe of the sensor that `route` leads to.
+    #[inline]
+    pub fn probe(&mut self, route: Route, line: &[u8]) -> Result<OwnedValue> {
+        self.rehearse(Some(route), line)?;
+        self.handle.report.probed.pop().expect("the sensor has a probe")
     }
 
     /// Runs an event without feeding the trackers.

@@ -5,7 +5,6 @@ mod histogram;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::iter::repeat;
 
 use comparison::Rival;
 pub use comparison::{Change, Changes, Comparison, Verdict};
@@ -17,13 +16,19 @@ use super::intake::{Intake, Unread};
 use super::place::{Locator, Place};
 use super::runner::Runner;
 use super::tally::{Activity, Tally};
-use crate::pipeline::formats::Events;
+use crate::event::NotAnEvent;
+use crate::pipeline::formats::{Events, Origin};
 use crate::sensor::{Engine, PartKind, TrackerCount};
 
 /// Runs events through rules and keeps only counts, so its memory does not grow with the input.
 pub struct Backtest {
     runner: Runner,
     rival: Option<Rival>,
+    tally: Tally,
+    histogram: Histogram,
+    findings: u64,
+    /// By sensor.
+    taken: foldhash::HashMap<String, u64>,
 }
 
 /// What a [`Backtest`] found.
@@ -76,7 +81,15 @@ pub struct PartResult {
 impl Backtest {
     /// Prepares to run `engine`.
     pub fn new(engine: &Engine) -> Self {
-        Self { runner: Runner::new(engine.clone()), rival: None }
+        let runner = Runner::new(engine.clone());
+        Self {
+            tally: Tally::new(&runner),
+            runner,
+            rival: None,
+            histogram: Histogram::default(),
+            findings: 0,
+            taken: engine.sensor_names().map(|name| (name.to_owned(), 0)).collect(),
+        }
     }
 
     /// Also runs `old`, and lists up to `max_examples` changes of each kind.
@@ -86,40 +99,45 @@ impl Backtest {
 
     /// Runs all the events, and calls `progress` after each batch.
     pub fn run(mut self, events: Events, mut progress: impl FnMut()) -> Backtested {
-        let (mut intake, mut tally) = (Intake::new(events), Tally::new(&self.runner));
-        let (mut histogram, mut findings) = (Histogram::default(), 0);
-        let engine = self.runner.engine.clone();
-        let mut taken: foldhash::HashMap<_, u64> = engine.sensor_names().zip(repeat(0)).collect();
-        while intake.next_batch(|origin, line| {
-            self.runner.run(None, line, |output| {
-                tally.see(origin, &output);
-                findings += u64::from(output.tracker.is_some());
-                if let Some(count) = output.handle.sensor().and_then(|name| taken.get_mut(name)) {
-                    *count += 1;
-                }
-                if let Some(score) = output.outcome.score {
-                    histogram.add(score);
-                }
-                if let Some(rival) = &mut self.rival {
-                    rival.after.see(&output);
-                }
-            })?;
-            self.rival.as_mut().map_or(Ok(()), |rival| rival.compare(origin, line, &self.runner))
-        }) {
+        let mut intake = Intake::new(events);
+        while intake.next_batch(|origin, line| self.see(origin, line)) {
             self.runner.handle.rest();
             progress();
         }
-        let (activities, counters) = tally.finish(&mut self.runner);
+        self.finish(intake.unread)
+    }
+
+    #[inline]
+    pub(super) fn see(&mut self, origin: Origin<'_>, line: &[u8]) -> Result<(), NotAnEvent> {
+        self.runner.run(None, line, |output| {
+            self.tally.see(origin, &output);
+            self.findings += u64::from(output.tracker.is_some());
+            if let Some(count) = output.handle.sensor().and_then(|name| self.taken.get_mut(name)) {
+                *count += 1;
+            }
+            if let Some(score) = output.outcome.score {
+                self.histogram.add(score);
+            }
+            if let Some(rival) = &mut self.rival {
+                rival.after.see(&output);
+            }
+        })?;
+        self.rival.as_mut().map_or(Ok(()), |rival| rival.compare(origin, line, &self.runner))
+    }
+
+    pub(super) fn finish(mut self, unread: Unread) -> Backtested {
+        let (activities, counters) = self.tally.finish(&mut self.runner);
+        let engine = &self.runner.engine;
         Backtested {
             events: counters.events,
-            findings,
+            findings: self.findings,
             alerts: counters.alerts,
             unmatched: counters.unmatched,
-            unread: intake.unread,
-            sensors: engine.sensor_names().map(|name| (name.to_owned(), taken[name])).collect(),
-            rules: results(&engine, activities),
+            unread,
+            sensors: engine.sensor_names().map(|name| (name.into(), self.taken[name])).collect(),
+            rules: results(engine, activities),
             trackers: counters.trackers,
-            scores: histogram.buckets,
+            scores: self.histogram.buckets,
             comparison: self.rival.map(|rival| rival.comparison),
         }
     }

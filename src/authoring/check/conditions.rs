@@ -8,6 +8,7 @@ use crate::authoring::constants::Constants;
 use crate::authoring::place::Locator;
 use crate::authoring::walk;
 use crate::diagnostic::Diagnostic;
+use crate::sensor::Config;
 use crate::sensor::model::{SensorModel, StatementKind};
 use crate::syntax::ast::{Comparison, Expr, ExprKind};
 use crate::syntax::items::{Rule, TestStep};
@@ -64,7 +65,7 @@ fn scores_every_alert(rule: &Rule) -> bool {
 }
 
 /// Conditions, and parts of them, that are the same for every event.
-pub(super) fn constants(model: &SensorModel) -> Vec<Diagnostic> {
+pub(super) fn constants(model: &SensorModel, config: &Config) -> Vec<Diagnostic> {
     let rules = model.rules.iter().filter(|rule| !scores_every_alert(rule));
     // `when true` is how a sensor takes, and a tracker counts, everything.
     let catch_alls = (model.when.iter())
@@ -73,7 +74,7 @@ pub(super) fn constants(model: &SensorModel) -> Vec<Diagnostic> {
     let conditions = (rules.map(|rule| &rule.when))
         .chain(model.suppressions.iter().map(|suppression| &suppression.when))
         .chain(catch_alls);
-    let mut warnings: Vec<_> = Constants::of(model, |constants| {
+    let mut warnings: Vec<_> = Constants::of(model, config, |constants| {
         let settled = conditions.filter_map(|condition| {
             let truth = constants.value(condition)?.get().is_true();
             let warning = Diagnostic::warning(format_args!("this condition is always {truth}"));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::authoring::counted;
-use crate::authoring::field_names::FieldNames;
+use crate::authoring::field_names::{FieldNames, closest};
 use crate::authoring::walk::{self, Definitions, lineage};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::event::{is_verdict, prefixes};
@@ -165,11 +165,4 @@ fn misspelt_choice(model: &SensorModel, unmatched: &Seen<'_>) -> Vec<Diagnostic>
         Some(warning.at(span).help(format_args!("did you mean `{meant}`?")))
     });
     warnings.collect()
-}
-
-/// The name that `name` misspells, or else one of which it is the end.
-fn closest<'r>(name: &str, real: &HashSet<&'r str>) -> Option<&'r str> {
-    let ending = format!(".{name}");
-    nearest(name, real.iter().copied())
-        .or_else(|| real.iter().copied().filter(|real| real.ends_with(&ending)).min())
 }

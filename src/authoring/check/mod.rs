@@ -79,7 +79,7 @@ fn lint(loaded: &Loaded, config: &Config) -> Vec<Diagnostic> {
     let mut locator = Locator::default();
     for model in &loaded.sensors {
         warnings.extend(conditions::duplicates(model, &mut locator));
-        warnings.extend(conditions::constants(model));
+        warnings.extend(conditions::constants(model, config));
         warnings.extend(conditions::idle_triage(model, &loaded.sensors));
         warnings.extend(conditions::empty_tests(model));
         warnings.extend(names::early_reads(model, &mut locator));

@@ -26,7 +26,7 @@ pub(super) const TRACED: Options = Options { traced: true, unoptimised: true };
 /// Sensors that are compiled to record the value of every part of every expression.
 pub struct Explainer {
     sensors: Vec<SensorModel>,
-    is_forced: bool,
+    config: Config,
     runner: Runner,
 }
 
@@ -40,8 +40,7 @@ impl Explainer {
 
     /// `engine` is `loaded` compiled as [`TRACED`].
     pub(super) fn new(loaded: Loaded, config: &Config, engine: Engine) -> Self {
-        let (sensors, is_forced) = (loaded.sensors, config.sensor.is_some());
-        Self { sensors, is_forced, runner: Runner::new(engine) }
+        Self { sensors: loaded.sensors, config: config.clone(), runner: Runner::new(engine) }
     }
 
     /// What did not stop the load but should be shown, such as an empty table.
@@ -69,11 +68,11 @@ impl Explainer {
             score: outcome.score,
             output: OwnedValue::from_json(output.json()).unwrap_or_default(),
         };
-        if !self.is_forced {
-            explanation.choice = witness.choice(&self.sensors, model, line);
+        if self.config.sensor.is_none() {
+            explanation.choice = witness.choice(&self.sensors, model, line, &self.config);
         }
         if let Some(model) = model {
-            Constants::of(model, |constants| {
+            Constants::of(model, &self.config, |constants| {
                 explanation.assignments = witness.assignments(model, constants);
                 explanation.rules = witness.rules(model, outcome.is_alert, constants);
                 explanation.trackers = witness.trackers(model, constants);

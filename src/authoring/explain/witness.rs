@@ -10,7 +10,7 @@ use crate::authoring::walk;
 use crate::diagnostic::Span;
 use crate::event::Event;
 use crate::sensor::model::{SensorModel, StatementKind};
-use crate::sensor::{Handle, PartKind};
+use crate::sensor::{Config, Handle, PartKind};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::value::Value;
 
@@ -47,7 +47,13 @@ impl Witness {
         witness
     }
 
-    pub fn choice(&self, all: &[SensorModel], chosen: Option<&SensorModel>, line: &[u8]) -> Choice {
+    pub fn choice(
+        &self,
+        all: &[SensorModel],
+        chosen: Option<&SensorModel>,
+        line: &[u8],
+        config: &Config,
+    ) -> Choice {
         let chosen = chosen.map(|model| &*model.name.text);
         let named = Event::new(String::from_utf8_lossy(line)).get("source.type");
         if named.is_ok_and(|named| matches!(named.get(), Value::Text(name) if Some(name) == chosen))
@@ -57,7 +63,8 @@ impl Witness {
         let mut tried = Vec::new();
         for model in all {
             let when = model.when.as_ref();
-            let step = Constants::of(model, |constants| self.recording.step(when?, constants));
+            let step =
+                Constants::of(model, config, |constants| self.recording.step(when?, constants));
             tried.extend(step.map(|step| (model.name.text.clone(), step)));
             if Some(&*model.name.text) == chosen {
                 break;

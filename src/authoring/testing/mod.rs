@@ -38,6 +38,7 @@ pub struct Tests {
 struct Bench {
     sensors: Vec<SensorModel>,
     compiled: Arc<Compiled>,
+    config: Config,
     shared: Shared,
     /// Every look-up misses.
     empty: Snapshot,
@@ -93,7 +94,7 @@ impl Tests {
         let options = Options { traced: true, ..Options::default() };
         let compiled = Compiled::new(&loaded, &config, options)?;
         let empty = Snapshot::stand_in(&compiled.needs, &[]).map_err(crate::Diagnostic::error)?;
-        let bench = Bench { sensors: loaded.sensors, compiled, shared, empty };
+        let bench = Bench { sensors: loaded.sensors, compiled, config, shared, empty };
         Ok(Self { scripts: script::prepare(&bench)?, bench })
     }
 
@@ -122,10 +123,9 @@ impl Bench {
         event: &[u8],
     ) -> Result<OwnedValue> {
         self.shared.get().wanted = Some(step);
-        let ran = runner.rehearse(Some(Route::To(sensor)), event).map(drop);
+        let value = runner.probe(Route::To(sensor), event);
         self.shared.get().wanted = None;
-        ran?;
-        runner.handle.report.probed.pop().expect("each sensor has a probe")
+        value
     }
 
     fn perform(&self, script: &Script, locator: &mut Locator) -> TestResult {
@@ -201,7 +201,7 @@ impl Bench {
     ) -> Unmet {
         let asked: Vec<_> = functions::asked_about(condition).collect();
         let rules = walk::rule_names(model).zip(&model.rules);
-        Constants::of(model, |constants| Unmet {
+        Constants::of(model, &self.config, |constants| Unmet {
             place,
             expect: recording.step_giving(answer.into(), condition, constants),
             fired: self.shared.get().fired.clone(),

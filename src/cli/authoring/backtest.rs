@@ -1,6 +1,7 @@
 //! `sidereal backtest`.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -73,9 +74,9 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
 
 pub fn write(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
     let (busy, idle): (Vec<_>, Vec<_>) = report.sensors.iter().partition(|(_, taken)| *taken > 0);
-    let parts_of = |sensor: &str| -> Vec<_> {
-        report.rules.iter().filter(|part| part.sensor == sensor).collect()
-    };
+    let mut parts: HashMap<&str, Vec<_>> = HashMap::new();
+    report.rules.iter().for_each(|part| parts.entry(&part.sensor).or_default().push(part));
+    let mut parts_of = |sensor: &str| parts.remove(sensor).unwrap_or_default();
     for (sensor, taken) in busy {
         writeln!(out, "{} {}", paint(BOLD, sensor), paint(DIM, counted(*taken, "event")))?;
         write_parts(out, parts_of(sensor))?;
@@ -109,6 +110,8 @@ pub fn write(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
 fn write_parts(out: &mut dyn Write, mut parts: Vec<&PartResult>) -> io::Result<()> {
     parts.sort_by_key(|part| Reverse((part.activity.hits, part.activity.errors)));
     let hits = |part: &PartResult| match part.activity.hits {
+        // These have nothing to fire, and are listed for their errors.
+        0 if matches!(part.kind, "field" | "sensor" | "event") => paint(PLAIN, ""),
         0 => paint(YELLOW, "never"),
         hits => paint(BOLD, HumanCount(hits)),
     };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sidereal::Diagnostic;
-use sidereal::authoring::{counted, packaged_rules};
+use sidereal::authoring::packaged_rules;
 
 use super::style::{self, PLAIN, paint};
 use crate::cli::{Outcome, Status};
@@ -33,10 +33,9 @@ pub fn run(Arguments { folder }: Arguments) -> Outcome {
     for (path, text) in &missing {
         create(path, text).map_err(|error| unwritable(path, &error))?;
     }
-    let (files, folder) =
-        (counted(missing.len() as u64, "rule file"), paint(PLAIN, folder.display()));
+    let folder = paint(PLAIN, folder.display());
     style::print(|out| {
-        writeln!(out, "wrote {files} to {folder}")?;
+        writeln!(out, "wrote the packaged sensors to {folder}")?;
         writeln!(out, "set HOME in common.stellar to your networks, then try:")?;
         writeln!(out, "  sidereal test --rules {folder}\n  sidereal backtest --rules {folder} LOG")
     })?;

@@ -1,0 +1,100 @@
+//! What can come next at the cursor.
+
+use rustyline::completion::FilenameCompleter;
+use sidereal::authoring::{Lexeme, Vocabulary, lexemes, open_call};
+use sidereal::{BUILTINS, printable};
+
+use super::commands::{self, COMMANDS};
+use super::shell::Shell;
+use super::{entries, manual};
+
+/// Where the word starts, and what may take its place.
+pub type Completion = (usize, Vec<String>);
+
+/// `line` ends at the cursor.
+pub fn complete(line: &str, shell: &mut Shell) -> Completion {
+    let (start, mut found) = match (entries::code(line), commands::split(line)) {
+        (_, Some((name, ""))) => {
+            starting_with(line, name, COMMANDS.iter().map(|command| format!("{} ", command.name)))
+        }
+        (Some(start), _) => code(line, start, shell),
+        (None, Some((name, argument))) => argument_of(name, line, argument.trim_start(), shell),
+        (None, None) => match line.trim_start().strip_prefix('?') {
+            Some(name) => starting_with(line, name, manual::functions().map(|it| it.name().into())),
+            None => Completion::default(),
+        },
+    };
+    // The editor would write a name from an event to the terminal as it is.
+    found.retain(|candidate| printable(candidate) == *candidate);
+    found.sort_unstable();
+    found.dedup();
+    (start, found)
+}
+
+/// The signature of the call that is open at the end of `line`, or the usage of a bare command.
+pub fn hint(line: &str, vocabulary: &Vocabulary) -> Option<String> {
+    if let Some((name, " ")) = commands::split(line) {
+        return Some(commands::named(name)?.argument.to_owned());
+    }
+    let (name, _) = open_call(&line[entries::code(line)?..])?;
+    let own = vocabulary.definitions.iter().find(|(own, _)| own == name).map(|it| it.1.clone());
+    let signature =
+        own.or_else(|| Some(manual::functions().find(|it| it.name() == name)?.signature()))?;
+    Some(format!("  {}", printable(&signature)))
+}
+
+fn argument_of(command: &str, line: &str, word: &str, shell: &mut Shell) -> Completion {
+    match command {
+        "load" => {
+            let (start, paths) =
+                FilenameCompleter::new().complete_path(line, line.len()).unwrap_or_default();
+            (start, paths.into_iter().map(|path| path.replacement).collect())
+        }
+        "sensor" => starting_with(line, word, shell.session.sensor_names().unwrap_or_default()),
+        "undefine" => starting_with(line, word, shell.session.variables().map(|it| it.0.into())),
+        _ => Completion::default(),
+    }
+}
+
+fn code(line: &str, start: usize, shell: &Shell) -> Completion {
+    let (code, vocabulary) = (&line[start..], shell.session.vocabulary());
+    let pieces = lexemes(code);
+    // A name that ends in a dot is not a name yet.
+    let word = match &pieces[..] {
+        [.., (_, last)] if last.end < code.len() => "",
+        [.., (Lexeme::Comment | Lexeme::Text, _)] => return Completion::default(),
+        [.., (Lexeme::Name, name), (_, dot)] if &code[name.end..dot.end] == "." => {
+            &code[name.start..]
+        }
+        [] | [.., (Lexeme::Symbol, _)] => "",
+        [.., (_, last)] => &code[last.start..],
+    };
+    if let Some(quote) = word.chars().next().filter(|first| ['\'', '"'].contains(first)) {
+        let tables = tables(code, &vocabulary, shell).into_iter();
+        return starting_with(line, word, tables.map(|name| format!("{quote}{name}{quote}")));
+    }
+    let own = vocabulary.definitions.iter().map(|(name, _)| &**name);
+    let calls = manual::functions().map(|it| -> &str { it.name() }).chain(own);
+    let all = vocabulary.names.iter().cloned().chain(calls.map(|name| format!("{name}(")));
+    starting_with(line, word, all)
+}
+
+/// The tables' names, if one is wanted at the end of `code`.
+fn tables(code: &str, vocabulary: &Vocabulary, shell: &Shell) -> Vec<String> {
+    let readers = BUILTINS.iter().filter(|(subject, _)| *subject == "Tables").flat_map(|it| it.1);
+    if !readers.into_iter().any(|function| open_call(code) == Some((function.name(), 0))) {
+        return Vec::new();
+    }
+    let stored = shell.settings.table_store().and_then(|store| store.list()).unwrap_or_default();
+    let declared = vocabulary.tables.iter().map(|(name, _)| name.clone());
+    declared.chain(stored.into_iter().map(|table| table.name)).collect()
+}
+
+/// The candidates that start with `word`, which ends `line`; failing any, those that would if
+/// letter case and backticks did not count.
+fn starting_with(line: &str, word: &str, all: impl IntoIterator<Item = String>) -> Completion {
+    let (exact, mut rest): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.starts_with(word));
+    let loose = word.to_lowercase();
+    rest.retain(|it| it.trim_start_matches('`').to_lowercase().starts_with(&loose));
+    (line.len() - word.len(), if exact.is_empty() { rest } else { exact })
+}

@@ -1,0 +1,87 @@
+//! Cutting a sensor down to what one expression needs, so that a question about one field costs
+//! the same beside two rules as beside two thousand, and loads no database that it does not use.
+
+use std::collections::HashSet;
+
+use crate::authoring::walk::{self, Definitions, lineage};
+use crate::event::is_verdict;
+use crate::sensor::model::{SensorModel, Stage, Statement};
+use crate::syntax::ast::Expr;
+
+/// A sensor whose probe is `expression`, and gives what it would give after all of `whole`.
+pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
+    let definitions = Definitions::of(whole);
+    let mut wanted = Wanted::default();
+    wanted.add(&definitions, expression);
+    if wanted.verdict {
+        return unsliced(whole, expression);
+    }
+    let mut stages = Vec::new();
+    for stage in whole.stages.iter().rev() {
+        let groups = stage.groups.iter().map(|group| {
+            let needed = group.iter().rev().filter(|statement| {
+                wanted.includes(statement) && {
+                    wanted.add(&definitions, &statement.value);
+                    // A suppression that covers a mark changes what is read of it.
+                    wanted.verdict |= walk::is_mark(statement) && !whole.suppressions.is_empty();
+                    true
+                }
+            });
+            let mut needed: Vec<_> = needed.cloned().collect();
+            needed.reverse();
+            needed
+        });
+        stages.insert(0, Stage { groups: groups.collect(), defaults: stage.defaults.clone() });
+    }
+    if wanted.verdict {
+        return unsliced(whole, expression);
+    }
+    let used = whole.definitions.iter().filter(|it| wanted.definitions.contains(&*it.name.text));
+    SensorModel {
+        definitions: used.cloned().collect(),
+        tables: whole.tables.clone(),
+        stages,
+        rule_defaults: whole.rule_defaults.clone(),
+        probes: vec![expression.clone()],
+        ..SensorModel::new(whole.name.clone(), whole.format)
+    }
+}
+
+fn unsliced(whole: &SensorModel, expression: &Expr) -> SensorModel {
+    SensorModel { when: None, tests: Vec::new(), probes: vec![expression.clone()], ..whole.clone() }
+}
+
+#[derive(Default)]
+struct Wanted<'m> {
+    names: HashSet<&'m str>,
+    /// The names, and all their prefixes.
+    lineages: HashSet<&'m str>,
+    definitions: HashSet<&'m str>,
+    whole_event: bool,
+    verdict: bool,
+}
+
+impl<'m> Wanted<'m> {
+    fn add(&mut self, definitions: &Definitions<'m>, expression: &'m Expr) {
+        let reads = definitions.reads([expression]);
+        // An assignment may hide a constant.
+        let names =
+            reads.names.iter().map(|(name, _)| *name).chain(reads.definitions.iter().copied());
+        for name in names {
+            self.verdict |= is_verdict(name) || name == "is_alert";
+            self.names.insert(name);
+            self.lineages.extend(lineage(name));
+        }
+        self.definitions.extend(reads.definitions);
+        self.whole_event |= reads.whole_event;
+    }
+
+    fn includes(&self, statement: &Statement) -> bool {
+        let name = &*statement.name.text;
+        // A Metron statement with no name unfolds a map, which may hold anything.
+        self.whole_event
+            || name.is_empty()
+            || self.lineages.contains(name)
+            || lineage(name).any(|prefix| self.names.contains(prefix))
+    }
+}

@@ -1,0 +1,52 @@
+//! The names that a session knows, for completion and hints.
+
+use super::Session;
+use super::log::add_fields;
+use crate::authoring::typing::spelling;
+use crate::authoring::walk;
+
+/// What can be written in a session, beyond the built-in functions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Vocabulary {
+    /// Fields, variables and constants, in order, with backticks where they need them.
+    pub names: Vec<String>,
+    /// Each `def`, as its name and its signature.
+    pub definitions: Vec<(String, String)>,
+    /// Each table that has a `table` line, with the file that it names.
+    pub tables: Vec<(String, Option<std::path::PathBuf>)>,
+}
+
+impl Session {
+    /// What can be written now. The fields are those of the current event and a sample of the rest.
+    pub fn vocabulary(&self) -> Vocabulary {
+        let mut names = self.log.fields.clone();
+        if let Some(current) = self.current() {
+            add_fields(current.json, &mut names);
+        }
+        names.extend(self.variables().map(|(name, _)| name.to_owned()));
+        names.extend(walk::statements(&self.model).map(|statement| statement.name.text.clone()));
+        if self.chosen.is_some() || !self.model.rules.is_empty() {
+            names.extend(["is_alert", "threat.triage.score"].map(str::to_owned));
+        }
+        let mut definitions = Vec::new();
+        for definition in &self.model.definitions {
+            let name = definition.name.text.clone();
+            match &definition.parameters {
+                None => drop(names.insert(name)),
+                Some(parameters) => {
+                    let parameters: Vec<_> = parameters.iter().map(|it| &*it.text).collect();
+                    definitions.push((name.clone(), format!("{name}({})", parameters.join(", "))));
+                }
+            }
+        }
+        // No rule can spell the others.
+        names.retain(|name| !name.is_empty() && !name.contains(['`', '\n']));
+        let tables = self.model.tables.iter();
+        Vocabulary {
+            names: names.iter().map(|name| spelling(name)).collect(),
+            definitions,
+            tables: tables.map(|it| (it.declaration.name.text.clone(), it.path.clone())).collect(),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Making sense of text that is still being typed, and so need not parse.
+
+use std::ops::Range;
+
+use crate::syntax::{self, Rule, Token, tokens};
+
+/// What a piece of text is, for the sake of its colour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lexeme {
+    /// `and`, `if`, or the word that opens a block or a clause.
+    Keyword,
+    /// A name that is called.
+    Function,
+    /// Any other name.
+    Name,
+    /// Text in quotes.
+    Text,
+    /// Text or a quoted name that is not closed yet, up to the end.
+    Unclosed,
+    /// A number, `true`, `false` or `null`.
+    Constant,
+    /// An operator or a bracket.
+    Symbol,
+    /// A comment.
+    Comment,
+}
+
+/// The pieces of `text`, in order, with their bytes. Only white space is left out.
+pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
+    let comment = |gap: Range<usize>| {
+        let start = gap.end - text[gap.clone()].trim_start().len();
+        (start < gap.end).then_some((Lexeme::Comment, start..gap.end))
+    };
+    let (mut found, mut end) = (Vec::new(), 0);
+    let mut tokens = tokens(text, 0).peekable();
+    while let Some(token) = tokens.next() {
+        let before = text[..token.range.start].trim_end_matches([' ', '\t']);
+        let is_first = before.is_empty() || before.ends_with(['\n', '{']);
+        let next = tokens.peek();
+        let lexeme = match token.rule {
+            _ if token.is("/*") => Lexeme::Comment,
+            _ if is_stray_quote(&token) => Lexeme::Unclosed,
+            _ if token.is_keyword() => Lexeme::Keyword,
+            Rule::name if is_first && opens(&token, next, syntax::block_words()) => Lexeme::Keyword,
+            Rule::name if next.is_some_and(|next| next.is("(")) => Lexeme::Function,
+            Rule::name => Lexeme::Name,
+            Rule::text => Lexeme::Text,
+            Rule::symbol => Lexeme::Symbol,
+            _ => Lexeme::Constant,
+        };
+        found.extend(comment(end..token.range.start));
+        let is_rest = matches!(lexeme, Lexeme::Comment | Lexeme::Unclosed);
+        end = if is_rest { text.len() } else { token.range.end };
+        found.push((lexeme, token.range.start..end));
+        if is_rest {
+            break;
+        }
+    }
+    found.extend(comment(end..text.len()));
+    found
+}
+
+/// The innermost call that is still open at the end of `text`, and which of its arguments, counted
+/// from 0, is being typed.
+pub fn open_call(text: &str) -> Option<(&str, usize)> {
+    let (mut open, mut callee) = (Vec::new(), None);
+    for (lexeme, range) in lexemes(text) {
+        let piece = &text[range];
+        match piece {
+            "(" | "[" | "{" => open.push((callee, 0)),
+            ")" | "]" | "}" => drop(open.pop()),
+            "," => open.last_mut().into_iter().for_each(|(_, argument)| *argument += 1),
+            _ => {}
+        }
+        callee = (lexeme == Lexeme::Function).then_some(piece);
+    }
+    open.into_iter().rev().find_map(|(callee, argument)| Some((callee?, argument)))
+}
+
+/// Tells whether an entry goes on in the next line. It reads each line once.
+#[derive(Clone, Debug, Default)]
+pub struct Continuation {
+    read: usize,
+    brackets: isize,
+    /// Outside all brackets, each `if` that has no `else` yet.
+    branches: isize,
+    ends_in_operator: bool,
+}
+
+impl Continuation {
+    /// `text` is the whole entry so far, and so starts with what was given before. What can no
+    /// longer become valid does not go on, so that its error shows at once.
+    pub fn goes_on(&mut self, text: &str) -> bool {
+        for token in tokens(text, self.read) {
+            match token.text {
+                "/*" => return true,
+                _ if is_stray_quote(&token) => return false,
+                "(" | "[" | "{" => self.brackets += 1,
+                ")" | "]" | "}" if self.brackets == 0 => return false,
+                ")" | "]" | "}" => self.brackets -= 1,
+                _ if self.brackets > 0 => {}
+                _ => self.branches += isize::from(token.is("if")) - isize::from(token.is("else")),
+            }
+            (self.read, self.ends_in_operator) = (token.range.end, token.continues());
+        }
+        self.brackets > 0 || self.branches > 0 || self.ends_in_operator
+    }
+}
+
+/// A name as a rule must spell it.
+pub(super) fn spelling(name: &str) -> String {
+    let is_plain = |token: Token<'_>| token.rule == Rule::name && token.text == name;
+    if tokens(name, 0).next().is_some_and(is_plain) { name.to_owned() } else { format!("`{name}`") }
+}
+
+/// Whether `text` starts like a line of a rule file.
+pub(super) fn starts_item(text: &str) -> bool {
+    let mut tokens = tokens(text, 0);
+    tokens.next().is_some_and(|first| opens(&first, tokens.next().as_ref(), syntax::item_words()))
+}
+
+/// For `name := value` or `let name := value`: the name, and where the value starts.
+pub(super) fn assignment(text: &str) -> Option<(&str, usize)> {
+    let start: Vec<_> = tokens(text, 0).take(3).collect();
+    let skipped = usize::from(start.first()?.text == "let" && !start.get(1)?.is(":="));
+    let [name, sign, ..] = &start[skipped..] else { return None };
+    (name.rule == Rule::name && sign.is(":="))
+        .then(|| (name.text.trim_matches('`'), sign.range.end))
+}
+
+/// Whether `word` is one of `words` and has a value after it, where a field would have an operator.
+fn opens<'w>(
+    word: &Token<'_>,
+    next: Option<&Token<'_>>,
+    mut words: impl Iterator<Item = &'w str>,
+) -> bool {
+    let starts_value = |next: &Token<'_>| match next.rule {
+        Rule::symbol if next.is("(") || next.is("[") => next.range.start > word.range.end,
+        Rule::symbol => next.is("{") || is_stray_quote(next),
+        _ => !["and", "or", "in"].iter().any(|operator| next.is(operator)),
+    };
+    next.is_some_and(starts_value) && words.any(|known| known == word.text)
+}
+
+fn is_stray_quote(token: &Token<'_>) -> bool {
+    matches!(token.text, "'" | "\"" | "`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_goes_on_only_while_it_can_still_become_valid() {
+        for text in ["f(1,", "alert \"a\" {\n\n when x", "1 +", "x :=", "if a then b", "1 /* why"] {
+            assert!(Continuation::default().goes_on(text), "{text}");
+        }
+        for text in ["", "'(' // [", "f('a)", "a) + (", "if a then b\nelse c", "[1,\n2]"] {
+            assert!(!Continuation::default().goes_on(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_open_call_ignores_commas_in_lists_and_text() {
+        assert_eq!(open_call("F(G(1), [1, 2"), Some(("F", 1)));
+        assert_eq!(open_call("F(1, G('a, (b"), Some(("G", 0)));
+        assert_eq!(open_call("F(1) + (2"), None);
+    }
+
+    #[test]
+    fn a_block_word_is_a_field_before_an_operator() {
+        assert!(starts_item("time ts") && starts_item("enrich {") && starts_item("alert \"a"));
+        assert!(!starts_item("time > ") && !starts_item("alert.id") && !starts_item("test in"));
+    }
+
+    #[test]
+    fn any_text_is_cut_into_pieces_in_order() {
+        let pieces =
+            ["'", "\"", "`", "/*", "*/", "//", "\n", " ", "é", "when", "(", "1", "\\", "\u{a0}"];
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..2000 {
+            let text: String = (0..8).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let mut end = 0;
+            for (_, range) in lexemes(&text) {
+                assert!(text[end..range.start].trim().is_empty(), "{text:?}");
+                end = range.end;
+            }
+            assert!(text[end..].trim().is_empty(), "{text:?}");
+        }
+    }
+}
