@@ -90,11 +90,12 @@ fn tables(code: &str, vocabulary: &Vocabulary, shell: &Shell) -> Vec<String> {
     declared.chain(stored.into_iter().map(|table| table.name)).collect()
 }
 
-/// The candidates that start with `word`, which ends `line`; failing any, those that would if
-/// letter case and backticks did not count.
+/// The candidates that start with `word`, which ends `line` and may lack their backtick; failing
+/// any, those that do in another letter case.
 fn starting_with(line: &str, word: &str, all: impl IntoIterator<Item = String>) -> Completion {
-    let (exact, mut rest): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.starts_with(word));
-    let loose = word.to_lowercase();
-    rest.retain(|it| it.trim_start_matches('`').to_lowercase().starts_with(&loose));
+    let starts = |it: &str, word| it.starts_with(word) || it.trim_matches('`').starts_with(word);
+    let (exact, mut rest): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| starts(it, word));
+    let lower = word.to_lowercase();
+    rest.retain(|it| starts(&it.to_lowercase(), &lower));
     (line.len() - word.len(), if exact.is_empty() { rest } else { exact })
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::diagnostic::{Source, Span};
 
 /// A place in a rule file, shown as `file:line`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The file's name.

@@ -47,6 +47,8 @@ pub struct Change {
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Verdict {
+    /// Whether it is an alert.
+    pub is_alert: bool,
     /// Its score.
     pub score: Option<f64>,
     /// The marks, rules and suppressions that fired.
@@ -90,6 +92,7 @@ impl Side {
     fn verdict(&self, noted: Option<&Noted>, runner: &Runner) -> Verdict {
         let name = |part: &usize| runner.engine.parts()[*part].name.clone();
         noted.map_or_else(Verdict::default, |noted| Verdict {
+            is_alert: noted.outcome.is_alert,
             score: noted.outcome.score,
             fired: self.fired[noted.fired.clone()].iter().map(name).collect(),
         })

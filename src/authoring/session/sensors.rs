@@ -106,6 +106,7 @@ impl Session {
     fn whole(&mut self) -> Result<Draft> {
         let acts = |block: &Block| block.can_fire() || block.names(Kind::Statement).count() > 0;
         if self.chosen.is_some() || self.blocks.iter().any(acts) {
+            self.warn_of_variables(Some(&self.model.name.text.clone()));
             return Ok(self.draft_of(self.model.clone()));
         }
         let all = self.read_sensors()?.to_vec();
@@ -114,14 +115,13 @@ impl Session {
     }
 
     /// The model takes every event, and its findings go through the sensors of their names.
-    fn draft_of(&mut self, model: SensorModel) -> Draft {
+    fn draft_of(&self, model: SensorModel) -> Draft {
         let name = model.name.text.clone();
         let is_outlet = |other: &&SensorModel| {
             other.name.text != name
                 && model.trackers.iter().any(|it| it.name.text == other.name.text)
         };
         let outlets: Vec<_> = self.sensors.iter().flatten().filter(is_outlet).cloned().collect();
-        self.warn_of_variables(Some(&name));
         self.workshop.draft([model].into_iter().chain(outlets).collect(), Some(&name))
     }
 
@@ -156,6 +156,7 @@ impl Session {
         let draft = self.draft_of(own);
         trial.lacks_events = block.can_fire() && self.current().is_none();
         if block.can_fire() && !trial.lacks_events {
+            self.warn_of_variables(Some(&model.name.text));
             let mut backtest = self.run_all(&draft)?;
             backtest
                 .rules

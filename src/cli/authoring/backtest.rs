@@ -108,7 +108,7 @@ pub fn write(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
 
 /// From the one that fired most, down to those that never did.
 fn write_parts(out: &mut dyn Write, mut parts: Vec<&PartResult>) -> io::Result<()> {
-    parts.sort_by_key(|part| Reverse((part.activity.hits, part.activity.errors)));
+    parts.sort_by_key(|part| (Reverse((part.activity.hits, part.activity.errors)), &part.place));
     let hits = |part: &PartResult| match part.activity.hits {
         // These have nothing to fire, and are listed for their errors.
         0 if matches!(part.kind, "field" | "sensor" | "event") => paint(PLAIN, ""),
@@ -186,17 +186,22 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
 
 fn verdict(verdict: &Verdict) -> String {
     let fired = style::cut(&verdict.fired.join(", "), EXAMPLE_WIDTH);
-    match verdict.score {
-        Some(score) => format!("{} ({fired})", style::score(score)),
-        None if fired.is_empty() => "nothing".to_owned(),
-        None => format!("no score ({fired})"),
-    }
+    let outcome = match verdict.score {
+        Some(score) => style::score(score),
+        None if verdict.is_alert => "an alert with no score".to_owned(),
+        None => "no alert".to_owned(),
+    };
+    if fired.is_empty() { outcome } else { format!("{outcome} ({fired})") }
 }
 
 fn write_summary(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
     write_skips(out, report)?;
     for problem in report.unread.problems() {
         writeln!(out, "{}", paint(RED, problem))?;
+    }
+    if report.events > 0 && report.unmatched == report.events {
+        let hint = "no sensor took any event; `explain` shows why, and `--sensor` names one";
+        writeln!(out, "{}", paint(YELLOW, hint))?;
     }
     let mut totals = vec![counted(report.events, "event")];
     totals.extend((report.findings > 0).then(|| counted(report.findings, "finding")));

@@ -1,0 +1,100 @@
+//! What no transcript shows.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::common::{Scratch, project};
+use crate::transcripts::fixture;
+
+#[test]
+fn init_writes_the_packaged_sensors_and_overwrites_nothing() {
+    let scratch = Scratch::new();
+    scratch.run(&["init", "mine/rules"]).succeeds();
+    for (name, _) in sidereal::authoring::packaged_rules() {
+        let written = fs::read(scratch.path("mine/rules").join(name)).unwrap();
+        assert_eq!(written, fs::read(project("rules").join(name)).unwrap());
+    }
+    scratch.run(&["init", "mine/rules"]).succeeds();
+
+    let edited = scratch.write("other/common.stellar", "// mine");
+    scratch.run(&["init", "other"]).fails(2, "refusing to overwrite other/common.stellar");
+    assert_eq!(fs::read_to_string(edited).unwrap(), "// mine");
+    assert_eq!(fs::read_dir(scratch.path("other")).unwrap().count(), 1);
+}
+
+#[test]
+fn backtest_and_explain_agree_with_a_run() {
+    let scratch = fixture();
+    let run =
+        |arguments: &[&str]| scratch.run(&[arguments, &["--rules", "rules"]].concat()).succeeds();
+    let output = run(&["run", "conn.jsonl"]).events();
+    let report = run(&["backtest", "conn.jsonl", "--json"]).events().remove(0);
+    assert_eq!(report["alerts"], output.iter().filter(|event| event["is_alert"] == true).count());
+    let events = output.iter().filter(|event| event["source.type"] != "sweep");
+    let explained = (1..=9).map(|line| {
+        let explained = run(&["explain", "conn.jsonl", "--json", "--line", &line.to_string()]);
+        explained.events()[0]["output"].clone()
+    });
+    assert_eq!(explained.collect::<Vec<_>>(), events.cloned().collect::<Vec<Value>>());
+}
+
+#[test]
+fn a_test_never_sees_the_store() {
+    let scratch = Scratch::new();
+    scratch.write("bad.txt", "203.0.113.9\n");
+    scratch.run(&["table", "load", "threat", "bad.txt"]).succeeds();
+    let rules = "sensor s\nthreat { c2 := INDICATOR('threat', ip) }\n\
+                 test \"miss\" {\n given {'ip': '203.0.113.9'}\n expect not is_alert\n}";
+    scratch.write("s.stellar", rules);
+    assert!(
+        scratch.run(&["test", "--rules", "s.stellar"]).succeeds().stdout.contains("1 test passed")
+    );
+    let run =
+        scratch.pipe(&["run", "--rules", "s.stellar", "--sensor", "s"], r#"{"ip":"203.0.113.9"}"#);
+    assert_eq!(run.events()[0]["is_alert"], true);
+}
+
+#[test]
+fn no_report_lets_an_event_steer_the_terminal() {
+    let scratch = Scratch::new();
+    let rules = "sensor s when true\nenrich { n := text + 1 }\n\
+                 alert \"a\" {\n when text or tex\n reason text\n}\n\
+                 track t {\n per text\n window 1m\n c := COUNT()\n emit when c > 0\n}";
+    scratch.write("s.stellar", rules);
+    let event = r#"{"timestamp":1,"text":"a\u001b[2J\u009b\u202e\r","te\u001bx":1}"#;
+    scratch.write("log\u{1b}[2J", format!("{event}\n\u{1b}[2J\n"));
+    let script = "%event\ntext\nx := text\n%vars\n%count text + 1\n%explain\n%backtest\n%run\n";
+    for command in [&["explain"][..], &["backtest"], &["check", "--events"], &["repl", "--events"]]
+    {
+        for form in
+            [&[][..], &["--json"]].into_iter().take(if command[0] == "repl" { 1 } else { 2 })
+        {
+            let arguments = [command, &["log\u{1b}[2J", "--rules", "s.stellar"], form].concat();
+            let done = scratch.pipe(&arguments, script);
+            let all = done.stdout + &done.stderr;
+            assert!(all.contains(r"a\u001b[2J"), "{arguments:?}: {all}");
+            assert!(
+                !all.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
+                "{arguments:?}: {all:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_deepest_expression_is_checked_explained_and_typed() {
+    let scratch = Scratch::new();
+    let deep = format!("{}x{}", "ABS(".repeat(250), ")".repeat(250));
+    let rules =
+        format!("sensor s when x\nalert \"a\" {{ when {deep} }}\ntest \"t\" {{ expect {deep} }}");
+    scratch.write("s.stellar", rules);
+    scratch.write("log", r#"{"x": 1}"#);
+    let run =
+        |arguments: &[&str]| scratch.pipe(&[arguments, &["--rules", "s.stellar"]].concat(), &deep);
+    run(&["check", "--events", "log"]).succeeds();
+    run(&["explain", "log"]).succeeds();
+    run(&["explain", "log", "--json"]).succeeds();
+    assert_eq!(run(&["test"]).code, 1);
+    assert_eq!(run(&["repl", "--events", "log", "--sensor", "s"]).stdout, "1.0\n");
+}
