@@ -94,7 +94,7 @@ fn a_terminal_has_completion_hints_colour_and_many_lines() {
     user.gets("\x1b[200~a := 1\nb := a\n  + 1\x1b[201~\r", "1\n2");
 
     user.0.press("TO_LOWER(");
-    user.0.wait_for("\x1b[36mTO_LOWER\x1b[0m(\x1b[2m  TO_LOWER(text)");
+    user.0.wait_for("\x1b[36mTO_LOWER\x1b[0m(\x1b[2m  TO_LOWER(value)");
     user.enter("\x03");
     user.gets("b\r", "2");
     assert_eq!(user.0.finish(), Some(0));

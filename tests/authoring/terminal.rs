@@ -11,7 +11,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 /// Only a test that fails waits this long.
-const PATIENCE_MS: u16 = 60_000;
+const PATIENCE_MS: u16 = 30_000;
 
 pub struct Terminal {
     child: Child,
