@@ -2,7 +2,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Arity, CallSite, Expr, Frame, Param, Rest, builtins};
-use crate::value::{Error, Result, Value, fail, parse_number};
+use crate::value::{Error, Result, Value, fail};
 
 builtins!(
     /// The value as a 64-bit integer, or null if it is not one. A float loses its fraction, true is
@@ -39,7 +39,7 @@ builtins!(
                 "NaN" => Some(f64::NAN),
                 "Infinity" | "+Infinity" => Some(f64::INFINITY),
                 "-Infinity" => Some(f64::NEG_INFINITY),
-                number => parse_number(number)?.as_float(),
+                number => Value::Text(number).as_float(),
             },
             _ => value.as_float(),
         }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Error, Result, Value, ValueIndex, fail, parse_number};
+use super::{Error, Result, Value, ValueIndex, fail};
 
 impl PartialEq for Value<'_> {
     #[inline]
@@ -42,7 +42,7 @@ pub(crate) fn spelled(text: &str) -> Option<Value<'static>> {
     } else if text.eq_ignore_ascii_case("false") {
         Some(Value::Bool(false))
     } else {
-        parse_number(text)
+        Value::Text(text).as_number()
     }
 }
 

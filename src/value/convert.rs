@@ -6,6 +6,9 @@ use std::net::{IpAddr, Ipv6Addr};
 use super::to_json::with_float_text;
 use super::{Arena, Result, TextBuffer, Value};
 
+/// Longer text spells no number. It is read again for each item that it is compared with.
+const MAX_NUMBER_BYTES: usize = 400;
+
 /// How much of a value an error message quotes, in characters.
 const QUOTED: usize = 60;
 
@@ -16,7 +19,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Int(number) => Some(Value::Int(number)),
             Self::Float(number) => Some(Value::Float(number)),
-            Self::Text(text) => parse_number(text),
+            Self::Text(text) if text.len() <= MAX_NUMBER_BYTES => parse_number(text),
             _ => None,
         }
     }
