@@ -90,7 +90,7 @@ fn large_arguments_are_read_in_one_pass() {
         ("LENGTH(MULTISET_INIT(many))", SIZE),
         ("LENGTH(SPLIT(long, FORMAT('%.500000sb', long)))", 1),
         ("COUNT_MATCHES(long, FORMAT('%.500000sb', long))", 0),
-        ("CONTAINS_ANY(long, many) ? 1 : 0", 0),
+        ("LENGTH(SET_REMOVE(many, FILL_LEFT('', '1', 1000000)))", SIZE),
         ("FUZZY_SCORE(long, FILL_LEFT('', 'b', 100000))", 0),
         ("LENGTH(REGEXP_REPLACE(SUBSTRING(long, 0, 100000), r'a*\\d|a', 'bb'))", 2 * SIZE),
         ("WILDCARD_MATCH(long, '*a*a*a*a*a*?-*a') ? 1 : 0", 0),
@@ -105,7 +105,7 @@ fn what_would_take_too_long_is_refused() {
     let event = json!({"alike": alike, "long": "a".repeat(120_000) + "é"}).to_string();
     for (source, message) in [
         ("UNIQUE(alike)", "more than 256 items"),
-        ("CONTAINS_ANY(long, MAP('0123456789', digit -> long))", "1 MiB"),
+        ("CONTAINS_ANY(long, MAP(long, letter -> 'b'))", "1 GiB"),
         (r"REGEXP_SEARCH(long, r'(?:a?){20000}\b\d')", "256 MiB"),
         ("REGEXP_REPLACE(long, 'a', long)", "16 MiB"),
         ("FORMAT('%1$9000000s%1$9000000s', long)", "16 MiB"),

@@ -73,8 +73,8 @@ builtins!(
         suffix.any_at(|length| text.as_bytes().get(text.len().checked_sub(length)?..))
     }
 
-    /// Tells whether `text` holds any of a list of `parts`. Case matters. A long list is searched
-    /// for in one pass; unless it is a constant, it may then hold up to 1 MiB.
+    /// Tells whether `text` holds any of a list of `parts`. Case matters. A constant list is searched
+    /// for in one pass. Any other takes a pass for each part, up to 1 GiB in all.
     #[example("CONTAINS_ANY('sqlmap/1.7', ['nikto', 'sqlmap'])", "true")]
     #[example("CONTAINS_ANY('curl/8.5', [])", "false")]
     #[effect(Pure)]

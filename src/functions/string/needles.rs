@@ -13,8 +13,8 @@ use crate::value::{Error, Result, Value, fail};
 /// Up to this many needles are tried one by one.
 const FEW: usize = 8;
 
-/// An automaton takes some 60 times the memory of its needles.
-const MAX_COMPUTED_BYTES: usize = 1 << 20;
+/// The text counts once for each needle that is not a constant.
+const MAX_SEARCHED_BYTES: usize = 1 << 30;
 
 /// Unlike a `Prepared` parameter, it builds nothing for needles that come from the event.
 pub(super) enum Needles<'a> {
@@ -51,12 +51,9 @@ impl Needles<'_> {
             Self::Constant(Constants { texts, automaton, .. }) => {
                 Ok(automaton.get_or_init(|| build_automaton(texts)).is_match(text))
             }
-            // The product of two lengths that the event chooses must not decide the time.
-            Self::Computed(values) if values.len() > FEW && values.len() * text.len() > 1 << 20 => {
-                if values.iter().map(|value| value.weight()).sum::<usize>() > MAX_COMPUTED_BYTES {
-                    fail!("the parts are not constants, and larger than the limit of 1 MiB in all");
-                }
-                Ok(build_automaton(&owned_texts(values)?).is_match(text))
+            // An automaton would not help: the library can take quadratic time to build one.
+            Self::Computed(values) if values.len() * text.len() > MAX_SEARCHED_BYTES => {
+                fail!("the parts are not constants, and would search more than the limit of 1 GiB")
             }
             Self::Computed(values) => any(values, |needle| text.contains(needle)),
         }
@@ -66,10 +63,6 @@ impl Needles<'_> {
 fn texts<'a>(values: &[Value<'a>]) -> impl Iterator<Item = Result<Cow<'a, str>>> {
     let present = values.iter().filter(|value| !value.is_null());
     present.map(|value| value.scalar_text().ok_or_else(|| Error::expected("text", *value)))
-}
-
-fn owned_texts(values: &[Value<'_>]) -> Result<Vec<String>> {
-    texts(values).map(|text| text.map(String::from)).collect()
 }
 
 fn any(values: &[Value<'_>], test: impl Fn(&str) -> bool) -> Result<bool> {
@@ -125,7 +118,8 @@ impl<'a> Param<'a> for Needles<'a> {
         let Some(value) = argument.as_constant() else {
             return Ok(NeedlesPlan::Computed(argument));
         };
-        let texts = owned_texts(value.items().unwrap_or(&[value]));
+        let texts: Result<_> =
+            texts(value.items().unwrap_or(&[value])).map(|text| text.map(String::from)).collect();
         let texts = texts.map_err(|error| Diagnostic::error(error).at(&span))?;
         Ok(NeedlesPlan::Constant(Constants::new(texts)))
     }
