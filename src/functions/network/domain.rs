@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use crate::functions::string::lowercase;
 use crate::value::{Arena, Result};
 
-pub(super) const MAX_NAME: usize = 253;
-const MAX_LABEL: usize = 63;
+const MAX_NAME: usize = 253;
+pub(super) const MAX_LABEL: usize = 63;
 
 /// A host name in small letters and without a final dot.
 pub(super) struct Domain<'a> {

@@ -8,13 +8,14 @@ mod url;
 
 use std::net::IpAddr;
 
+use self::domain::Domain;
 pub(super) use self::domain::is_public_name;
-use self::domain::{Domain, MAX_NAME};
 use self::subnets::Subnets;
+use self::typosquat::Typosquats;
 pub(super) use self::url::Url;
 use super::string::lowercase;
 use crate::eval::{Prepared, builtins};
-use crate::value::{Arena, Result, Value, fail};
+use crate::value::{Arena, Result, Value};
 
 builtins!(
     /// Tells whether `ip` lies in any of the `subnets`. Each is an IPv4 or IPv6 network, a single
@@ -81,20 +82,16 @@ builtins!(
 
     /// The set of names that could pass for `label`: with a character added, dropped, doubled,
     /// swapped, mistyped or one bit off, with a hyphen or a dot put in, or with look-alike
-    /// characters, also in their `xn--` form. Give it a constant, so that the set is made at load.
+    /// characters, also in their `xn--` form.
     #[example("'n0rthbank' in DOMAIN_TYPOSQUAT('northbank')", "true")]
     #[example("'northbank' in DOMAIN_TYPOSQUAT('northbank')", "false")]
-    #[refused("DOMAIN_TYPOSQUAT(FILL_LEFT('', 'a', 254))", "253 bytes")]
+    #[refused("DOMAIN_TYPOSQUAT(FILL_LEFT('', 'a', 64))", "63 characters")]
     #[effect(Pure)]
-    fn DOMAIN_TYPOSQUAT<'a>(label: Option<&'a str>, arena: &'a Arena) -> Result<Value<'a>> {
-        let label = match label.unwrap_or_default() {
-            "" => return arena.set([]),
-            long if long.len() > MAX_NAME => fail!("a name has at most {MAX_NAME} bytes"),
-            label => lowercase(label, arena)?,
-        };
-        let variants = typosquat::variants(label);
-        let variants = variants.iter().map(|variant| arena.text(variant).map(Value::Text));
-        arena.set(variants.collect::<Result<Vec<_>>>()?)
+    fn DOMAIN_TYPOSQUAT<'a>(
+        label: Option<Prepared<'a, Typosquats>>,
+        arena: &'a Arena,
+    ) -> Result<Value<'a>> {
+        label.map_or_else(|| arena.set([]), |label| Ok(label.0.names.get()))
     }
 
     /// The scheme of a URL, in small letters. Text without a scheme is not a URL, and gives null.

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::domain::to_ascii;
+use super::domain::{MAX_LABEL, to_ascii};
+use crate::eval::Prepare;
+use crate::value::{Arena, Error, OwnedValue, Result, Value, fail};
 
 /// The rows of the QWERTY, QWERTZ and AZERTY keyboards. Each lies half a key right of the last.
 const KEYBOARDS: [[&str; 4]; 3] = [
@@ -12,6 +14,25 @@ const KEYBOARDS: [[&str; 4]; 3] = [
 ];
 
 const VOWELS: [char; 5] = ['a', 'e', 'i', 'o', 'u'];
+
+/// The set of variants of one label.
+pub(super) struct Typosquats {
+    pub names: OwnedValue,
+}
+
+impl Prepare for Typosquats {
+    fn prepare(arguments: &[Value<'_>]) -> Result<Self> {
+        let label = arguments[0].scalar_text();
+        let label = label.ok_or_else(|| Error::expected("text", arguments[0]))?;
+        if label.chars().count() > MAX_LABEL {
+            fail!("a label has at most {MAX_LABEL} characters");
+        }
+        let names =
+            if label.is_empty() { BTreeSet::new() } else { variants(&label.to_lowercase()) };
+        let arena = Arena::default();
+        Ok(Self { names: OwnedValue::new(arena.set(names.iter().map(|name| Value::Text(name)))?) })
+    }
+}
 
 /// What can pass for a character, with spaces between.
 fn look_alikes(character: char) -> &'static str {
@@ -67,7 +88,7 @@ fn bit_flips(character: char) -> impl Iterator<Item = char> {
     flips.filter(|flip| matches!(flip, 'a'..='z' | '0'..='9' | '-'))
 }
 
-pub(super) fn variants(name: &str) -> BTreeSet<String> {
+fn variants(name: &str) -> BTreeSet<String> {
     let mut found: BTreeSet<String> = ('a'..='z').map(|added| format!("{name}{added}")).collect();
     for (at, this) in name.char_indices() {
         let (before, after) = (&name[..at], &name[at + this.len_utf8()..]);
