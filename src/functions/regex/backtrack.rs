@@ -1,5 +1,4 @@
-//! The backtracker. It finds groups several times faster than the capture engines of
-//! `regex-automata`, and unlike `fancy-regex` it counts every step towards its limit.
+//! The backtracker, which counts every step towards its limit.
 //!
 //! When a regular pattern uses up its steps, it starts again and remembers each choice that it has
 //! tried at each position. No choice is then tried twice, so the time is linear in the text.

@@ -2,10 +2,19 @@
 //!
 //! `parse` reads a pattern into a `tree`. From that come the `literals` that rule most texts out,
 //! the `program` that `backtrack` runs and, only if that proves slow, an `automaton`.
+//!
+//! The libraries cannot do this job alone:
+//!
+//! - They read the same pattern differently from Java, so the parser is needed in any case.
+//! - `fancy-regex` does not count the steps of a scan inside a look-ahead or a possessive repeat.
+//!   With `(?=[a-z]*\d)a` its time grows with the square of the text, and its limit never applies.
+//! - `regex` takes about five times as long to compile a typical rule's pattern, and three times
+//!   as long to rule out a short field or to find its groups.
 
 mod automaton;
 mod backtrack;
 mod classes;
+mod compile;
 mod literals;
 mod parse;
 mod pattern;
