@@ -121,7 +121,8 @@ fn rank_on_large_arguments() {
         let pairs = pairs.flat_map(|a| kinds.clone().map(move |b| vec![Some(a), Some(b)]));
         let timed = singles.chain(pairs).map(|picks| (time(&small, &picks), picks));
         let (_, picks) = timed.max_by_key(|(time, _)| *time)?;
-        let (before, after) = (time(&small, &picks), time(&large, &picks));
+        let mut best = |pool| time(pool, &picks).min(time(pool, &picks));
+        let (before, after) = (best(&small), best(&large));
         let names = picks.iter().map(|pick| pick.map_or("_", |kind| small[kind].0));
         let call = format!("{}({})", function.name(), Vec::from_iter(names).join(", "));
         Some((after, after.div_duration_f64(before), call))

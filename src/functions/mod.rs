@@ -11,6 +11,7 @@ mod geohash;
 mod hash;
 mod json;
 mod lookup;
+mod map;
 mod math;
 mod network;
 mod refused;
@@ -31,7 +32,8 @@ pub static BUILTINS: &[(&str, &[Function])] = &[
     ("Formatting", format::FUNCTIONS),
     ("Patterns", regex::FUNCTIONS),
     ("Networks", network::FUNCTIONS),
-    ("Lists and maps", collection::FUNCTIONS),
+    ("Lists", collection::FUNCTIONS),
+    ("Maps", map::FUNCTIONS),
     ("Sets and tallies", set::FUNCTIONS),
     ("Conversion", conversion::FUNCTIONS),
     ("Validation", validation::FUNCTIONS),

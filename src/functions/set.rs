@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::collection::{entries_of, flatten, items_of, key_text, or_empty};
+use super::collection::{flatten, items_of, or_empty};
+use super::map::{entries_of, key_text};
 use crate::eval::{Omittable, Rest, builtins};
 use crate::value::{Arena, Error, List, Map, Result, Value, ValueIndex};
 

@@ -37,7 +37,8 @@ pub fn compile(source: &str) -> Result<Expression, String> {
     let mut config = Config::default();
     config.settings.offline = true;
     config.settings.geoip = vec![samples.join("city.mmdb"), samples.join("asn.mmdb")];
-    config.settings.store = Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-v1"));
+    config.settings.store =
+        Some(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-v1"));
     Expression::compile(source, &config).map_err(|problems| problems.to_string())
 }
 
