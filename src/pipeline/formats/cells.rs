@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::search::find_unusual;
 use crate::value::write_escaped;
 
 /// With these, the JSON of a row stays within a fixed multiple of its size.
@@ -48,15 +49,24 @@ pub(super) fn wrong_width(found: usize, expected: usize) -> String {
 /// Appends a JSON string. Invalid UTF-8 stays, to be repaired and tagged as in any event.
 #[inline]
 pub(super) fn write_text(out: &mut Vec<u8>, text: &[u8]) {
+    write_quoted(out, text, 1);
+}
+
+/// Like [`write_text`], for text in which each quote is spelled as `quote_length` of them.
+#[inline]
+pub(super) fn write_quoted(out: &mut Vec<u8>, mut text: &[u8], quote_length: usize) {
     out.push(b'"');
-    if text.iter().all(|byte| !matches!(byte, ..b' ' | b'"' | b'\\')) {
-        out.extend_from_slice(text);
-    } else {
-        for chunk in text.utf8_chunks() {
-            write_escaped(out, chunk.valid());
-            out.extend_from_slice(chunk.invalid());
+    while let Some(position) = find_unusual(text, *b"\"\\", b' '..=u8::MAX) {
+        out.extend_from_slice(&text[..position]);
+        let byte = text[position];
+        match byte {
+            b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+            b'\t' => out.extend_from_slice(b"\\t"),
+            _ => write_escaped(out, char::from(byte).encode_utf8(&mut [0; 4])),
         }
+        text = &text[position + if byte == b'"' { quote_length } else { 1 }..];
     }
+    out.extend_from_slice(text);
     out.push(b'"');
 }
 

@@ -25,6 +25,7 @@ mod files;
 mod json;
 mod lines;
 mod reader;
+mod search;
 #[cfg(test)]
 mod tests;
 mod window;

@@ -80,7 +80,7 @@ impl Convert for Layout {
                     return Err(format!("the quote in column {} is never closed", width + 1));
                 }
                 _ if cell.is_empty() => {}
-                Some(key) => write_member(out, key, &cell.text()),
+                Some(key) => write_member(out, key, cell),
                 None => overflows = true,
             }
             width += 1;
@@ -94,12 +94,14 @@ impl Convert for Layout {
 }
 
 #[inline]
-fn write_member(out: &mut Vec<u8>, key: &[u8], cell: &[u8]) {
+fn write_member(out: &mut Vec<u8>, key: &[u8], cell: Cell<'_>) {
     out.extend_from_slice(key);
-    if cells::is_plain_number(cell) {
-        out.extend_from_slice(cell);
-    } else {
-        cells::write_text(out, cell);
+    match cell {
+        Cell::Bare(text) | Cell::Quoted(text) if cells::is_plain_number(text) => {
+            out.extend_from_slice(text);
+        }
+        Cell::Quoted(text) => cells::write_quoted(out, text, 2),
+        _ => cells::write_text(out, &cell.text()),
     }
     out.push(b',');
 }

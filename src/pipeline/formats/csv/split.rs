@@ -6,7 +6,8 @@
 use std::borrow::Cow;
 
 use crate::MAX_EVENT_BYTES;
-use crate::pipeline::formats::lines::trim_line;
+use crate::pipeline::formats::lines::{trim_end_spaces, trim_line};
+use crate::pipeline::formats::search::find;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cell<'a> {
@@ -76,7 +77,7 @@ impl<'a> Iterator for Cells<'a> {
                 return Some(Cell::Quoted(&inside[..end]));
             }
         }
-        let end = rest.iter().position(|&byte| byte == self.delimiter);
+        let end = find(rest, [self.delimiter]);
         self.rest = end.map(|end| &rest[end + 1..]);
         Some(Cell::Bare(rest[..end.unwrap_or(rest.len())].trim_ascii_end()))
     }
@@ -94,11 +95,24 @@ fn skip_spaces(mut text: &[u8]) -> &[u8] {
 fn closing_quote(text: &[u8]) -> Option<usize> {
     let mut position = 0;
     loop {
-        position += text[position..].iter().position(|&byte| byte == b'"')?;
+        position += find(&text[position..], [b'"'])?;
         if text.get(position + 1) != Some(&b'"') {
             return Some(position);
         }
         position += 2;
+    }
+}
+
+/// The text before the last run of an odd number of quotes.
+#[inline]
+fn before_unpaired_quote(mut text: &[u8]) -> Option<&[u8]> {
+    loop {
+        let end = memchr::memrchr(b'"', text)? + 1;
+        let run = text[..end].iter().rev().take_while(|&&byte| byte == b'"').count();
+        text = &text[..end - run];
+        if run % 2 == 1 {
+            return Some(text);
+        }
     }
 }
 
@@ -116,8 +130,12 @@ impl OpenRow {
     /// Returns `None` if the line is a whole row.
     #[inline]
     pub fn new(line: &[u8], delimiter: u8) -> Option<Self> {
-        memchr::memchr(b'"', line)?;
-        let (position, last) = Cells::new(trim_line(line), delimiter).enumerate().last()?;
+        // Most rows are told from their end: only a quote that starts a cell can be left open.
+        let text = trim_line(line);
+        if trim_end_spaces(before_unpaired_quote(text)?).last().is_some_and(|&b| b != delimiter) {
+            return None;
+        }
+        let (position, last) = Cells::new(text, delimiter).enumerate().last()?;
         let length = line.len();
         let row =
             Self { delimiter, first_line: length, length, scanned: length, cells: position + 1 };

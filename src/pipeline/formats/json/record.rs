@@ -2,6 +2,7 @@
 
 use crate::NotAnEvent;
 use crate::pipeline::formats::batch::Convert;
+use crate::pipeline::formats::search::find;
 use crate::value::MAX_DEPTH;
 
 /// Follows strings and brackets. The rest of the grammar is left to the engine's scanner.
@@ -77,7 +78,7 @@ impl Extent {
 #[inline]
 fn string_end(text: &[u8], mut position: usize) -> usize {
     loop {
-        let Some(offset) = memchr::memchr3(b'"', b'\\', b'\n', &text[position..]) else {
+        let Some(offset) = find(&text[position..], *b"\"\\\n") else {
             return text.len();
         };
         position += offset;

@@ -5,13 +5,15 @@ use std::io::Write;
 use data_encoding::HEXLOWER_PERMISSIVE;
 
 use crate::pipeline::formats::cells;
+use crate::pipeline::formats::search::{find, find_unusual};
 
 /// Reads `\xNN` and `\\`. Any other backslash is itself.
 pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     loop {
-        let mut byte = [0];
-        text = match text {
+        let (plain, mut byte) = (find(text, *b"\\").unwrap_or(text.len()), [0]);
+        bytes.extend_from_slice(&text[..plain]);
+        text = match &text[plain..] {
             [] => return bytes,
             [b'\\', b'x', high, low, rest @ ..]
                 if HEXLOWER_PERMISSIVE.decode_mut(&[*high, *low], &mut byte).is_ok() =>
@@ -31,12 +33,9 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
 /// byte that is not printable ASCII spelled `\xNN`.
 #[inline]
 pub(super) fn write_string(out: &mut Vec<u8>, cell: &[u8]) {
-    if cell.iter().all(|byte| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\')) {
-        out.push(b'"');
-        out.extend_from_slice(cell);
-        out.push(b'"');
-    } else {
-        write_unusual(out, &unescape(cell));
+    match find_unusual(cell, *b"\\", b' '..=b'~') {
+        None => cells::write_text(out, cell),
+        Some(_) => write_unusual(out, &unescape(cell)),
     }
 }
 

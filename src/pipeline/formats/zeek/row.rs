@@ -4,6 +4,7 @@ use super::{Header, Marks, escapes};
 use crate::pipeline::formats::batch::Convert;
 use crate::pipeline::formats::cells::{self, MAX_NAME_BYTES};
 use crate::pipeline::formats::lines::trim_end_spaces;
+use crate::pipeline::formats::search::find;
 
 pub(super) struct Layout {
     marks: Marks,
@@ -93,7 +94,10 @@ impl Convert for Layout {
             return Err(cells::wrong_width(width, self.columns.len()));
         }
         out.extend_from_slice(&self.opening);
-        for (column, cell) in self.columns.iter().zip(row.split(|&byte| byte == separator)) {
+        let mut rest = row;
+        for column in &self.columns {
+            let cell = &rest[..find(rest, [separator]).unwrap_or(rest.len())];
+            rest = rest.get(cell.len() + 1..).unwrap_or_default();
             if is_mark(cell, &self.marks.unset) {
                 continue;
             }
