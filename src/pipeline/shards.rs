@@ -58,6 +58,7 @@ impl Errands {
     ) {
         for (shard, positions) in shards.iter().zip(&mut self.by_shard) {
             shard.pass(ticket, |state| {
+                state.warm(positions.iter().map(|at| self.observations.get(*at).key()));
                 for position in positions.drain(..) {
                     let (start, observation) = (self.text.len(), self.observations.get(position));
                     let outcome = handle.observe(state, &observation, &mut self.text);

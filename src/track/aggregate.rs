@@ -5,12 +5,10 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 
 use super::datum::{self, Datum, Kept};
+use super::distinct::{Distinct, MAX_DISTINCT};
 use super::slices::{SLICES, Slices};
 use super::{allocated, identity};
 use crate::value::{Arena, Error, Result, Value};
-
-/// `DISTINCT` stops counting here.
-const MAX_DISTINCT: usize = 10_000;
 
 /// How many examples `VALUES` keeps.
 const EXAMPLES: usize = 10;
@@ -65,7 +63,7 @@ impl Kind {
         let timed_datum = MAX_INTEGER + datum::MAX_ENCODED;
         2 + match self {
             // A hash has 63 bits, which take nine bytes.
-            Self::Distinct => SLICES * 2 * MAX_INTEGER + MAX_DISTINCT * 9,
+            Self::Distinct => 2 * MAX_INTEGER + MAX_DISTINCT * 9,
             Self::Sum | Self::Mean => SLICES * 5 * MAX_INTEGER,
             Self::Min | Self::Max => SLICES * timed_datum,
             Self::Last => timed_datum,
@@ -77,8 +75,7 @@ impl Kind {
 /// One key's state for one aggregate. The order of the variants is part of the stored format.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Aggregate {
-    /// Sorted hashes, each under the newest slice in which it was seen.
-    Distinct(Slices<Vec<u64>>),
+    Distinct(Distinct),
     Sum(Slices<Total>),
     Min(Slices<Kept>),
     Max(Slices<Kept>),
@@ -92,7 +89,7 @@ pub(super) enum Aggregate {
 impl Aggregate {
     pub fn new(kind: Kind) -> Self {
         match kind {
-            Kind::Distinct => Self::Distinct(Slices::default()),
+            Kind::Distinct => Self::Distinct(Distinct::default()),
             Kind::Sum => Self::Sum(Slices::default()),
             Kind::Min => Self::Min(Slices::default()),
             Kind::Max => Self::Max(Slices::default()),
@@ -110,7 +107,7 @@ impl Aggregate {
     pub fn add(&mut self, datum: Datum<&str>, time: i64, slice: i64) {
         match (self, datum) {
             (_, Datum::Null) => {}
-            (Self::Distinct(slices), Datum::Int(hash)) => add_distinct(slices, hash as u64, slice),
+            (Self::Distinct(seen), Datum::Int(hash)) => seen.add(hash as u64, slice),
             (Self::Distinct(_), _) => {}
             (Self::Sum(slices) | Self::Mean(slices), _) => slices.at(slice).add(datum),
             (Self::Min(slices), _) => add_extreme(slices.at(slice), datum, Ordering::Less),
@@ -128,7 +125,7 @@ impl Aggregate {
     /// Forgets all before the slice `oldest`, which starts at the time `start`.
     pub fn forget_before(&mut self, oldest: i64, start: i64) {
         match self {
-            Self::Distinct(slices) => slices.forget_before(oldest),
+            Self::Distinct(seen) => seen.forget_before(oldest),
             Self::Sum(slices) | Self::Mean(slices) => slices.forget_before(oldest),
             Self::Min(slices) | Self::Max(slices) => slices.forget_before(oldest),
             Self::Last(time, _) if *time < start => *self = Self::new(Kind::Last),
@@ -140,7 +137,7 @@ impl Aggregate {
     #[inline]
     pub fn value<'a>(&'a self, arena: &'a Arena) -> Result<Value<'a>> {
         match self {
-            Self::Distinct(slices) => Ok(Value::Int(distinct(slices) as i64)),
+            Self::Distinct(seen) => Ok(Value::Int(seen.count() as i64)),
             Self::Sum(slices) => Ok(Total::of(slices).sum()),
             Self::Mean(slices) => Ok(Total::of(slices).mean().into()),
             Self::Min(slices) => extreme(slices, Ordering::Less).value(arena),
@@ -152,10 +149,21 @@ impl Aggregate {
         }
     }
 
+    /// Reads what it keeps on the heap, to bring that into the cache.
+    #[inline]
+    pub fn warm(&self) {
+        match self {
+            Self::Distinct(seen) => seen.warm(),
+            Self::Sum(slices) | Self::Mean(slices) => slices.warm(),
+            Self::Min(slices) | Self::Max(slices) => slices.warm(),
+            Self::Last(..) | Self::Values(_) => {}
+        }
+    }
+
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         match self {
-            Self::Distinct(slices) => slices.heap_bytes(|hashes| allocated(hashes.capacity() * 8)),
+            Self::Distinct(seen) => seen.heap_bytes(),
             Self::Sum(slices) | Self::Mean(slices) => slices.heap_bytes(|_| 0),
             Self::Min(slices) | Self::Max(slices) => slices.heap_bytes(Kept::heap_bytes),
             Self::Last(_, kept) => kept.heap_bytes(),
@@ -209,37 +217,7 @@ impl Total {
     }
 }
 
-fn distinct(slices: &Slices<Vec<u64>>) -> usize {
-    slices.values().map(Vec::len).sum()
-}
-
-/// At the limit a newer value displaces one of the oldest. What is dropped would have left the
-/// window no later than what is kept, so the count is always the true one, or the limit.
-fn add_distinct(slices: &mut Slices<Vec<u64>>, hash: u64, slice: i64) {
-    let is_full = distinct(slices) >= MAX_DISTINCT;
-    let seen = slices.iter_mut().rev().find_map(|(seen, hashes)| {
-        hashes.binary_search(&hash).ok().map(|position| (seen, hashes, position))
-    });
-    let displaced = match seen {
-        None if is_full => slices.iter_mut().find_map(|(seen, hashes)| {
-            hashes.len().checked_sub(1).map(|last| (seen, hashes, last))
-        }),
-        _ => seen,
-    };
-    if let Some((seen, hashes, position)) = displaced {
-        if seen >= slice {
-            return;
-        }
-        hashes.remove(position);
-        if hashes.len() < hashes.capacity() / 4 {
-            hashes.shrink_to_fit();
-        }
-    }
-    let hashes = slices.at(slice);
-    hashes.insert(hashes.partition_point(|other| *other < hash), hash);
-}
-
-/// Displaces values as [`add_distinct`] does, and for the same reason.
+/// Displaces values as [`Distinct`] does, and for the same reason.
 fn add_example(examples: &mut Vec<(i64, Kept)>, datum: Datum<&str>, slice: i64) {
     if let Some((seen, _)) = examples.iter_mut().find(|(_, kept)| kept.get() == datum) {
         *seen = slice.max(*seen);
@@ -274,16 +252,6 @@ mod tests {
 
     fn shown(aggregate: &Aggregate) -> String {
         aggregate.value(&Arena::default()).unwrap().to_string()
-    }
-
-    #[test]
-    fn a_full_distinct_count_stays_true_as_its_slices_leave() {
-        let mut aggregate = Aggregate::new(Kind::Distinct);
-        (0..12_000).for_each(|hash| aggregate.add(Datum::Int(hash), 0, 0));
-        (20_000..20_500).for_each(|hash| aggregate.add(Datum::Int(hash), 0, 1));
-        assert_eq!(shown(&aggregate), "10000");
-        aggregate.forget_before(1, 0);
-        assert_eq!(shown(&aggregate), "500");
     }
 
     #[test]

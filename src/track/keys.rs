@@ -1,7 +1,9 @@
 //! One tracker's windows by key, in order of use.
 
-use std::hash::{BuildHasher, Hasher, RandomState};
+use std::hash::BuildHasher;
+use std::hint::black_box;
 
+use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 
 use super::{Window, allocated};
@@ -74,7 +76,7 @@ impl Keys {
         Self {
             entries: Vec::new(),
             positions: HashTable::new(),
-            hasher: RandomState::new(),
+            hasher: RandomState::default(),
             oldest: NONE,
             newest: NONE,
             bytes: 0,
@@ -112,6 +114,19 @@ impl Keys {
         result
     }
 
+    /// Most likely the key's entry, found without a look at any.
+    #[inline]
+    pub fn guess(&self, key: &[u8]) -> Option<&Entry> {
+        self.entries.get(*self.positions.find(spread(self.hash(key)), |_| true)? as usize)
+    }
+
+    /// Reads the entries that using this one relinks.
+    #[inline]
+    pub fn warm_neighbours(&self, entry: &Entry) {
+        black_box(self.entries.get(entry.older as usize).map(|older| older.newer));
+        black_box(self.entries.get(entry.newer as usize).map(|newer| newer.older));
+    }
+
     /// Finds an entry without using it. Its window must keep its size.
     pub fn peek(&mut self, key: &[u8]) -> Option<&mut Entry> {
         let position = self.find(key, self.hash(key))?;
@@ -144,9 +159,7 @@ impl Keys {
 
     #[inline]
     fn hash(&self, key: &[u8]) -> u32 {
-        let mut hasher = self.hasher.build_hasher();
-        hasher.write(key);
-        hasher.finish() as u32
+        self.hasher.hash_one(key) as u32
     }
 
     #[inline]

@@ -6,6 +6,7 @@
 
 mod aggregate;
 mod datum;
+mod distinct;
 mod identity;
 mod keys;
 mod observation;

@@ -35,8 +35,9 @@ impl<T: Default> Slices<T> {
         self.0.iter().map(|(_, value)| value)
     }
 
-    pub fn iter_mut(&mut self) -> impl DoubleEndedIterator<Item = (i64, &mut T)> {
-        self.0.iter_mut().map(|(slice, value)| (*slice, value))
+    #[inline]
+    pub fn warm(&self) {
+        std::hint::black_box(self.0.iter().fold(0, |all, (slice, _)| all ^ slice));
     }
 
     #[inline]

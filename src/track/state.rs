@@ -1,5 +1,6 @@
 //! The windows of all trackers, for the keys that one owner holds.
 
+use std::hint::black_box;
 use std::sync::Arc;
 
 use super::keys::{Entry, Keys};
@@ -75,6 +76,27 @@ impl State {
             each(key, Some(state).filter(|state| !state.is_empty()));
         }
         journal.clear();
+    }
+
+    /// Brings the windows of these keys into the processor's cache, and changes nothing. Call it
+    /// before adding a few dozen observations, so that their waits for memory overlap.
+    pub fn warm<'k>(&self, keys: impl ExactSizeIterator<Item = &'k [u8]>) {
+        let mut found = Vec::with_capacity(keys.len());
+        found.extend(keys.filter_map(|key| {
+            let keys = &self.keys[position(&self.plans, key)?];
+            Some((keys, keys.guess(&key[size_of::<TrackerId>()..])?))
+        }));
+        // Each loop follows one more pointer, and no turn of it waits for the turn before.
+        for (_, entry) in &found {
+            black_box((entry.key().len(), entry.is_journaled, entry.window.count()));
+        }
+        for (keys, entry) in &found {
+            keys.warm_neighbours(entry);
+            black_box(entry.window.heap_bytes());
+        }
+        for (_, entry) in &found {
+            entry.window.warm_aggregates();
+        }
     }
 
     /// Makes these the trackers, in this order, and forgets all others.

@@ -113,6 +113,11 @@ impl Window {
     }
 
     #[inline]
+    pub(super) fn warm_aggregates(&self) {
+        self.aggregates.iter().for_each(Aggregate::warm);
+    }
+
+    #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
         let inside: usize = self.aggregates.iter().map(Aggregate::heap_bytes).sum();
         allocated(size_of_val(&*self.aggregates)) + inside
