@@ -23,6 +23,11 @@ pub(super) fn cutter(
     window: &mut Window,
     format: Option<Format>,
 ) -> io::Result<Option<Box<dyn Cutter>>> {
+    if is_other_archive(window.unread()) {
+        return Err(io::Error::other(
+            "only gzip and zstd archives are read; unpack this one first",
+        ));
+    }
     if has_only_returns(window.unread()) {
         window.end_lines_with_returns();
     }
@@ -106,15 +111,21 @@ fn has_only_returns(text: &[u8]) -> bool {
     memchr::memchr(b'\n', text).is_none() && memchr::memchr(b'\r', text.trim_ascii_end()).is_some()
 }
 
+/// Zip, xz, bzip2 or tar. The first and the last may show a log's text, but not where it starts.
+fn is_other_archive(start: &[u8]) -> bool {
+    let has = |at: usize, magic: &[u8]| start.get(at..).is_some_and(|it| it.starts_with(magic));
+    has(0, b"PK\x03\x04")
+        || has(0, b"\xfd7zXZ")
+        || has(0, b"BZh") && has(4, b"1AY&SY")
+        || has(256, b"\0ustar")
+}
+
 fn is_binary(sample: &[u8]) -> bool {
     sample.contains(&0)
 }
 
 fn no_log(sample: &[u8]) -> io::Error {
     io::Error::other(match sample {
-        [b'P', b'K', 3, 4, ..] | [b'B', b'Z', b'h', ..] | [0xfd, b'7', b'z', b'X', b'Z', ..] => {
-            "only gzip and zstd archives are read; unpack this one first"
-        }
         [1..=127, 0, 1..=127, 0, ..] => "this looks like UTF-16; pass `--encoding utf-16le`",
         [0, 1..=127, 0, 1..=127, ..] => "this looks like UTF-16; pass `--encoding utf-16be`",
         _ if is_binary(sample) => "this is not a log: it holds binary data",

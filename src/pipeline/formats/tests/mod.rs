@@ -95,6 +95,7 @@ fn what_is_no_log_gets_one_message() {
     refuses(format!("a,b,c\nd,e,f\n{}", "and prose\n".repeat(20)), "not a log in JSON");
     refuses(b"\x7fELF\0\n{\"\x01\n{}\x02\n", "binary data");
     refuses(b"\x7fELF\x02\x01\x01\0\0\0\n,\x01\n", "binary data");
+    refuses(format!("{:\0<257}{:\0<255}{{}}\n{{}}\n", "a.json", "ustar"), "unpack");
     refuses(b"PK\x03\x04\x14\0\0\0", "unpack");
     refuses(b"{\0\"\0a\0\"\0:\x001\0}\0\n\0", "--encoding utf-16le");
     check(b"\xff", &["1! not a JSON object"]);
