@@ -22,9 +22,10 @@ track new_host {
   emit when seen >= 1
 }";
 
-/// With no `when`, every event feeds every tracker, which is the worst case.
+/// Each takes about a third of the events.
 const SCAN_AND_RISK: &str = "
 track address_scan {
+  when is_failure
   per id.orig_h
   window 5m
   targets := DISTINCT(id.resp_h)
@@ -33,6 +34,7 @@ track address_scan {
 }
 
 track host_risk {
+  when threat.triage.score > 0
   per id.orig_h
   window 1d
   risk := SUM(threat.triage.score)
@@ -59,10 +61,15 @@ fn memory(folder: &Folder, family: &str, address: fn(u32) -> IpAddr) {
 
 fn throughput(folder: &Folder) {
     let log = folder.write_lines("log", requests(EVENTS));
-    let [without, with] = [String::new(), [KNOWN_HOSTS, SCAN_AND_RISK].concat()].map(|trackers| {
+    let cost = |trackers: &str| {
         let rules = folder.write("web.stellar", format!("{SENSOR}{trackers}"));
         Cost::of(folder.run(&rules, 1).arg(&log)).cpu_ns_each(EVENTS)
-    });
-    let lost = 100 - 100 * without / with;
-    println!("three trackers: {with} ns of CPU for each event, against {without}: {lost}% slower");
+    };
+    let (without, usual) = (cost(""), [KNOWN_HOSTS, SCAN_AND_RISK].concat());
+    println!("no trackers: {without} ns of CPU for each event");
+    let unfiltered = usual.replace("\n  when ", "\n  // ");
+    for (name, trackers) in [("three", usual), ("three that each take every event", unfiltered)] {
+        let with = cost(&trackers);
+        println!("{name}: {with} ns, {}% less throughput", 100 - 100 * without / with);
+    }
 }

@@ -41,7 +41,7 @@ impl Kind {
     ];
 
     /// As much of a value as this aggregate needs. `scratch` is left as it was.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reduce<'a>(
         self,
         value: Value<'a>,

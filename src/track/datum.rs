@@ -18,6 +18,8 @@ pub(super) const MAX_ENCODED: usize = MAX_TEXT + 3;
 
 /// The order of the variants is part of the stored format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+// As for a `Value`, a whole word for the tag makes it cheaper to move.
+#[repr(u64)]
 pub(super) enum Datum<T> {
     #[default]
     Null,
@@ -33,7 +35,7 @@ pub(super) enum Datum<T> {
 pub(super) type Kept = Datum<String>;
 
 impl<'a> Datum<&'a str> {
-    #[inline]
+    #[inline(always)]
     pub fn of(value: Value<'a>, arena: &'a Arena) -> Result<Self> {
         Ok(match value {
             Value::Null => Self::Null,

@@ -54,6 +54,13 @@ impl Entry {
         self.key.bytes()
     }
 
+    /// Reads a part of each of its cache lines.
+    #[inline]
+    pub fn warm(&self) {
+        black_box(self.hash);
+        self.window.warm();
+    }
+
     fn bytes(&self) -> usize {
         let key = if self.key().len() > INLINE { allocated(self.key().len()) } else { 0 };
         size_of::<Self>() + OVERHEAD + key + self.window.heap_bytes()
@@ -114,10 +121,10 @@ impl Keys {
         result
     }
 
-    /// Most likely the key's entry, found without a look at any.
-    #[inline]
-    pub fn guess(&self, key: &[u8]) -> Option<&Entry> {
-        self.entries.get(*self.positions.find(spread(self.hash(key)), |_| true)? as usize)
+    /// Most likely the entry of the key with this hash, found without a look at any.
+    #[inline(always)]
+    pub fn guess(&self, hash: u32) -> Option<&Entry> {
+        self.entries.get(*self.positions.find(spread(hash), |_| true)? as usize)
     }
 
     /// Reads the entries that using this one relinks.
@@ -158,7 +165,7 @@ impl Keys {
     }
 
     #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
+    pub fn hash(&self, key: &[u8]) -> u32 {
         self.hasher.hash_one(key) as u32
     }
 

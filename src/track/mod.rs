@@ -58,6 +58,7 @@ fn encode(value: &impl serde::Serialize, out: &mut Vec<u8>) {
 }
 
 /// The memory that an allocation of `bytes` takes, with the allocator's header and rounding.
+#[inline]
 fn allocated(bytes: usize) -> usize {
     if bytes == 0 { 0 } else { (bytes + 8).next_multiple_of(16).max(32) }
 }

@@ -104,7 +104,7 @@ impl Observations {
         (0..self.len()).map(|position| self.get(position))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, position: usize) -> Observation<'_> {
         let bytes = &self.bytes[self.start(position)..self.ends[position]];
         Observation::parse(bytes).expect("only whole observations are added")

@@ -1,6 +1,5 @@
 //! The windows of all trackers, for the keys that one owner holds.
 
-use std::hint::black_box;
 use std::sync::Arc;
 
 use super::keys::{Entry, Keys};
@@ -82,21 +81,23 @@ impl State {
     /// before adding a few dozen observations, so that their waits for memory overlap.
     pub fn warm<'k>(&self, keys: impl ExactSizeIterator<Item = &'k [u8]>) {
         let mut found = Vec::with_capacity(keys.len());
-        found.extend(keys.filter_map(|key| {
-            let keys = &self.keys[position(&self.plans, key)?];
-            Some((keys, keys.guess(&key[size_of::<TrackerId>()..])?))
-        }));
+        for key in keys {
+            let Some(tracker) = position(&self.plans, key) else { continue };
+            let keys = &self.keys[tracker];
+            found.push((keys, keys.hash(&key[size_of::<TrackerId>()..]), None));
+        }
         // Each loop follows one more pointer, and no turn of it waits for the turn before.
-        for (_, entry) in &found {
-            black_box((entry.key().len(), entry.is_journaled, entry.window.count()));
+        for (keys, hash, entry) in &mut found {
+            *entry = keys.guess(*hash);
         }
-        for (keys, entry) in &found {
+        found.retain(|(_, _, entry)| entry.is_some());
+        let entries = || found.iter().filter_map(|(keys, _, entry)| Some((keys, (*entry)?)));
+        entries().for_each(|(_, entry)| entry.warm());
+        for (keys, entry) in entries() {
             keys.warm_neighbours(entry);
-            black_box(entry.window.heap_bytes());
-        }
-        for (_, entry) in &found {
             entry.window.warm_aggregates();
         }
+        entries().for_each(|(_, entry)| entry.window.warm_values());
     }
 
     /// Makes these the trackers, in this order, and forgets all others.

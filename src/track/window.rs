@@ -1,5 +1,6 @@
 //! One key's sliding window.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -113,14 +114,29 @@ impl Window {
     }
 
     #[inline]
+    pub(super) fn warm(&self) {
+        black_box((self.aggregates.len(), self.counts[SLICES / 2], self.newest));
+    }
+
+    #[inline]
     pub(super) fn warm_aggregates(&self) {
+        for aggregate in &self.aggregates {
+            black_box(std::mem::discriminant(aggregate));
+        }
+    }
+
+    #[inline]
+    pub(super) fn warm_values(&self) {
         self.aggregates.iter().for_each(Aggregate::warm);
     }
 
     #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
-        let inside: usize = self.aggregates.iter().map(Aggregate::heap_bytes).sum();
-        allocated(size_of_val(&*self.aggregates)) + inside
+        let mut bytes = allocated(size_of_val(&*self.aggregates));
+        for aggregate in &self.aggregates {
+            bytes += aggregate.heap_bytes();
+        }
+        bytes
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
