@@ -114,7 +114,7 @@ impl Cost {
     }
 
     #[expect(unsafe_code, reason = "the standard library does not tell what a child has used")]
-    fn wait(child: Child, started: Instant) -> Self {
+    pub fn wait(child: Child, started: Instant) -> Self {
         let mut status = -1;
         // SAFETY: all zeros is a valid `rusage`, and both pointers outlive the call.
         let usage = unsafe {

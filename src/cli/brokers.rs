@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use sidereal::Diagnostic;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Kafka")]
 pub struct Brokers {
     /// The Kafka brokers, as host:port with commas between
-    #[arg(long, global = true, value_name = "HOSTS")]
+    #[arg(long, global = true, value_name = "HOSTS", value_parser = NonEmptyStringValueParser::new())]
     brokers: Option<String>,
 
     /// A file of librdkafka properties, such as those for TLS and SASL

@@ -25,8 +25,9 @@ pub(super) const TICK: Duration = Duration::from_millis(100);
 const BACKOFF: u32 = 10;
 
 /// Where ours differ from librdkafka's. The user's properties replace them.
-const DEFAULTS: [(&str, &str); 7] = [
+const DEFAULTS: [(&str, &str); 8] = [
     ("client.id", "sidereal"),
+    ("log.thread.name", "false"),
     // With a whole second, a busy worker would drain its queue and then sit idle.
     ("fetch.queue.backoff.ms", "10"),
     ("queue.buffering.max.kbytes", "65536"),
@@ -125,8 +126,10 @@ impl Link {
                 Ok(value) => return Ok(Some(value)),
                 Err(Failure::Stopped) => {}
                 Err(Failure::Passing(reason)) => {
-                    let problem = format_args!("{name}: interrupted, and starting again: {reason}");
-                    self.log.notify(Notice::Problem(Diagnostic::warning(self.log.redact(problem))));
+                    self.log.warn(
+                        name,
+                        format_args!("{name}: interrupted, and starting again: {reason}"),
+                    );
                     self.pause(BACKOFF);
                 }
                 Err(Failure::Lasting(problem)) => return Err(problem),

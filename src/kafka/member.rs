@@ -83,6 +83,9 @@ impl Member {
         self.check_membership()?;
         let is_claimed = self.writer.add_offsets(&offsets, &generation)?;
         if !is_claimed {
+            let news =
+                format_args!("{}: a rebalance undid a transaction; repeating it", self.group);
+            self.consumer.context().log.tell(news);
             check_each(&self.consumer.seek_partitions(self.progress.rewind(), PATIENCE)?)?;
         }
         Ok(is_claimed)

@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 
 use pollster::block_on;
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::admin::{
+    AdminClient, AdminOptions, ConfigResource, NewTopic, ResourceSpecifier, TopicReplication,
+};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
 use super::failure::{Failure, Result};
 use super::link::{Link, PATIENCE};
 use super::log::Log;
 use crate::diagnostic::Diagnostic;
+
+const LIMIT: &str = "max.message.bytes";
 
 const DEFAULT_TRACKER_PARTITIONS: usize = 16;
 
@@ -72,14 +76,14 @@ impl<'l> Survey<'l> {
 
     pub fn output(&self, topic: &str) -> Result<Output> {
         let partitions = self.partitions(topic)? as i32;
-        let (limit, is_compacted) = self.describe(topic)?;
+        let (limit, settings) = self.describe(topic)?;
         let unfit = |reason| Diagnostic::error(format_args!("cannot write to `{topic}`: {reason}"));
-        if is_compacted {
+        if setting(&settings, "cleanup.policy").is_some_and(|policy| policy.contains("compact")) {
             let problem = unfit("it is compacted, so it would keep only one event for each key");
             return Err(problem.help("set its cleanup.policy to delete").into());
         }
         if limit < MIN_RECORD_BYTES {
-            let help = format_args!("set its max.message.bytes to {MIN_RECORD_BYTES} or more");
+            let help = format_args!("set its {LIMIT} to {MIN_RECORD_BYTES} or more");
             return Err(unfit("its limit on records is too low").help(help).into());
         }
         Ok(Output { name: topic.to_owned(), partitions, room: limit - FRAMING })
@@ -110,27 +114,33 @@ impl<'l> Survey<'l> {
         Ok(TrackerTopics { observations, state, partitions })
     }
 
-    /// Makes sure of a topic of our own, whose records never expire.
+    /// Makes sure of a topic of our own, whose records never expire. Someone else may have made it.
     pub fn internal(&mut self, topic: &str, partitions: usize, policy: &str) -> Result<()> {
+        let needed =
+            [("cleanup.policy", policy), ("retention.ms", "-1"), ("retention.bytes", "-1")];
         if !self.partitions.contains_key(topic) {
-            self.create(topic, partitions, policy)?;
+            self.create(topic, partitions, &needed)?;
         }
-        match self.partitions[topic] {
-            found if found == partitions => Ok(()),
-            found => Err(repartitioned(topic, partitions, found).into()),
+        if self.partitions[topic] != partitions {
+            return Err(repartitioned(topic, partitions, self.partitions[topic]).into());
         }
+        let (limit, settings) = self.describe(topic)?;
+        let wrong = needed.iter().find(|(name, value)| setting(&settings, name) != Some(value));
+        let fix = match wrong {
+            Some((name, value)) => format!("{name}={value}"),
+            None if limit < INTERNAL_RECORD_BYTES => format!("{LIMIT}={INTERNAL_RECORD_BYTES}"),
+            None => return Ok(()),
+        };
+        Err(Diagnostic::error(format_args!("the topic `{topic}` needs {fix} to lose nothing"))
+            .into())
     }
 
-    fn create(&mut self, topic: &str, partitions: usize, policy: &str) -> Result<()> {
+    fn create(&mut self, topic: &str, partitions: usize, settings: &[(&str, &str)]) -> Result<()> {
         const BROKERS_DEFAULT: TopicReplication = TopicReplication::Fixed(-1);
         let limit = INTERNAL_RECORD_BYTES.to_string();
-        let new = NewTopic::new(topic, partitions as i32, BROKERS_DEFAULT)
-            .set("cleanup.policy", policy)
-            .set("retention.ms", "-1")
-            .set("retention.bytes", "-1")
-            .set("max.message.bytes", &limit)
-            // The newest segment is neither compacted nor deleted, so it had better be small.
-            .set("segment.bytes", "52428800");
+        let mut new = NewTopic::new(topic, partitions as i32, BROKERS_DEFAULT);
+        // The newest segment is neither compacted nor deleted, so it had better be small.
+        new.config = [settings, &[(LIMIT, &limit), ("segment.bytes", "52428800")]].concat();
         match block_on(self.admin.create_topics([&new], &options()))?.remove(0) {
             Ok(_) | Err((_, Code::TopicAlreadyExists)) => {}
             Err((_, code @ (Code::RequestTimedOut | Code::NotController))) => {
@@ -152,18 +162,26 @@ impl<'l> Survey<'l> {
         Err(Failure::Passing(format!("the new topic `{topic}` has not appeared")))
     }
 
-    /// A topic's limit on a batch of records, and whether it is compacted.
-    fn describe(&self, topic: &str) -> Result<(usize, bool)> {
+    /// A topic's limit on a batch of records, and all of its settings.
+    fn describe(&self, topic: &str) -> Result<(usize, ConfigResource)> {
         let (resource, options) = (ResourceSpecifier::Topic(topic), options());
-        let request = self.admin.describe_configs([&resource], &options);
-        let settings = block_on(request)?.remove(0).map_err(KafkaError::AdminOp)?;
-        let setting = |name| settings.get(name)?.value.as_deref();
-        let Some(limit) = setting("max.message.bytes").and_then(|limit| limit.parse().ok()) else {
-            let problem = format_args!("cannot learn how large the records of `{topic}` may be");
-            return Err(Diagnostic::error(problem).help("allow this user DescribeConfigs").into());
-        };
-        Ok((limit, setting("cleanup.policy").is_some_and(|policy| policy.contains("compact"))))
+        // rdkafka gives no settings, and no error, if they are denied. But neither does a broker
+        // that has yet to hear of a new topic.
+        for _ in 0..20 {
+            let request = self.admin.describe_configs([&resource], &options);
+            let settings = block_on(request)?.remove(0).map_err(KafkaError::AdminOp)?;
+            if let Some(limit) = setting(&settings, LIMIT).and_then(|limit| limit.parse().ok()) {
+                return Ok((limit, settings));
+            }
+            self.link.pause(1);
+        }
+        let problem = format_args!("cannot read the settings of the topic `{topic}`");
+        Err(Diagnostic::error(problem).help("allow this user DescribeConfigs on it").into())
     }
+}
+
+fn setting<'s>(settings: &'s ConfigResource, name: &str) -> Option<&'s str> {
+    settings.get(name)?.value.as_deref()
 }
 
 pub(super) fn repartitioned(topic: &str, made_with: usize, now: usize) -> Diagnostic {

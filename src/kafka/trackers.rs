@@ -202,13 +202,14 @@ impl Stage<'_> {
 
     /// Observations never expire, since none may be lost however long the workers are away.
     fn purge(&self, before: &TopicPartitionList) -> Result<()> {
+        if before.count() == 0 {
+            return Ok(());
+        }
         let link = self.session.link;
         let admin: AdminClient<Log> = link.client(&link.config())?;
         let options = AdminOptions::new().request_timeout(Some(PURGE_PATIENCE));
         let deleted = block_on(admin.delete_records(before, &options));
-        if let Err(error) = deleted.and_then(|partitions| check_each(&partitions))
-            && before.count() > 0
-        {
+        if let Err(error) = deleted.and_then(|partitions| check_each(&partitions)) {
             link.log.warn("purge", format_args!("cannot delete counted observations: {error}"));
         }
         Ok(())

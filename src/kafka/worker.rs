@@ -88,7 +88,8 @@ impl Worker {
             (&Link::new(cluster, should_stop, notify), &Arc::<Metrics>::default());
         let endpoint = self.metrics.as_deref().map(|address| metrics.serve(address)).transpose()?;
         endpoint.iter().for_each(|endpoint| link.log.tell(format_args!("serving {endpoint}")));
-        let (topic, store) = (&cluster.tables_topic, &config.settings.table_store().map_err(Diagnostic::error)?);
+        let (topic, store) =
+            (&cluster.tables_topic, &config.settings.table_store().map_err(Diagnostic::error)?);
         let mirror = || Mirror::new(link, &self.group, topic, store);
         let prepare = || {
             self.survey(link)?;

@@ -133,6 +133,7 @@ impl Databases {
     }
 
     /// The caches in use: `geoip`, `asn` and `user_agent`. A new file starts its counts anew.
+    #[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only a worker has metrics"))]
     pub fn cache_stats(&self) -> Vec<(&'static str, CacheStats)> {
         let geo =
             |source: &GeoSource| source.databases.iter().map(|database| database.stats()).sum();

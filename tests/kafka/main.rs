@@ -1,0 +1,11 @@
+//! The worker against a real broker. `tests/kafka/run` runs these tests, and stops it afterwards.
+
+mod client;
+#[path = "../common/mod.rs"]
+mod common;
+mod failures;
+mod operating;
+mod results;
+mod rig;
+mod tables;
+mod trackers;
