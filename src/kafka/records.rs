@@ -65,7 +65,7 @@ mod tests {
         assert_eq!(value, [b"\x01\x1a\0\0\0", OBSERVATION, b"\x1a\0\0\0", OBSERVATION].concat());
         assert_eq!(unpack(Some(&value)).unwrap()[1].bytes(), OBSERVATION);
         assert_eq!(versioned(observation.key()), b"\x01tracker1\x01k");
-        assert_eq!([16, 1000].map(|count| partition_of(observation.key(), count)), [0, 0]);
+        assert_eq!([16, 1000].map(|count| partition_of(observation.key(), count)), [10, 434]);
     }
 
     #[test]

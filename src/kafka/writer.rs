@@ -67,6 +67,8 @@ impl Writer {
         offsets: &TopicPartitionList,
         group: &ConsumerGroupMetadata,
     ) -> Result<bool> {
+        // If an abort drops records that were under way, librdkafka fails the next transaction too.
+        self.drain();
         match self.0.send_offsets_to_transaction(offsets, group, PATIENCE) {
             Err(KafkaError::Transaction(error))
                 if matches!(error.code(), Code::IllegalGeneration | Code::RebalanceInProgress) =>
