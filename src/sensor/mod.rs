@@ -17,6 +17,8 @@ mod report;
 mod router;
 mod rules;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod tracker;
 mod verdict;
 mod writes;
