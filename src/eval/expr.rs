@@ -7,6 +7,8 @@ use crate::value::{OwnedValue, Result, Value};
 
 /// A compiled expression. Constants and slots, the commonest operands, cost no call.
 #[derive(Clone)]
+// A tag of its own is quicker to test than one hidden in the constant.
+#[repr(u8)]
 pub(crate) enum Expr {
     Slot(SlotId),
     Constant(OwnedValue),
@@ -20,6 +22,12 @@ pub(crate) trait Node: Send + Sync {
     /// The truth of the result.
     fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
         self.eval(frame).map(Value::is_true)
+    }
+
+    /// Puts the result into a slot. This is compiled anew for each node, so that the value is built
+    /// where it stays.
+    fn assign<'a>(&'a self, slot: SlotId, frame: &'a Frame<'a>) -> Result<()> {
+        self.eval(frame).map(|value| frame.set(slot, value))
     }
 
     /// What the rule index may assume.
@@ -61,7 +69,21 @@ impl Expr {
     pub fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
         match self {
             Self::Node(node) => node.test(frame),
-            _ => self.eval(frame).map(Value::is_true),
+            Self::Slot(slot) if let Some(Value::Bool(flag)) = frame.assigned(*slot) => Ok(flag),
+            _ => self.test_value(frame),
+        }
+    }
+
+    #[inline(never)]
+    fn test_value<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
+        self.eval(frame).map(Value::is_true)
+    }
+
+    #[inline(always)]
+    pub fn assign<'a>(&'a self, slot: SlotId, frame: &'a Frame<'a>) -> Result<()> {
+        match self {
+            Self::Node(node) => node.assign(slot, frame),
+            _ => self.eval(frame).map(|value| frame.set(slot, value)),
         }
     }
 }

@@ -37,19 +37,22 @@ impl<'a> Frame<'a> {
 
     #[inline(always)]
     pub fn read(&'a self, slot: SlotId) -> Result<Value<'a>> {
-        match self.slots[slot.index()].get() {
-            Some(value) => Ok(value),
-            None => self.fill(slot),
+        let cell = &self.slots[slot.index()];
+        loop {
+            match cell.get() {
+                Some(value) => return Ok(value),
+                None => self.fill(slot)?,
+            }
         }
     }
 
-    /// What a statement assigned, unless it failed.
-    #[inline]
+    /// What the slot holds so far: nothing if its statement failed, or if it is yet to be filled.
+    #[inline(always)]
     pub fn assigned(&self, slot: SlotId) -> Option<Value<'a>> {
         self.slots[slot.index()].get()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&self, slot: SlotId, value: Value<'a>) {
         self.slots[slot.index()].set(Some(value));
     }
@@ -64,15 +67,27 @@ impl<'a> Frame<'a> {
     }
 
     #[inline(never)]
-    fn fill(&'a self, slot: SlotId) -> Result<Value<'a>> {
-        let value = match self.layout.origin(slot) {
-            Origin::Field(field) => self.event.get(*field, self.arena)?,
-            Origin::Derived(value) => value.eval(self)?,
+    fn fill(&'a self, slot: SlotId) -> Result<()> {
+        let Origin::Field(field) = self.layout.origin(slot) else { return self.derive(slot) };
+        match self.event.plain(*field) {
+            Some(value) => {
+                self.set(slot, value);
+                Ok(())
+            }
+            None => self.derive(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn derive(&'a self, slot: SlotId) -> Result<()> {
+        match self.layout.origin(slot) {
+            Origin::Field(field) => {
+                self.event.get(*field, self.arena).map(|value| self.set(slot, value))
+            }
+            Origin::Derived(value) => value.assign(slot, self),
             // A statement that failed left its slot empty, and a failure is never taken for null.
             Origin::Assigned(name) => fail!("it reads `{name}`, which failed"),
             Origin::Local => unreachable!("a call sets its parameters first"),
-        };
-        self.set(slot, value);
-        Ok(value)
+        }
     }
 }

@@ -16,6 +16,7 @@ impl SlotId {
     }
 }
 
+#[repr(u8)]
 pub(super) enum Origin {
     /// Set by a statement before anything reads it. The name is for messages.
     Assigned(String),

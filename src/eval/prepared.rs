@@ -72,7 +72,7 @@ impl<T: Prepare> PreparedPlan<T> {
         match self {
             Self::Constant(Some(prepared)) if !prepared.can_fail() => {
                 let clue = prepared.literals().map(Clue::Contains);
-                Shape::test(subject, Kinds::NULL | Kinds::TEXT, clue)
+                Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), clue)
             }
             _ => Shape::Unknown,
         }

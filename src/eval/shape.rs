@@ -1,7 +1,5 @@
 //! What can be known about a condition without running it.
 
-use std::ops::BitOr;
-
 use super::{Expr, SlotId};
 use crate::value::{OwnedValue, Value};
 
@@ -68,17 +66,13 @@ impl Kinds {
         }
     }
 
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     #[inline]
     pub fn includes(self, kind: Self) -> bool {
         self.0 & kind.0 != 0
-    }
-}
-
-impl BitOr for Kinds {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
     }
 }
 

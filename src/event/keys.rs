@@ -7,20 +7,18 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use wide::u8x16;
 
 use super::schema::Role;
-use super::simd::{LANES, agreement};
+use super::simd::{BLOCK, Block, PADDING, agreement, block};
 
 /// Bounds the memory, and the harm that colliding keys can do.
 const MAX_KEYS: usize = 4096;
 const MAX_LEAD_BYTES: usize = 256;
-const HEAD_BYTES: usize = 2 * LANES;
 
 pub(super) type KeyId = u16;
 
 /// The key that matches nothing, and after which nothing is remembered.
-pub(super) const UNKNOWN: KeyId = 0;
+const UNKNOWN: KeyId = 0;
 
 /// The key whose value is the event itself.
 pub(super) const ROOT: KeyId = 1;
@@ -35,48 +33,48 @@ pub(super) enum Step {
     Next,
 }
 
-/// A key with its *lead*: the bytes from the end of one value to the start of the next, such as
-/// `,"host":`.
-pub(super) struct Key {
-    head: [u8x16; 2],
-    /// Set for the bytes of `head` that lie past the lead.
-    unused: u32,
+/// The keys that last took a [`Step`] from some key, the most recent first.
+pub(super) type Successors = [KeyId; 4];
+
+/// The bytes from the end of one value to the start of the next, such as `,"host":`.
+#[derive(Clone, Copy)]
+pub(super) struct Lead {
+    pub key: KeyId,
     pub role: Role,
     /// Where in the lead the key's opening quote is.
-    pub quote: u8,
-    /// For each [`Step`], the last two keys that took it.
-    successors: [[KeyId; 2]; 2],
+    pub quote: usize,
+    pub length: usize,
+    /// What is expected after the key's value.
+    pub next: Successors,
+}
+
+impl Lead {
+    /// A lead that is not remembered.
+    pub fn unknown(role: Role, quote: usize, length: usize) -> Self {
+        Self { key: UNKNOWN, role, quote, length, next: [UNKNOWN; 4] }
+    }
+}
+
+struct Key {
+    head: Block,
+    /// Set for the bytes of `head` that lie past the lead.
+    unused: u32,
+    lead: Lead,
+    inside: Successors,
     parent: Role,
-    lead: Box<[u8]>,
+    text: Box<[u8]>,
 }
 
 impl Key {
-    fn new(parent: Role, lead: &[u8], quote: usize, role: Role) -> Self {
-        let lane = |half: usize| {
-            u8x16::from_array(std::array::from_fn(|at| {
-                lead.get(half * LANES + at).copied().unwrap_or(0)
-            }))
-        };
+    fn new(parent: Role, text: &[u8], lead: Lead) -> Self {
         Self {
-            head: [lane(0), lane(1)],
-            unused: u32::MAX.checked_shl(lead.len() as u32).unwrap_or(0),
-            role,
-            quote: quote as u8,
-            successors: [[UNKNOWN; 2]; 2],
+            head: block(&[text, &PADDING].concat(), 0),
+            unused: u32::MAX.checked_shl(text.len() as u32).unwrap_or(0),
+            lead,
+            inside: [UNKNOWN; 4],
             parent,
-            lead: lead.into(),
+            text: text.into(),
         }
-    }
-
-    #[inline(always)]
-    pub fn lead_len(&self) -> usize {
-        self.lead.len()
-    }
-
-    #[inline(always)]
-    fn leads(&self, bytes: &[u8], at: usize) -> bool {
-        agreement(bytes, at, &self.head) | self.unused == u32::MAX
-            && (self.lead.len() <= HEAD_BYTES || bytes[at..].starts_with(&self.lead))
     }
 }
 
@@ -89,7 +87,7 @@ pub(super) struct Keys {
 impl Default for Keys {
     fn default() -> Self {
         // No text holds this byte.
-        let never = || Key::new(Role::IGNORED, &[0xff], 0, Role::IGNORED);
+        let never = || Key::new(Role::IGNORED, &[0xff], Lead::unknown(Role::IGNORED, 0, 1));
         Self {
             keys: vec![never(), never(), never()],
             by_lead: HashTable::new(),
@@ -107,57 +105,70 @@ impl Keys {
         }
     }
 
-    /// The key at `at`, if it is one that has taken `step` from `previous` before.
     #[inline(always)]
-    pub fn predict(
-        &self,
-        previous: KeyId,
-        step: Step,
-        bytes: &[u8],
-        at: usize,
-    ) -> Option<(KeyId, &Key)> {
-        let successors = self.keys[usize::from(previous)].successors[step as usize];
-        successors
-            .into_iter()
-            .map(|id| (id, &self.keys[usize::from(id)]))
-            .find(|(_, key)| key.leads(bytes, at))
+    pub fn successors(&self, key: KeyId, step: Step) -> Successors {
+        let key = &self.keys[usize::from(key)];
+        match step {
+            Step::FirstInside => key.inside,
+            Step::Next => key.lead.next,
+        }
     }
 
-    /// Finds or adds the key with this lead in an object whose role is `parent`.
+    /// The lead at `at`, if it is one of those expected.
+    #[inline(always)]
+    pub fn predict(&self, expected: Successors, bytes: &[u8], at: usize) -> Option<Lead> {
+        let head = block(bytes, at);
+        for id in expected {
+            let key = &self.keys[usize::from(id)];
+            if agreement(&head, &key.head) | key.unused == u32::MAX
+                && (key.lead.length <= BLOCK || bytes[at..].starts_with(&key.text))
+            {
+                return Some(key.lead);
+            }
+        }
+        None
+    }
+
+    /// Finds or adds the lead with this text in an object whose role is `parent`.
     pub fn intern(
         &mut self,
         parent: Role,
-        lead: &[u8],
+        text: &[u8],
         quote: usize,
         role: impl FnOnce() -> Role,
-    ) -> (KeyId, Role) {
-        let hash = |parent: Role, lead: &[u8]| self.hasher.hash_one((parent, lead));
+    ) -> Lead {
+        let hash = |parent: Role, text: &[u8]| self.hasher.hash_one((parent, text));
         let same = |id: &KeyId| {
             let key = &self.keys[usize::from(*id)];
-            key.parent == parent && *key.lead == *lead
+            key.parent == parent && *key.text == *text
         };
-        if let Some(id) = self.by_lead.find(hash(parent, lead), same) {
-            return (*id, self.keys[usize::from(*id)].role);
+        if let Some(id) = self.by_lead.find(hash(parent, text), same) {
+            return self.keys[usize::from(*id)].lead;
         }
-        let role = role();
-        if lead.len() > MAX_LEAD_BYTES || self.keys.len() == MAX_KEYS {
-            return (UNKNOWN, role);
+        let mut lead = Lead::unknown(role(), quote, text.len());
+        if text.len() > MAX_LEAD_BYTES || self.keys.len() == MAX_KEYS {
+            return lead;
         }
-        let id = self.keys.len() as KeyId;
-        self.keys.push(Key::new(parent, lead, quote, role));
+        lead.key = self.keys.len() as KeyId;
+        self.keys.push(Key::new(parent, text, lead));
         let rehash = |id: &KeyId| {
             let key = &self.keys[usize::from(*id)];
-            hash(key.parent, &key.lead)
+            hash(key.parent, &key.text)
         };
-        self.by_lead.insert_unique(hash(parent, lead), id, rehash);
-        (id, role)
+        self.by_lead.insert_unique(hash(parent, text), lead.key, rehash);
+        lead
     }
 
     /// Notes that `key` took `step` from `previous`.
     pub fn learn(&mut self, previous: KeyId, step: Step, key: KeyId) {
-        if previous != UNKNOWN {
-            let successors = &mut self.keys[usize::from(previous)].successors[step as usize];
-            *successors = [key, successors[0]];
+        if previous == UNKNOWN {
+            return;
         }
+        let previous = &mut self.keys[usize::from(previous)];
+        let successors = match step {
+            Step::FirstInside => &mut previous.inside,
+            Step::Next => &mut previous.lead.next,
+        };
+        *successors = [key, successors[0], successors[1], successors[2]];
     }
 }

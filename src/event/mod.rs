@@ -8,6 +8,7 @@ mod keys;
 mod owned;
 mod patch;
 mod rewrite;
+mod scan;
 mod scanner;
 mod schema;
 mod simd;

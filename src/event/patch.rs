@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::View;
 use super::additions::{Additions, Blocked, SmallMap, close_object};
-use super::scanner::{Member, TOP};
+use super::scan::{Member, TOP};
 use super::schema::{Role, prefixes};
 use crate::value::{Arena, Result, fail};
 

@@ -1,13 +1,17 @@
 //! Validating a line of JSON and noting where its members lie.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
-use super::keys::{self, KeyId, Keys, Step};
+use super::keys::{self, KeyId, Keys, Lead, Step};
+use super::scan::{Form, Member, Scan, TOP, decode_key};
 use super::schema::{FieldId, Role, Schema};
-use super::simd::{digits_end, string_stop};
+use super::simd::{BLOCK, PADDING, digits_end, string_stop, string_stops};
 use super::{MAX_EVENT_BYTES, View};
 use crate::value::MAX_DEPTH;
+
+/// Any number of this many digits fits in 64 bits.
+const MAX_COUNT_DIGITS: usize = 18;
+
+/// One huge event must not keep its memory for good.
+const KEPT_BYTES: usize = 1 << 20;
 
 /// Why a line is not an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,84 +33,12 @@ pub enum NotAnEvent {
     TooLarge,
 }
 
-/// Where one `"key":value` lies in the line.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Member {
-    /// The key's opening quote.
-    pub start: u32,
-    pub value: u32,
-    pub end: u32,
-    /// The member whose value holds this one, or `TOP`.
-    pub parent: u32,
-    pub field: FieldId,
-    pub flags: u8,
-    /// The value is a string with no escapes.
-    pub is_plain_text: bool,
-}
-
-pub(super) const TOP: u32 = u32::MAX;
-
-impl Member {
-    #[inline]
-    pub fn value_range(&self) -> Range<usize> {
-        self.value as usize..self.end as usize
-    }
-
-    pub fn key<'l>(&self, line: &'l str) -> Cow<'l, str> {
-        decode_key(&line[self.start as usize..self.value as usize])
-    }
-}
-
-/// Decodes the key in `"key": `, which has been validated.
-fn decode_key(lead: &str) -> Cow<'_, str> {
-    let quoted = lead.trim_end_matches(|last| last != '"');
-    if quoted.contains('\\') {
-        // Only a lone surrogate fails here, and its line is repaired and scanned again.
-        serde_json::from_str::<String>(quoted).unwrap_or_default().into()
-    } else {
-        quoted[1..quoted.len() - 1].into()
-    }
-}
-
-/// What the scan of a line found.
-#[derive(Debug, Default)]
-pub(super) struct Scan {
-    /// In the order of the line, so each comes before those inside it.
-    pub members: Vec<Member>,
-    /// For each field, its member. Entries of earlier lines stay, and are known by not matching.
-    positions: Vec<u32>,
-    /// The union of the members' flags.
-    pub flags: u8,
-    /// Some field has two members, by a repeated key or by two spellings of its path.
-    pub ambiguous: bool,
-    /// Where the `\u` escapes are that spell half of a surrogate pair.
-    pub lone_surrogates: Vec<usize>,
-    /// The object, without the white space around it.
-    pub object: Range<usize>,
-}
-
-impl Scan {
-    pub const EMPTY: Self = Self {
-        members: Vec::new(),
-        positions: Vec::new(),
-        flags: 0,
-        ambiguous: false,
-        lone_surrogates: Vec::new(),
-        object: 0..2,
-    };
-
-    #[inline]
-    pub fn member(&self, field: FieldId) -> Option<&Member> {
-        let member = self.members.get(*self.positions.get(field.0 as usize)? as usize)?;
-        (member.field == field).then_some(member)
-    }
-}
-
 /// Scans lines for the fields of one [`Schema`], and keeps its buffers between them.
 #[derive(Default)]
 pub(crate) struct Scanner {
     keys: Keys,
     scan: Scan,
+    padded: Vec<u8>,
 }
 
 impl Scanner {
@@ -117,21 +49,28 @@ impl Scanner {
             return Err(NotAnEvent::TooLarge);
         }
         self.keys.make_room();
+        if self.padded.capacity() > KEPT_BYTES {
+            (self.padded, self.scan.members) = Default::default();
+        }
+        self.padded.clear();
+        self.padded.reserve(line.len() + PADDING.len());
+        self.padded.extend_from_slice(line.as_bytes());
+        self.padded.extend_from_slice(&PADDING);
         let scan = &mut self.scan;
         scan.members.clear();
         scan.lone_surrogates.clear();
         scan.positions.resize(schema.len(), TOP);
         (scan.flags, scan.ambiguous) = (0, false);
 
-        let bytes = line.as_bytes();
+        let bytes = &self.padded[..];
         let start = skip_space(bytes, 0);
-        if bytes.get(start) != Some(&b'{') {
+        if bytes[start] != b'{' {
             return Err(NotAnEvent::NotAnObject);
         }
-        let mut parser = Parser { line, schema, keys: &mut self.keys, scan, depth: 0 };
+        let mut parser = Parser { line, bytes, schema, keys: &mut self.keys, scan, depth: 0 };
         let root = Owner { key: keys::ROOT, role: Role::ROOT, member: TOP };
         let stop = match parser.object(start, root) {
-            Ok(end) if skip_space(bytes, end) == bytes.len() => {
+            Ok(end) if skip_space(bytes, end) == line.len() => {
                 self.scan.object = start..end;
                 return Ok(());
             }
@@ -140,7 +79,7 @@ impl Scanner {
         };
         Err(if parser.depth > MAX_DEPTH {
             NotAnEvent::TooDeep
-        } else if stop >= bytes.len() {
+        } else if stop >= line.len() {
             NotAnEvent::Truncated
         } else {
             NotAnEvent::Invalid(stop + 1)
@@ -181,6 +120,8 @@ struct Owner {
 /// Each method takes the position at which something starts, and gives the one after its end.
 struct Parser<'p> {
     line: &'p str,
+    /// The line and the padding.
+    bytes: &'p [u8],
     schema: &'p Schema,
     keys: &'p mut Keys,
     scan: &'p mut Scan,
@@ -189,132 +130,134 @@ struct Parser<'p> {
 
 impl Parser<'_> {
     fn object(&mut self, mut at: usize, owner: Owner) -> Result<usize, Stop> {
-        let bytes = self.line.as_bytes();
+        let bytes = self.bytes;
         self.descend(at)?;
-        let (mut previous, mut step) = (owner.key, Step::FirstInside);
+        let mut expected = self.keys.successors(owner.key, Step::FirstInside);
+        let mut previous = None;
         loop {
-            let (key, role, start, mut value) = match self.keys.predict(previous, step, bytes, at) {
-                Some((id, key)) => (id, key.role, at + usize::from(key.quote), at + key.lead_len()),
-                None => {
-                    let next =
-                        skip_space(bytes, if let Step::FirstInside = step { at + 1 } else { at });
-                    let start = match (bytes.get(next), step) {
-                        (Some(b'}'), _) => {
-                            self.depth -= 1;
-                            return Ok(next + 1);
-                        }
-                        (_, Step::FirstInside) => next,
-                        (Some(b','), Step::Next) => skip_space(bytes, next + 1),
-                        _ => return Err(Stop(next)),
-                    };
-                    let (key, role, value) = self.unforeseen_key(at, start, owner.role)?;
-                    self.keys.learn(previous, step, key);
-                    (key, role, start, value)
-                }
+            let lead = match self.keys.predict(expected, bytes, at) {
+                Some(lead) => lead,
+                None if previous.is_some() && bytes[at] == b'}' => break,
+                None => match self.unforeseen_lead(&mut at, previous, owner)? {
+                    Some(lead) => lead,
+                    None => break,
+                },
             };
+            let (start, mut value) = (at + lead.quote, at + lead.length);
             let position = self.scan.members.len() as u32;
-            self.bind(role, position);
-            let member = |value: usize, end: usize, is_plain_text| Member {
+            self.bind(lead.role, position);
+            let member = |value: usize, end: usize, form| Member {
                 start: start as u32,
                 value: value as u32,
                 end: end as u32,
                 parent: owner.member,
-                field: role.field,
-                flags: role.flags,
-                is_plain_text,
+                field: lead.role.field,
+                flags: lead.role.flags,
+                form,
             };
-            match bytes.get(value) {
-                Some(b'"') => {
-                    let plain;
-                    (at, plain) = self.string(value)?;
-                    self.scan.members.push(member(value, at, plain));
-                }
-                Some(b'1'..=b'9') => {
-                    at = number(bytes, value)?;
-                    self.scan.members.push(member(value, at, false));
-                }
+            let form;
+            (at, form) = match bytes[value] {
+                b'"' => self.string(value)?,
+                b'0'..=b'9' => number(bytes, value)?,
                 _ => {
                     value = skip_space(bytes, value);
-                    self.scan.members.push(member(value, value, false));
-                    at = self.value(value, Owner { key, role, member: position })?;
+                    self.scan.members.push(member(value, value, Form::Other));
+                    let owner = Owner { key: lead.key, role: lead.role, member: position };
+                    at = self.value(value, owner)?;
                     self.scan.members[position as usize].end = at as u32;
+                    (previous, expected) = (Some(lead.key), lead.next);
+                    continue;
                 }
-            }
-            (previous, step) = (key, Step::Next);
+            };
+            self.scan.members.push(member(value, at, form));
+            (previous, expected) = (Some(lead.key), lead.next);
         }
+        self.depth -= 1;
+        Ok(at + 1)
     }
 
     #[inline(always)]
     fn bind(&mut self, role: Role, position: u32) {
         self.scan.flags |= role.flags;
-        let known = self.scan.positions[role.field.0 as usize];
+        if role.field == FieldId::OTHER {
+            return;
+        }
         // Usually the field stands where it stood in the last event.
-        if known != position && role.field != FieldId::OTHER {
+        if self.scan.positions[role.field.0 as usize] != position {
             self.scan.ambiguous |= self.scan.member(role.field).is_some();
             self.scan.positions[role.field.0 as usize] = position;
         }
     }
 
-    /// Reads the key at `quote`, whose lead starts at `lead`, up to the start of its value.
+    /// Reads from `at` to the start of the next value, or else moves `at` to the closing brace.
     #[inline(never)]
-    fn unforeseen_key(
+    fn unforeseen_lead(
         &mut self,
-        lead: usize,
-        quote: usize,
-        parent: Role,
-    ) -> Result<(KeyId, Role, usize), Stop> {
-        let (line, schema, bytes) = (self.line, self.schema, self.line.as_bytes());
-        if bytes.get(quote) != Some(&b'"') {
+        at: &mut usize,
+        previous: Option<KeyId>,
+        owner: Owner,
+    ) -> Result<Option<Lead>, Stop> {
+        let (line, schema, bytes, start) = (self.line, self.schema, self.bytes, *at);
+        let next = skip_space(bytes, start + usize::from(previous.is_none()));
+        let quote = match (bytes[next], previous) {
+            (b'}', _) => {
+                *at = next;
+                return Ok(None);
+            }
+            (_, None) => next,
+            (b',', Some(_)) => skip_space(bytes, next + 1),
+            _ => return Err(Stop(next)),
+        };
+        if bytes[quote] != b'"' {
             return Err(Stop(quote));
         }
         let surrogates = self.scan.lone_surrogates.len();
         let colon = skip_space(bytes, self.string(quote)?.0);
-        if bytes.get(colon) != Some(&b':') {
+        if bytes[colon] != b':' {
             return Err(Stop(colon));
         }
         let value = skip_space(bytes, colon + 1);
         if self.scan.lone_surrogates.len() > surrogates {
-            return Ok((keys::UNKNOWN, Role::IGNORED, value));
+            return Ok(Some(Lead::unknown(Role::IGNORED, quote - start, value - start)));
         }
-        let role = || schema.role(parent, &decode_key(&line[quote..value]));
-        let (key, role) = self.keys.intern(parent, &bytes[lead..value], quote - lead, role);
-        Ok((key, role, value))
+        let role = || schema.role(owner.role, &decode_key(&line[quote..value]));
+        let lead = self.keys.intern(owner.role, &bytes[start..value], quote - start, role);
+        match previous {
+            Some(previous) => self.keys.learn(previous, Step::Next, lead.key),
+            None => self.keys.learn(owner.key, Step::FirstInside, lead.key),
+        }
+        Ok(Some(lead))
     }
 
     fn value(&mut self, at: usize, owner: Owner) -> Result<usize, Stop> {
-        let bytes = self.line.as_bytes();
+        let bytes = self.bytes;
         let word = |word: &[u8]| {
             if bytes[at..].starts_with(word) { Ok(at + word.len()) } else { Err(Stop(at)) }
         };
-        match bytes.get(at) {
-            Some(b'"') => Ok(self.string(at)?.0),
-            Some(b'{') => self.object(at, owner),
-            Some(b'[') => self.array(at, owner.member),
-            Some(b't') => word(b"true"),
-            Some(b'f') => word(b"false"),
-            Some(b'n') => word(b"null"),
-            Some(b'-') => number(bytes, at + 1),
-            _ => number(bytes, at),
+        match bytes[at] {
+            b'"' => Ok(self.string(at)?.0),
+            b'{' => self.object(at, owner),
+            b'[' => self.array(at, owner.member),
+            b't' => word(b"true"),
+            b'f' => word(b"false"),
+            b'n' => word(b"null"),
+            first => Ok(number(bytes, at + usize::from(first == b'-'))?.0),
         }
     }
 
     fn array(&mut self, mut at: usize, member: u32) -> Result<usize, Stop> {
-        let bytes = self.line.as_bytes();
+        let bytes = self.bytes;
         self.descend(at)?;
         at = skip_space(bytes, at + 1);
-        if bytes.get(at) != Some(&b']') {
+        if bytes[at] != b']' {
+            // No path leads into an array.
+            let owner = Owner { key: keys::IN_ARRAY, role: Role::IGNORED, member };
             loop {
-                // No path leads into an array.
-                at = match bytes.get(at) {
-                    Some(b'"') => self.string(at)?.0,
-                    _ => {
-                        self.value(at, Owner { key: keys::IN_ARRAY, role: Role::IGNORED, member })?
-                    }
-                };
+                at = if bytes[at] == b'"' { self.string(at)?.0 } else { self.value(at, owner)? };
                 at = skip_space(bytes, at);
-                match bytes.get(at) {
-                    Some(b',') => at = skip_space(bytes, at + 1),
-                    Some(b']') => break,
+                match bytes[at] {
+                    b',' => at = skip_space(bytes, at + 1),
+                    b']' => break,
                     _ => return Err(Stop(at)),
                 }
             }
@@ -329,31 +272,37 @@ impl Parser<'_> {
         if self.depth > MAX_DEPTH { Err(Stop(at)) } else { Ok(()) }
     }
 
-    /// Also tells whether the string is free of escapes.
     #[inline(always)]
-    fn string(&mut self, quote: usize) -> Result<(usize, bool), Stop> {
-        let stop = string_stop(self.line.as_bytes(), quote + 1);
-        match self.line.as_bytes().get(stop) {
-            Some(b'"') => Ok((stop + 1, true)),
-            _ => Ok((self.escaped_string(stop)?, false)),
+    fn string(&mut self, quote: usize) -> Result<(usize, Form), Stop> {
+        let stop = string_stop(self.bytes, quote + 1);
+        match self.bytes[stop] {
+            b'"' => Ok((stop + 1, Form::PlainText)),
+            _ => Ok((self.escaped_string(stop)?, Form::Other)),
         }
     }
 
     #[inline(never)]
-    fn escaped_string(&mut self, mut at: usize) -> Result<usize, Stop> {
-        let bytes = self.line.as_bytes();
+    fn escaped_string(&mut self, mut block: usize) -> Result<usize, Stop> {
+        let bytes = self.bytes;
+        let mut checked = block;
         loop {
-            at = match bytes[at.min(bytes.len())..] {
-                [b'"', ..] => return Ok(at + 1),
-                [b'\\', b'u', ..] => self.unicode_escape(at)?,
-                [b'\\', escape, ..] if IS_ESCAPE[usize::from(escape)] => at + 2,
-                [b'\\'] => return Err(Stop(at + 1)),
-                _ => return Err(Stop(at)),
-            };
-            at = string_stop(bytes, at);
+            let mut stops = u64::from(string_stops(bytes, block));
+            while stops != 0 {
+                let at = block + stops.trailing_zeros() as usize;
+                checked = match bytes[at] {
+                    b'\\' if IS_ESCAPE[usize::from(bytes[at + 1])] => at + 2,
+                    b'"' => return Ok(at + 1),
+                    b'\\' if bytes[at + 1] == b'u' => self.unicode_escape(at)?,
+                    b'\\' => return Err(Stop(at + 1)),
+                    _ => return Err(Stop(at)),
+                };
+                stops &= u64::MAX << (checked - block);
+            }
+            block = checked.max(block + BLOCK);
         }
     }
 
+    #[inline(never)]
     fn unicode_escape(&mut self, at: usize) -> Result<usize, Stop> {
         let unit = |at: usize| {
             let digits = self.line.get(at..at + 6)?.strip_prefix(r"\u")?;
@@ -381,22 +330,25 @@ static IS_ESCAPE: [bool; 256] = {
 
 /// `at` is past any minus sign.
 #[inline(always)]
-fn number(bytes: &[u8], at: usize) -> Result<usize, Stop> {
+fn number(bytes: &[u8], at: usize) -> Result<(usize, Form), Stop> {
     let digits = |at: usize| Some(digits_end(bytes, at)).filter(|end| *end > at).ok_or(Stop(at));
-    let mut end = if bytes.get(at) == Some(&b'0') { at + 1 } else { digits(at)? };
-    if bytes.get(end) == Some(&b'.') {
+    let mut end = if bytes[at] == b'0' { at + 1 } else { digits(at)? };
+    if matches!(bytes[end], b',' | b'}') && end - at <= MAX_COUNT_DIGITS {
+        return Ok((end, Form::Count));
+    }
+    if bytes[end] == b'.' {
         end = digits(end + 1)?;
     }
-    if let Some(b'e' | b'E') = bytes.get(end) {
-        let signed = matches!(bytes.get(end + 1), Some(b'+' | b'-'));
+    if let b'e' | b'E' = bytes[end] {
+        let signed = matches!(bytes[end + 1], b'+' | b'-');
         end = digits(end + 1 + usize::from(signed))?;
     }
-    Ok(end)
+    Ok((end, Form::Other))
 }
 
 #[inline(always)]
 fn skip_space(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(b' ' | b'\t' | b'\r' | b'\n') = bytes.get(at) {
+    while let b' ' | b'\t' | b'\r' | b'\n' = bytes[at] {
         at += 1;
     }
     at

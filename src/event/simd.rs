@@ -1,59 +1,56 @@
-//! Looking at 16 bytes at once. `wide` uses the processor's baseline vector instructions, and
+//! Looking at 32 bytes at once. `wide` uses the processor's baseline vector instructions, and
 //! plain loops where there are none.
+//!
+//! The bytes given to these functions end in [`PADDING`], so that no search has a last, short step.
 
 use wide::u8x16;
 
-pub(super) const LANES: usize = 16;
+use crate::value::needs_escape;
 
-/// A bit for each of the 16 bytes from `at`, set where `select` picks the byte. Bytes past the
-/// end count as zeros.
+const LANES: usize = 16;
+pub(super) const BLOCK: usize = 2 * LANES;
+
+/// No JSON holds a zero byte, so every search stops where this starts.
+pub(super) const PADDING: [u8; 2 * BLOCK] = [0; 2 * BLOCK];
+
+pub(super) type Block = [u8x16; 2];
+
 #[inline(always)]
-fn mask(bytes: &[u8], at: usize, select: impl Fn(u8x16) -> u8x16) -> u32 {
-    match bytes.get(at..at + LANES).and_then(|chunk| chunk.try_into().ok()) {
-        Some(chunk) => select(u8x16::from_array(chunk)).to_bitmask(),
-        None => select(last_chunk(bytes, at)).to_bitmask(),
-    }
+pub(super) fn block(bytes: &[u8], at: usize) -> Block {
+    let (halves, _) = bytes[at..at + BLOCK].as_chunks();
+    [u8x16::from_array(halves[0]), u8x16::from_array(halves[1])]
 }
 
-#[inline]
-fn last_chunk(bytes: &[u8], at: usize) -> u8x16 {
-    let rest = bytes.get(at..).unwrap_or_default();
-    let chunk = match bytes.last_chunk() {
-        Some(last) => {
-            let unwanted = 8 * (LANES - rest.len()) as u32;
-            u128::from_le_bytes(*last).checked_shr(unwanted).unwrap_or(0).to_le_bytes()
-        }
-        None => std::array::from_fn(|lane| rest.get(lane).copied().unwrap_or(0)),
-    };
-    u8x16::from_array(chunk)
+#[inline(always)]
+fn bits([low, high]: Block) -> u32 {
+    low.to_bitmask() | high.to_bitmask() << LANES
 }
 
-/// The position of the next quote, backslash or control character, or of the end.
+/// A bit for each quote, backslash or control character in the block at `at`.
+#[inline(always)]
+pub(super) fn string_stops(bytes: &[u8], at: usize) -> u32 {
+    let [low, high] = block(bytes, at);
+    bits([needs_escape(low), needs_escape(high)])
+}
+
+/// The position of the next quote, backslash or control character.
 #[inline(always)]
 pub(super) fn string_stop(bytes: &[u8], mut at: usize) -> usize {
-    let stops = |chunk: u8x16| {
-        // Flipping bit 1 maps the quote to 0x20 and keeps control characters below it.
-        let flipped = chunk ^ u8x16::splat(2);
-        flipped.min(u8x16::splat(0x20)).simd_eq(flipped) | chunk.simd_eq(u8x16::splat(b'\\'))
-    };
     loop {
-        let found = mask(bytes, at, stops) | mask(bytes, at + LANES, stops) << LANES;
+        let found = string_stops(bytes, at);
         if found != 0 {
             return at + found.trailing_zeros() as usize;
         }
-        at += 2 * LANES;
+        at += BLOCK;
     }
 }
 
 /// The position after the digits that start at `at`.
 #[inline(always)]
 pub(super) fn digits_end(bytes: &[u8], mut at: usize) -> usize {
-    let digits = |chunk: u8x16| {
-        let value = chunk - u8x16::splat(b'0');
-        value.min(u8x16::splat(9)).simd_eq(value)
-    };
     loop {
-        let count = mask(bytes, at, digits).trailing_ones() as usize;
+        let value = block(bytes, at)[0] - u8x16::splat(b'0');
+        let count = value.min(u8x16::splat(9)).simd_eq(value).to_bitmask().trailing_ones() as usize;
         at += count;
         if count < LANES {
             return at;
@@ -61,9 +58,8 @@ pub(super) fn digits_end(bytes: &[u8], mut at: usize) -> usize {
     }
 }
 
-/// A bit for each of the 32 bytes from `at`, set where the byte is as `expected`.
+/// A bit for each byte in which the blocks agree.
 #[inline(always)]
-pub(super) fn agreement(bytes: &[u8], at: usize, expected: &[u8x16; 2]) -> u32 {
-    mask(bytes, at, |chunk| chunk.simd_eq(expected[0]))
-        | mask(bytes, at + LANES, |chunk| chunk.simd_eq(expected[1])) << LANES
+pub(super) fn agreement(a: &Block, b: &Block) -> u32 {
+    bits([a[0].simd_eq(b[0]), a[1].simd_eq(b[1])])
 }

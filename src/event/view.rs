@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::scanner::Scan;
+use super::scan::{Form, Scan};
 use super::schema::{FieldId, Role, Schema};
 use crate::value::{Arena, Result, Value, parse_number};
 
@@ -40,21 +40,22 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn get(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
-        let Some(member) = self.scan.member(field) else { return Ok(Value::Null) };
-        if self.scan.ambiguous {
-            return self.get_slowly(field, arena);
-        }
+        self.plain(field).map_or_else(|| self.decode(field, arena), Ok)
+    }
+
+    /// The field if it is missing, text with no escapes or a count, as most fields are.
+    #[inline(always)]
+    pub fn plain(&self, field: FieldId) -> Option<Value<'a>> {
+        let Some(member) = self.scan.member(field) else { return Some(Value::Null) };
         let range = member.value_range();
-        if member.is_plain_text {
-            return Ok(Value::Text(&self.line[range.start + 1..range.end - 1]));
-        }
-        let json = &self.line[range];
-        match json.as_bytes()[0] {
-            b'-' | b'0'..=b'9' => Ok(parse_number(json).into()),
-            b't' => Ok(Value::Bool(true)),
-            b'f' => Ok(Value::Bool(false)),
-            b'n' => Ok(Value::Null),
-            _ => Value::from_json(json, arena),
+        match member.form {
+            _ if self.scan.ambiguous => None,
+            Form::PlainText => self.line.get(range.start + 1..range.end - 1).map(Value::Text),
+            Form::Count => {
+                let digits = self.line.as_bytes().get(range)?.iter();
+                Some(Value::Int(digits.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))))
+            }
+            Form::Other => None,
         }
     }
 
@@ -65,9 +66,18 @@ impl<'a> View<'a> {
         Ok(whole)
     }
 
-    #[cold]
-    fn get_slowly(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
-        let whole = self.whole(arena)?;
-        Ok(self.schema.and_then(|schema| whole.find(schema.path(field))).into())
+    fn decode(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
+        let Some(member) = self.scan.member(field).filter(|_| !self.scan.ambiguous) else {
+            let whole = self.whole(arena)?;
+            return Ok(self.schema.and_then(|schema| whole.find(schema.path(field))).into());
+        };
+        let json = &self.line[member.value_range()];
+        match json.as_bytes()[0] {
+            b'-' | b'0'..=b'9' => Ok(parse_number(json).into()),
+            b't' => Ok(Value::Bool(true)),
+            b'f' => Ok(Value::Bool(false)),
+            b'n' => Ok(Value::Null),
+            _ => Value::from_json(json, arena),
+        }
     }
 }

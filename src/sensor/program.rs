@@ -58,9 +58,7 @@ impl Program {
         out: &mut Vec<u8>,
     ) -> Outcome {
         for step in &self.steps {
-            if let Some(value) = report.check(step.part, step.value.eval(frame)) {
-                frame.set(step.slot, value);
-            }
+            report.check(step.part, step.value.assign(step.slot, frame));
         }
         let raised = match &role {
             Role::Input(..) => None,

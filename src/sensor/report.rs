@@ -104,9 +104,14 @@ impl Report {
     }
 
     /// Gives the value of `result`, or records that `part` failed.
-    #[inline]
+    #[inline(always)]
     pub fn check<T>(&mut self, part: PartId, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.failures.push((part, error))).ok()
+        result.map_err(|error| self.fail(part, error)).ok()
+    }
+
+    #[cold]
+    fn fail(&mut self, part: PartId, error: Error) {
+        self.failures.push((part, error));
     }
 }
 

@@ -189,6 +189,7 @@ struct Written {
 }
 
 impl Node for Written {
+    #[inline(never)]
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         // A map unfolds beside the field of its name, so it is read only if there is no such field.
         let mut unfolded = None;
@@ -205,6 +206,20 @@ impl Node for Written {
             }
         }
         self.input.eval(frame).map(|input| if input.is_null() { unfolded.into() } else { input })
+    }
+
+    fn assign<'a>(&'a self, slot: SlotId, frame: &'a Frame<'a>) -> Result<()> {
+        // Usually the last write gave the field a plain value.
+        let last = match self.layers[0] {
+            (written, None) => frame.assigned(written),
+            _ => None,
+        };
+        let value = match last {
+            None | Some(Value::Null | Value::Text("") | Value::Map(_)) => self.eval(frame)?,
+            Some(plain) => plain,
+        };
+        frame.set(slot, value);
+        Ok(())
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) use index::ValueIndex;
 pub use opaque::Opaque;
 pub use owned::OwnedValue;
 pub(crate) use time::parse_timestamp;
-pub(crate) use to_json::{write_escaped, write_string};
+pub(crate) use to_json::{needs_escape, write_escaped, write_string};
 
 /// The largest value that a rule may compute, in bytes of JSON.
 pub(crate) const MAX_BYTES: usize = 16 << 20;
@@ -35,6 +35,9 @@ pub(crate) const MAX_DEPTH: usize = 128;
 
 /// A value of the rule language. `==` is the language's equality.
 #[derive(Clone, Copy, Debug, Default)]
+// A value then moves as three whole words. With a one-byte tag, the padding after it is copied in
+// overlapping pieces, which stalls the processor.
+#[repr(u64)]
 pub enum Value<'a> {
     /// No value; also what a missing field reads as.
     #[default]

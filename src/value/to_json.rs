@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use wide::u8x16;
+
 use super::{Result, Value, fail};
 
 /// How to write NaN and the infinities, which JSON lacks.
@@ -33,6 +35,11 @@ impl Value<'_> {
             Self::Bool(false) => out.extend_from_slice(b"false"),
             Self::Int(number) => {
                 out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes())
+            }
+            // Scores are such numbers, and this is several times quicker than the general way.
+            Self::Float(number) if (1.0..1e15).contains(&number) && number as i64 as f64 == number => {
+                out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes());
+                out.extend_from_slice(b".0");
             }
             Self::Float(number) if number.is_finite() || non_finite == NonFinite::Bare => {
                 with_float_text(number, |text| out.extend_from_slice(text.as_bytes()));
@@ -102,12 +109,65 @@ pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
 /// Appends the inside of a JSON string.
 #[inline]
 pub(crate) fn write_escaped(out: &mut Vec<u8>, text: &str) {
-    let special = |byte: &u8| (*byte < b' ') | (*byte == b'"') | (*byte == b'\\');
-    // A fold, unlike `any`, has no early exit and so is vectorised.
-    if text.as_bytes().iter().fold(false, |found, byte| found | special(byte)) {
-        let quoted = serde_json::to_vec(text).expect("text always serialises");
-        out.extend_from_slice(&quoted[1..quoted.len() - 1]);
-    } else {
+    if is_plain(text.as_bytes()) {
         out.extend_from_slice(text.as_bytes());
+    } else {
+        write_with_escapes(out, text);
+    }
+}
+
+#[inline(never)]
+fn write_with_escapes(out: &mut Vec<u8>, text: &str) {
+    let start = out.len();
+    serde_json::to_writer(&mut *out, text).expect("text always serialises");
+    out.pop();
+    out.remove(start);
+}
+
+/// Picks the bytes that a JSON string cannot hold as they are.
+#[inline(always)]
+pub(crate) fn needs_escape(bytes: u8x16) -> u8x16 {
+    // Flipping bit 1 maps the quote to 0x20 and keeps control characters below it.
+    let flipped = bytes ^ u8x16::splat(2);
+    flipped.min(u8x16::splat(0x20)).simd_eq(flipped) | bytes.simd_eq(u8x16::splat(b'\\'))
+}
+
+/// Short text is checked in one step, as its two ends side by side.
+#[inline(always)]
+fn is_plain(text: &[u8]) -> bool {
+    fn ends<const N: usize>(text: &[u8]) -> Option<[u8; 16]> {
+        let ends = [text.first_chunk::<N>()?, text.last_chunk::<N>()?];
+        Some(std::array::from_fn(|lane| ends[lane / N % 2][lane % N]))
+    }
+    let plain = |bytes: &[u8; 16]| needs_escape(u8x16::from_array(*bytes)).to_bitmask() == 0;
+    match text.last_chunk() {
+        Some(last) => plain(last) && text.as_chunks().0.iter().all(plain),
+        None => match ends::<8>(text).or_else(|| ends::<4>(text)) {
+            Some(ends) => plain(&ends),
+            None => text.iter().all(|byte| !matches!(byte, ..b' ' | b'"' | b'\\')),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_character_is_escaped_wherever_it_stands() {
+        for (length, special) in (0..40).flat_map(|length| ['"', '\\', '\n', 'é'].map(|c| (length, c))) {
+            for position in 0..=length {
+                let mut text = "a".repeat(length);
+                text.insert(position, special);
+                assert_eq!(Value::Text(&text).to_string(), serde_json::to_string(&text).unwrap());
+            }
+        }
+    }
+
+    #[test]
+    fn whole_floats_are_written_like_any_other() {
+        for number in [0.0, -0.0, 1.0, 45.0, -45.0, 2.5, 999_999_999_999_999.0, 1e15] {
+            assert_eq!(Value::Float(number).to_string(), with_float_text(number, str::to_owned));
+        }
     }
 }

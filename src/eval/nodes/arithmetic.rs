@@ -21,6 +21,7 @@ struct Arithmetic {
 }
 
 impl Node for Arithmetic {
+    #[inline(always)]
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         let mut result = self.first.eval(frame)?;
         for (operator, operand) in &self.rest {

@@ -3,31 +3,44 @@
 use std::cmp::Ordering;
 
 use super::eval_by_test;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape};
+use super::predicate::Predicate;
+use crate::eval::{Clue, Expr, Frame, Kinds, Node};
 use crate::syntax::ast::Comparison;
-use crate::value::{Result, Value};
+use crate::value::{OwnedValue, Result, Value};
 
 impl Expr {
     pub fn compare(left: Expr, comparison: Comparison, right: Expr) -> Self {
         let order = |less, equal, greater| Accepted([less, equal, greater]);
         let accepted = match comparison {
-            Comparison::Equal if left.as_constant().is_some() => {
-                return Self::node(Equal(right, left));
-            }
-            Comparison::Equal => return Self::node(Equal(left, right)),
-            Comparison::NotEqual => {
-                return Self::not(Self::compare(left, Comparison::Equal, right));
-            }
+            Comparison::Equal => return Self::equal(left, right),
+            Comparison::NotEqual => return Self::not(Self::equal(left, right)),
             Comparison::Less => order(true, false, false),
             Comparison::LessOrEqual => order(true, true, false),
             Comparison::Greater => order(false, false, true),
             Comparison::GreaterOrEqual => order(false, true, true),
         };
-        Self::node(Ordered { left, accepted, right })
+        match right.as_constant() {
+            Some(Value::Int(bound)) => Self::tested(left, Bound(accepted, Value::Int(bound))),
+            Some(Value::Float(bound)) if !bound.is_nan() => {
+                Self::tested(left, Bound(accepted, Value::Float(bound)))
+            }
+            _ => Self::node(Ordered { left, accepted, right }),
+        }
+    }
+
+    fn equal(left: Expr, right: Expr) -> Self {
+        match (left, right) {
+            (subject, Self::Constant(constant)) | (Self::Constant(constant), subject) => {
+                match constant.get() {
+                    Value::Text(text) => Self::tested(subject, IsText(text.into())),
+                    _ => Self::tested(subject, Is(constant)),
+                }
+            }
+            (left, right) => Self::node(Equal(left, right)),
+        }
     }
 }
 
-/// If either side is constant, it is the second.
 struct Equal(Expr, Expr);
 
 impl Node for Equal {
@@ -36,12 +49,45 @@ impl Node for Equal {
     fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
         Ok(self.0.eval(frame)? == self.1.eval(frame)?)
     }
+}
 
-    fn shape(&self) -> Shape {
-        match self.1.as_constant() {
-            Some(constant) => Shape::test(&self.0, Kinds::ALL, Clue::one_of(&[constant])),
-            None => Shape::Unknown,
+/// `port == 443`
+struct Is(OwnedValue);
+
+impl Predicate for Is {
+    #[inline(always)]
+    fn usually(&self, subject: Value<'_>) -> Option<bool> {
+        match (subject, self.0.get()) {
+            (Value::Int(number), Value::Int(constant)) => Some(number == constant),
+            _ => None,
         }
+    }
+
+    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+        Ok(subject == self.0.get())
+    }
+
+    fn clue(&self) -> Option<Clue> {
+        Clue::one_of(&[self.0.get()])
+    }
+}
+
+/// `method == 'POST'`
+struct IsText(Box<str>);
+
+impl Predicate for IsText {
+    #[inline(always)]
+    fn usually(&self, subject: Value<'_>) -> Option<bool> {
+        matches!(subject, Value::Text(text) if text.len() != self.0.len()).then_some(false)
+    }
+
+    #[inline]
+    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+        Ok(subject == Value::Text(&self.0))
+    }
+
+    fn clue(&self) -> Option<Clue> {
+        Clue::one_of(&[Value::Text(&self.0)])
     }
 }
 
@@ -51,8 +97,13 @@ struct Accepted([bool; 3]);
 
 impl Accepted {
     #[inline]
-    fn accepts(self, order: Ordering) -> bool {
+    fn accepts(&self, order: Ordering) -> bool {
         self.0[(order as isize + 1) as usize]
+    }
+
+    #[inline]
+    fn between<'v>(&self, left: Value<'v>, right: Value<'v>) -> Result<bool> {
+        Ok(left.order(right)?.is_some_and(|order| self.accepts(order)))
     }
 }
 
@@ -66,18 +117,30 @@ impl Node for Ordered {
     eval_by_test!();
 
     fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        let order = self.left.eval(frame)?.order(self.right.eval(frame)?)?;
-        Ok(order.is_some_and(|order| self.accepted.accepts(order)))
+        self.accepted.between(self.left.eval(frame)?, self.right.eval(frame)?)
+    }
+}
+
+/// `bytes > 1000`
+struct Bound(Accepted, Value<'static>);
+
+impl Predicate for Bound {
+    const KINDS: Kinds = Kinds::NULL.or(Kinds::NUMBER);
+
+    #[inline(always)]
+    fn usually(&self, subject: Value<'_>) -> Option<bool> {
+        match (subject, self.1) {
+            (Value::Int(number), Value::Int(bound)) => Some(self.0.accepts(number.cmp(&bound))),
+            _ => None,
+        }
     }
 
-    fn shape(&self) -> Shape {
-        let bound = match self.right.as_constant() {
-            Some(Value::Int(bound)) => bound as f64,
-            Some(Value::Float(bound)) if !bound.is_nan() => bound,
-            _ => return Shape::Unknown,
-        };
-        let rises = self.accepted.accepts(Ordering::Greater);
-        let clue = if rises { Clue::AtLeast(bound) } else { Clue::AtMost(bound) };
-        Shape::test(&self.left, Kinds::NULL | Kinds::NUMBER, Some(clue))
+    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+        self.0.between(subject, self.1)
+    }
+
+    fn clue(&self) -> Option<Clue> {
+        let rises = self.0.accepts(Ordering::Greater);
+        self.1.as_float().map(if rises { Clue::AtLeast } else { Clue::AtMost })
     }
 }

@@ -33,14 +33,25 @@ struct Choice {
     otherwise: Expr,
 }
 
-impl Node for Choice {
-    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+impl Choice {
+    #[inline(always)]
+    fn choose<'a>(&'a self, frame: &'a Frame<'a>) -> Result<&'a Expr> {
         for (condition, result) in &self.arms {
             if condition.test(frame)? {
-                return result.eval(frame);
+                return Ok(result);
             }
         }
-        self.otherwise.eval(frame)
+        Ok(&self.otherwise)
+    }
+}
+
+impl Node for Choice {
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        self.choose(frame)?.eval(frame)
+    }
+
+    fn assign<'a>(&'a self, slot: SlotId, frame: &'a Frame<'a>) -> Result<()> {
+        self.choose(frame)?.assign(slot, frame)
     }
 }
 
@@ -52,7 +63,7 @@ struct With {
 impl Node for With {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         for (slot, value) in &self.bindings {
-            frame.set(*slot, value.eval(frame)?);
+            value.assign(*slot, frame)?;
         }
         self.body.eval(frame)
     }

@@ -1,7 +1,8 @@
 //! `and`, `or`, `not` and `exists`.
 
 use super::eval_by_test;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape};
+use super::predicate::Predicate;
+use crate::eval::{Clue, Expr, Frame, Node, Shape};
 use crate::value::{Result, Value};
 
 impl Expr {
@@ -18,7 +19,7 @@ impl Expr {
     }
 
     pub fn exists(inner: Expr) -> Self {
-        Self::node(Exists(inner))
+        Self::tested(inner, Exists)
     }
 }
 
@@ -57,16 +58,19 @@ impl Node for Not {
     }
 }
 
-struct Exists(Expr);
+struct Exists;
 
-impl Node for Exists {
-    eval_by_test!();
-
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        Ok(!self.0.eval(frame)?.is_null())
+impl Predicate for Exists {
+    #[inline(always)]
+    fn usually(&self, subject: Value<'_>) -> Option<bool> {
+        Some(!subject.is_null())
     }
 
-    fn shape(&self) -> Shape {
-        Shape::test(&self.0, Kinds::ALL, Some(Clue::Present))
+    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+        Ok(!subject.is_null())
+    }
+
+    fn clue(&self) -> Option<Clue> {
+        Some(Clue::Present)
     }
 }

@@ -1,23 +1,24 @@
 //! `in`.
 
+use foldhash::HashSet;
 use memchr::memmem::Finder;
 
 use super::eval_by_test;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape};
+use super::predicate::Predicate;
+use crate::eval::{Clue, Expr, Frame, Kinds, Node};
 use crate::value::{OwnedValue, Result, Value, ValueIndex};
 
 impl Expr {
     pub fn is_in(item: Expr, collection: Expr) -> Self {
         if let Self::Constant(constant) = &collection
-            && let Some(items) = constant.get().items()
+            && constant.get().items().is_some()
         {
-            let index = ValueIndex::of(items);
-            return Self::node(InConstant { item, items: constant.clone(), index });
+            return Self::tested(item, Among::new(constant.clone()));
         }
         match item.as_constant() {
             Some(Value::Text(text)) => {
                 let finder = Finder::new(text).into_owned();
-                Self::node(HoldsText { text: text.to_owned(), finder, collection })
+                Self::tested(collection, HoldsText { text: text.to_owned(), finder })
             }
             _ => Self::node(In { item, collection }),
         }
@@ -39,28 +40,57 @@ impl Node for In {
 }
 
 /// `port in [22, 443]`
-struct InConstant {
-    item: Expr,
-    items: OwnedValue,
+struct Among {
+    list: OwnedValue,
     index: ValueIndex,
+    /// The items, if all are text. Events choose none of them, so a fast hash is safe.
+    texts: Option<HashSet<Box<str>>>,
+    /// A bit for each length, modulo 64, that text can have and equal an item.
+    lengths: u64,
 }
 
-impl InConstant {
+#[inline(always)]
+fn length_bit(text: &str) -> u64 {
+    1 << (text.len() % 64)
+}
+
+impl Among {
+    fn new(list: OwnedValue) -> Self {
+        let items = list.get().items().unwrap_or_default();
+        let text = |item: &Value<'_>| match item {
+            Value::Text(text) => Some(Box::from(*text)),
+            _ => None,
+        };
+        let texts: Option<HashSet<_>> = items.iter().map(text).collect();
+        let lengths = texts.as_ref().map_or(u64::MAX, |texts| {
+            texts.iter().fold(0, |lengths, text| lengths | length_bit(text))
+        });
+        Self { index: ValueIndex::of(items), texts, lengths, list }
+    }
+
     #[inline]
     fn items(&self) -> &[Value<'_>] {
-        self.items.get().items().unwrap_or_default()
+        self.list.get().items().unwrap_or_default()
     }
 }
 
-impl Node for InConstant {
-    eval_by_test!();
-
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        Ok(self.index.contains(self.items(), self.item.eval(frame)?))
+impl Predicate for Among {
+    #[inline(always)]
+    fn usually(&self, subject: Value<'_>) -> Option<bool> {
+        matches!(subject, Value::Text(text) if self.lengths & length_bit(text) == 0).then_some(false)
     }
 
-    fn shape(&self) -> Shape {
-        Shape::test(&self.item, Kinds::ALL, Clue::one_of(self.items()))
+    #[inline]
+    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+        Ok(match (subject, &self.texts) {
+            (Value::Text(text), Some(texts)) => texts.contains(text),
+            (Value::Null, Some(_)) => false,
+            _ => self.index.contains(self.items(), subject),
+        })
+    }
+
+    fn clue(&self) -> Option<Clue> {
+        Clue::one_of(self.items())
     }
 }
 
@@ -68,21 +98,24 @@ impl Node for InConstant {
 struct HoldsText {
     text: String,
     finder: Finder<'static>,
-    collection: Expr,
 }
 
-impl Node for HoldsText {
-    eval_by_test!();
+impl Predicate for HoldsText {
+    const KINDS: Kinds = Kinds::NULL.or(Kinds::TEXT).or(Kinds::TEXTS);
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        match self.collection.eval(frame)? {
-            Value::Text(text) => Ok(self.finder.find(text.as_bytes()).is_some()),
-            other => other.contains(Value::Text(&self.text)),
+    #[inline(always)]
+    fn usually(&self, subject: Value<'_>) -> Option<bool> {
+        match subject {
+            Value::Text(text) => Some(self.finder.find(text.as_bytes()).is_some()),
+            _ => None,
         }
     }
 
-    fn shape(&self) -> Shape {
-        let clue = Clue::Contains(vec![self.text.clone()]);
-        Shape::test(&self.collection, Kinds::NULL | Kinds::TEXT | Kinds::TEXTS, Some(clue))
+    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+        subject.contains(Value::Text(&self.text))
+    }
+
+    fn clue(&self) -> Option<Clue> {
+        Some(Clue::Contains(vec![self.text.clone()]))
     }
 }

@@ -7,10 +7,12 @@ mod comparison;
 mod control;
 mod logic;
 mod membership;
+mod predicate;
 
 /// Implements `Node::eval` through `Node::test`, for a node that gives a boolean.
 macro_rules! eval_by_test {
     () => {
+        #[inline]
         fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
             self.test(frame).map(Value::Bool)
         }

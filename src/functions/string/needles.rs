@@ -106,7 +106,7 @@ impl NeedlesPlan {
         let Self::Constant(Constants { texts, .. }) = self else { return Shape::Unknown };
         let clue =
             texts.iter().all(|text| !text.is_empty()).then(|| Clue::Contains(texts.to_vec()));
-        Shape::test(subject, Kinds::NULL | Kinds::TEXT, clue)
+        Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), clue)
     }
 }
 

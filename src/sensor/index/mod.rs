@@ -60,13 +60,7 @@ impl RuleIndex {
     #[inline]
     pub fn candidates<'a>(&'a self, frame: &'a Frame<'a>) -> impl Iterator<Item = usize> + use<'a> {
         let words = if self.subjects.is_empty() { &self.always } else { self.search(frame) };
-        words.iter().enumerate().flat_map(|(position, word)| {
-            let remaining =
-                std::iter::successors(Some(*word), |word| Some(word & word.wrapping_sub(1)));
-            remaining
-                .take_while(|word| *word != 0)
-                .map(move |word| position * 64 + word.trailing_zeros() as usize)
-        })
+        Positions { words: words.iter(), word: 0, end: 0 }
     }
 
     fn search<'a>(&'a self, frame: &'a Frame<'a>) -> &'a [u64] {
@@ -75,6 +69,29 @@ impl RuleIndex {
             subject.search(frame.read(*slot).ok(), &mut Candidates(words));
         }
         words
+    }
+}
+
+/// The positions of the bits that are set.
+struct Positions<'w> {
+    words: std::slice::Iter<'w, u64>,
+    /// What is left of the word that ends at the position `end`.
+    word: u64,
+    end: usize,
+}
+
+impl Iterator for Positions<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.word == 0 {
+            self.word = *self.words.next()?;
+            self.end += 64;
+        }
+        let bit = self.word.trailing_zeros() as usize;
+        self.word &= self.word - 1;
+        Some(self.end - 64 + bit)
     }
 }
 
