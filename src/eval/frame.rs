@@ -31,7 +31,9 @@ impl<'a> Frame<'a> {
         resources: &'a Reader,
         arena: &'a Arena,
     ) -> Self {
-        let slots = arena.bump().alloc_slice_fill_with(layout.len(), |_| Cell::new(None));
+        let slots = &*arena.bump().alloc_slice_fill_with(layout.len(), |_| Cell::new(None));
+        // These cost less in one tight loop than one by one when they are first read.
+        event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
         Self { arena, event, resources, trace: None, layout, slots, steps: Cell::new(0) }
     }
 
@@ -68,18 +70,6 @@ impl<'a> Frame<'a> {
 
     #[inline(never)]
     fn fill(&'a self, slot: SlotId) -> Result<()> {
-        let Origin::Field(field) = self.layout.origin(slot) else { return self.derive(slot) };
-        match self.event.plain(*field) {
-            Some(value) => {
-                self.set(slot, value);
-                Ok(())
-            }
-            None => self.derive(slot),
-        }
-    }
-
-    #[inline(never)]
-    fn derive(&'a self, slot: SlotId) -> Result<()> {
         match self.layout.origin(slot) {
             Origin::Field(field) => {
                 self.event.get(*field, self.arena).map(|value| self.set(slot, value))

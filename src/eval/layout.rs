@@ -16,7 +16,6 @@ impl SlotId {
     }
 }
 
-#[repr(u8)]
 pub(super) enum Origin {
     /// Set by a statement before anything reads it. The name is for messages.
     Assigned(String),
@@ -42,6 +41,7 @@ pub(super) enum Identity {
 pub(crate) struct Layout {
     origins: Vec<Origin>,
     shared: HashMap<Identity, SlotId>,
+    by_field: Vec<Option<SlotId>>,
 }
 
 impl Layout {
@@ -64,6 +64,10 @@ impl Layout {
             return *slot;
         }
         let slot = self.push(origin);
+        if let Identity::Field(field) = identity {
+            self.by_field.resize(self.by_field.len().max(field.index() + 1), None);
+            self.by_field[field.index()] = Some(slot);
+        }
         self.shared.insert(identity, slot);
         slot
     }
@@ -74,6 +78,11 @@ impl Layout {
             Expr::Slot(slot) if !matches!(self.origin(*slot), Origin::Local) => Some(*slot),
             _ => None,
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn slot_of(&self, field: FieldId) -> Option<SlotId> {
+        *self.by_field.get(field.index())?
     }
 
     #[inline]

@@ -76,6 +76,12 @@ impl Key {
             text: text.into(),
         }
     }
+
+    /// Whether the first block of the lead stands at `at`.
+    #[inline(always)]
+    fn starts(&self, bytes: &[u8], at: usize) -> bool {
+        agreement(&block(bytes, at), &self.head) | self.unused == u32::MAX
+    }
 }
 
 pub(super) struct Keys {
@@ -116,14 +122,22 @@ impl Keys {
 
     /// The lead at `at`, if it is one of those expected.
     #[inline(always)]
-    pub fn predict(&self, expected: Successors, bytes: &[u8], at: usize) -> Option<Lead> {
-        let head = block(bytes, at);
-        for id in expected {
+    pub fn predict(&self, expected: Successors, bytes: &[u8], at: usize) -> Option<&Lead> {
+        let first = &self.keys[usize::from(expected[0])];
+        if first.lead.length <= BLOCK && first.starts(bytes, at) {
+            return Some(&first.lead);
+        }
+        self.search(expected, bytes, at)
+    }
+
+    #[inline(never)]
+    fn search(&self, expected: Successors, bytes: &[u8], at: usize) -> Option<&Lead> {
+        for id in expected.into_iter().take_while(|id| *id != UNKNOWN) {
             let key = &self.keys[usize::from(id)];
-            if agreement(&head, &key.head) | key.unused == u32::MAX
+            if key.starts(bytes, at)
                 && (key.lead.length <= BLOCK || bytes[at..].starts_with(&key.text))
             {
-                return Some(key.lead);
+                return Some(&key.lead);
             }
         }
         None

@@ -12,6 +12,7 @@ mod scan;
 mod scanner;
 mod schema;
 mod simd;
+mod snippet;
 #[cfg(test)]
 mod tests;
 mod view;

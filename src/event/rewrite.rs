@@ -26,6 +26,8 @@ pub(crate) struct Rewriter<'a, 'o> {
     event: &'a View<'a>,
     arena: &'a Arena,
     style: Style,
+    /// No write can meet another, or anything that the event has.
+    is_clear: bool,
     out: &'o mut Vec<u8>,
     start: usize,
     /// Where the appended members start, each after a comma.
@@ -38,16 +40,17 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     pub fn new(event: &'a View<'a>, style: Style, arena: &'a Arena, out: &'o mut Vec<u8>) -> Self {
         let (start, json) = (out.len(), event.json().as_bytes());
         out.extend_from_slice(&json[..json.len() - 1]);
-        Self { event, arena, style, start, appended: out.len(), out, patch: None }
+        let is_clear = style == Style::Flat && event.scan.flags & Role::WRITTEN == 0;
+        Self { event, arena, style, is_clear, start, appended: out.len(), out, patch: None }
     }
 
     /// Writes the field `target`.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, target: &'a Target, value: Value<'_>) -> Result<()> {
-        if self.style != Style::Flat || self.event.scan.member(target.field).is_some() {
+        if self.may_collide(target) {
             return self.place(&target.path, value, self.style);
         }
-        self.append(value, |out| out.extend_from_slice(&target.opening))
+        self.append(value, |out| target.key.append_to(out))
     }
 
     /// Writes the field `key` under `target`.
@@ -58,33 +61,37 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             return self.place(path, value, self.style);
         }
         self.append(value, |out| {
-            out.extend_from_slice(&target.opening);
-            out.push(b'.');
+            target.key_prefix.append_to(out);
             write_escaped(out, key);
+            out.extend_from_slice(b"\":");
         })
     }
 
     /// Writes one of the engine's conclusions, none of which the event has. The parts of its path
     /// need no escapes. It is written flat if a plain value is in the way, so that no event can
     /// keep its score out of the output.
-    #[inline]
+    #[inline(always)]
     pub fn set_verdict(&mut self, path: &[&str], value: Value<'_>) -> Result<()> {
         if self.style != Style::Flat {
-            let path = concat(self.arena, path);
-            return self
-                .place(path, value, self.style)
-                .or_else(|_| self.place(path, value, Style::Flat));
+            return self.place_verdict(concat(self.arena, path), value);
         }
         self.append(value, |out| {
             out.extend_from_slice(b",\"");
-            path.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+            for part in path {
+                out.extend_from_slice(part.as_bytes());
+            }
+            out.extend_from_slice(b"\":");
         })
+    }
+
+    fn place_verdict(&mut self, path: &'a str, value: Value<'_>) -> Result<()> {
+        self.place(path, value, self.style).or_else(|_| self.place(path, value, Style::Flat))
     }
 
     /// Removes the field `target`, in every spelling.
     #[inline]
     pub fn remove(&mut self, target: &'a Target) -> Result<()> {
-        if self.style == Style::Flat && self.event.scan.member(target.field).is_none() {
+        if !self.may_collide(target) {
             return Ok(());
         }
         let nested = self.style == Style::Nested;
@@ -123,6 +130,12 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         }
     }
 
+    #[inline(always)]
+    fn may_collide(&self, target: &Target) -> bool {
+        !self.is_clear
+            && (self.style != Style::Flat || self.event.scan.member(target.field).is_some())
+    }
+
     #[inline]
     fn may_collide_under(&self) -> bool {
         self.style != Style::Flat || self.event.scan.flags & Role::UNDER_TARGET != 0
@@ -132,12 +145,11 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         if target.path.is_empty() { key } else { concat(self.arena, &[&target.path, ".", key]) }
     }
 
-    /// `open_key` writes the comma and the key, up to its closing quote.
+    /// `write_key` writes the comma, the key and the colon.
     #[inline(always)]
-    fn append(&mut self, value: Value<'_>, open_key: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+    fn append(&mut self, value: Value<'_>, write_key: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         let before = self.out.len();
-        open_key(self.out);
-        self.out.extend_from_slice(b"\":");
+        write_key(self.out);
         value.write_json(self.out).inspect_err(|_| self.out.truncate(before))
     }
 

@@ -24,7 +24,7 @@ pub(super) struct Member {
 pub(super) enum Form {
     /// A string with no escapes.
     PlainText,
-    /// Digits alone, and too few to overflow.
+    /// Up to eight digits, and nothing else.
     Count,
     Other,
 }
@@ -82,7 +82,7 @@ impl Scan {
 
     #[inline]
     pub fn member(&self, field: FieldId) -> Option<&Member> {
-        let member = self.members.get(*self.positions.get(field.0 as usize)? as usize)?;
+        let member = self.members.get(*self.positions.get(field.index())? as usize)?;
         (member.field == field).then_some(member)
     }
 }

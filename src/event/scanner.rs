@@ -7,9 +7,6 @@ use super::simd::{BLOCK, PADDING, digits_end, string_stop, string_stops};
 use super::{MAX_EVENT_BYTES, View};
 use crate::value::MAX_DEPTH;
 
-/// Any number of this many digits fits in 64 bits.
-const MAX_COUNT_DIGITS: usize = 18;
-
 /// One huge event must not keep its memory for good.
 const KEPT_BYTES: usize = 1 << 20;
 
@@ -136,7 +133,7 @@ impl Parser<'_> {
         let mut previous = None;
         loop {
             let lead = match self.keys.predict(expected, bytes, at) {
-                Some(lead) => lead,
+                Some(lead) => *lead,
                 None if previous.is_some() && bytes[at] == b'}' => break,
                 None => match self.unforeseen_lead(&mut at, previous, owner)? {
                     Some(lead) => lead,
@@ -157,7 +154,7 @@ impl Parser<'_> {
             };
             let form;
             (at, form) = match bytes[value] {
-                b'"' => self.string(value)?,
+                b'"' => self.string(bytes, value)?,
                 b'0'..=b'9' => number(bytes, value)?,
                 _ => {
                     value = skip_space(bytes, value);
@@ -183,9 +180,9 @@ impl Parser<'_> {
             return;
         }
         // Usually the field stands where it stood in the last event.
-        if self.scan.positions[role.field.0 as usize] != position {
+        if self.scan.positions[role.field.index()] != position {
             self.scan.ambiguous |= self.scan.member(role.field).is_some();
-            self.scan.positions[role.field.0 as usize] = position;
+            self.scan.positions[role.field.index()] = position;
         }
     }
 
@@ -212,7 +209,7 @@ impl Parser<'_> {
             return Err(Stop(quote));
         }
         let surrogates = self.scan.lone_surrogates.len();
-        let colon = skip_space(bytes, self.string(quote)?.0);
+        let colon = skip_space(bytes, self.string(bytes, quote)?.0);
         if bytes[colon] != b':' {
             return Err(Stop(colon));
         }
@@ -235,7 +232,7 @@ impl Parser<'_> {
             if bytes[at..].starts_with(word) { Ok(at + word.len()) } else { Err(Stop(at)) }
         };
         match bytes[at] {
-            b'"' => Ok(self.string(at)?.0),
+            b'"' => Ok(self.string(bytes, at)?.0),
             b'{' => self.object(at, owner),
             b'[' => self.array(at, owner.member),
             b't' => word(b"true"),
@@ -253,7 +250,11 @@ impl Parser<'_> {
             // No path leads into an array.
             let owner = Owner { key: keys::IN_ARRAY, role: Role::IGNORED, member };
             loop {
-                at = if bytes[at] == b'"' { self.string(at)?.0 } else { self.value(at, owner)? };
+                at = if bytes[at] == b'"' {
+                    self.string(bytes, at)?.0
+                } else {
+                    self.value(at, owner)?
+                };
                 at = skip_space(bytes, at);
                 match bytes[at] {
                     b',' => at = skip_space(bytes, at + 1),
@@ -273,9 +274,9 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn string(&mut self, quote: usize) -> Result<(usize, Form), Stop> {
-        let stop = string_stop(self.bytes, quote + 1);
-        match self.bytes[stop] {
+    fn string(&mut self, bytes: &[u8], quote: usize) -> Result<(usize, Form), Stop> {
+        let stop = string_stop(bytes, quote + 1);
+        match bytes[stop] {
             b'"' => Ok((stop + 1, Form::PlainText)),
             _ => Ok((self.escaped_string(stop)?, Form::Other)),
         }
@@ -333,7 +334,7 @@ static IS_ESCAPE: [bool; 256] = {
 fn number(bytes: &[u8], at: usize) -> Result<(usize, Form), Stop> {
     let digits = |at: usize| Some(digits_end(bytes, at)).filter(|end| *end > at).ok_or(Stop(at));
     let mut end = if bytes[at] == b'0' { at + 1 } else { digits(at)? };
-    if matches!(bytes[end], b',' | b'}') && end - at <= MAX_COUNT_DIGITS {
+    if matches!(bytes[end], b',' | b'}') && end - at <= 8 {
         return Ok((end, Form::Count));
     }
     if bytes[end] == b'.' {

@@ -2,7 +2,8 @@
 
 use indexmap::IndexMap;
 
-use crate::value::write_string;
+use super::snippet::Snippet;
+use crate::value::write_escaped;
 
 /// Where the engine writes its own conclusions. Nothing that an event brings here is believed.
 const VERDICTS: [&str; 4] = ["threat.triage", "threat.suppressed_by", "threatintels", "sidereal"];
@@ -21,6 +22,11 @@ pub(crate) struct FieldId(pub(super) u32);
 impl FieldId {
     /// Stands for every path that no rule names.
     pub(super) const OTHER: Self = Self(0);
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 /// Every path that some rule reads or writes, and every prefix of one.
@@ -42,8 +48,10 @@ struct Use {
 pub(crate) struct Target {
     pub(super) field: FieldId,
     pub(super) path: String,
-    /// `,"path`, ready to be continued.
-    pub(super) opening: Vec<u8>,
+    /// `,"path":`
+    pub(super) key: Snippet,
+    /// `,"path.`
+    pub(super) key_prefix: Snippet,
 }
 
 impl Target {
@@ -91,11 +99,12 @@ impl Schema {
     /// Registers a path to be written.
     pub fn target(&mut self, path: &str) -> Target {
         let field = self.register(path, true);
-        self.paths[field.0 as usize].target = true;
-        let mut opening = vec![b','];
-        write_string(&mut opening, path);
-        opening.pop();
-        Target { field, path: path.to_owned(), opening }
+        self.paths[field.index()].target = true;
+        let mut opening = b",\"".to_vec();
+        write_escaped(&mut opening, path);
+        let [key, key_prefix] =
+            [&b"\":"[..], b"."].map(|end| Snippet::new(&[&opening, end].concat()));
+        Target { field, path: path.to_owned(), key, key_prefix }
     }
 
     fn register(&mut self, path: &str, written: bool) -> FieldId {
@@ -113,7 +122,7 @@ impl Schema {
     }
 
     pub(super) fn path(&self, field: FieldId) -> &str {
-        self.paths.get_index(field.0 as usize).map_or("", |(path, _)| path)
+        self.paths.get_index(field.index()).map_or("", |(path, _)| path)
     }
 
     /// The role of the member `key` of an object that has the role `parent`.

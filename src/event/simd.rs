@@ -17,6 +17,8 @@ pub(super) type Block = [u8x16; 2];
 
 #[inline(always)]
 pub(super) fn block(bytes: &[u8], at: usize) -> Block {
+    // No event is longer, and now the sum needs no check for overflow.
+    let at = at as u32 as usize;
     let (halves, _) = bytes[at..at + BLOCK].as_chunks();
     [u8x16::from_array(halves[0]), u8x16::from_array(halves[1])]
 }

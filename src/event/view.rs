@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::scan::{Form, Scan};
+use super::scan::{Form, Member, Scan};
 use super::schema::{FieldId, Role, Schema};
 use crate::value::{Arena, Result, Value, parse_number};
 
@@ -40,20 +40,36 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn get(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
-        self.plain(field).map_or_else(|| self.decode(field, arena), Ok)
+        let Some(member) = self.scan.member(field) else { return Ok(Value::Null) };
+        match self.plain(member).filter(|_| !self.scan.ambiguous) {
+            Some(value) => Ok(value),
+            None => self.decode(member, arena),
+        }
     }
 
-    /// The field if it is missing, text with no escapes or a count, as most fields are.
+    /// Decodes each field that has a place to go, if it is text with no escapes or a count.
+    #[inline(never)]
+    pub fn decode_plain(&self, place: impl Fn(FieldId) -> Option<&'a Cell<Option<Value<'a>>>>) {
+        if self.scan.ambiguous {
+            return;
+        }
+        for member in &self.scan.members {
+            if let Some(place) = place(member.field)
+                && let Some(value) = self.plain(member)
+            {
+                place.set(Some(value));
+            }
+        }
+    }
+
     #[inline(always)]
-    pub fn plain(&self, field: FieldId) -> Option<Value<'a>> {
-        let Some(member) = self.scan.member(field) else { return Some(Value::Null) };
+    fn plain(&self, member: &Member) -> Option<Value<'a>> {
         let range = member.value_range();
         match member.form {
-            _ if self.scan.ambiguous => None,
             Form::PlainText => self.line.get(range.start + 1..range.end - 1).map(Value::Text),
             Form::Count => {
-                let digits = self.line.as_bytes().get(range)?.iter();
-                Some(Value::Int(digits.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))))
+                let last = self.line.as_bytes().get(..range.end)?.last_chunk()?;
+                Some(Value::Int(count(*last, range.end - range.start)))
             }
             Form::Other => None,
         }
@@ -66,11 +82,11 @@ impl<'a> View<'a> {
         Ok(whole)
     }
 
-    fn decode(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
-        let Some(member) = self.scan.member(field).filter(|_| !self.scan.ambiguous) else {
+    fn decode(&self, member: &Member, arena: &'a Arena) -> Result<Value<'a>> {
+        if self.scan.ambiguous {
             let whole = self.whole(arena)?;
-            return Ok(self.schema.and_then(|schema| whole.find(schema.path(field))).into());
-        };
+            return Ok(self.schema.and_then(|schema| whole.find(schema.path(member.field))).into());
+        }
         let json = &self.line[member.value_range()];
         match json.as_bytes()[0] {
             b'-' | b'0'..=b'9' => Ok(parse_number(json).into()),
@@ -80,4 +96,13 @@ impl<'a> View<'a> {
             _ => Value::from_json(json, arena),
         }
     }
+}
+
+/// The number that the last `digits` bytes spell. Each step joins neighbouring groups of digits.
+#[inline(always)]
+fn count(bytes: [u8; 8], digits: usize) -> i64 {
+    let ones = u64::from_le_bytes(bytes) & 0x0f0f_0f0f_0f0f_0f0f << (64 - 8 * digits);
+    let pairs = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    i64::from((fours as u32 * 10_000) + (fours >> 32) as u32)
 }

@@ -56,7 +56,10 @@ impl SensorModel {
         writes.retain(|write| write.target.path() != IS_ALERT);
         let judge = sensor.judge(marks, trackers);
         let afterwards = sensor.afterwards(trackers);
-        let steps = sensor.steps;
+        let mut steps = sensor.steps;
+        for step in &mut steps {
+            step.echo = sensor.scope.echo_of(step.slot);
+        }
         let is_alert = build.schema.target(IS_ALERT);
         Program {
             name: self.name.text.clone(),
@@ -125,7 +128,7 @@ impl SensorCompiler<'_> {
             let part = self.parts.add(&self.model.name.text, &name.text, kind, &name.span);
             let value = self.compiler.compile(&statement.value, &mut self.scope);
             let slot = self.compiler.layout.assigned(&name.text);
-            self.steps.push(Step { value, slot, part });
+            self.steps.push(Step { value, slot, echo: None, part });
             match statement.kind {
                 StatementKind::Mark => self.assign_mark(&name.text, slot),
                 StatementKind::Field | StatementKind::Let => {

@@ -5,7 +5,7 @@ use super::report::{PartId, Parts, Report};
 use super::rules::Judge;
 use super::tracker::{Feeds, Raised, TrackerCount};
 use super::verdict::{self, ERRORS, Verdict};
-use super::writes::Write;
+use super::writes::{Write, is_plain};
 use crate::eval::{Expr, Frame, Layout, SlotId};
 use crate::event::{Rewriter, Style, Target};
 use crate::track::Observations;
@@ -14,6 +14,8 @@ use crate::value::{Arena, OwnedValue, Value};
 pub(super) struct Step {
     pub value: Expr,
     pub slot: SlotId,
+    /// Where a later stage reads the field that it writes. A plain value goes there at once.
+    pub echo: Option<SlotId>,
     pub part: PartId,
 }
 
@@ -59,6 +61,11 @@ impl Program {
     ) -> Outcome {
         for step in &self.steps {
             report.check(step.part, step.value.assign(step.slot, frame));
+            if let Some(echo) = step.echo
+                && let Some(value) = frame.assigned(step.slot).filter(|value| is_plain(*value))
+            {
+                frame.set(echo, value);
+            }
         }
         let raised = match &role {
             Role::Input(..) => None,

@@ -22,6 +22,8 @@ pub(crate) struct Scope {
     defaults: IndexMap<String, Expr>,
     /// What [`Self::read_written`] gave, so that all readers of a name share a slot.
     shared: HashMap<String, Expr>,
+    /// For a statement's slot, the shared slot of a field of which it is the last write.
+    echoes: HashMap<SlotId, SlotId>,
     /// After triage: the slot for a map of the engine's conclusions, and whether anything reads it.
     conclusions: Option<(SlotId, bool)>,
 }
@@ -35,6 +37,7 @@ impl Scope {
             written: IndexMap::new(),
             defaults: IndexMap::new(),
             shared: HashMap::new(),
+            echoes: HashMap::new(),
             conclusions: None,
         }
     }
@@ -79,6 +82,10 @@ impl Scope {
         self.conclusions.and_then(|(slot, wanted)| wanted.then_some(slot))
     }
 
+    pub(super) fn echo_of(&self, statement: SlotId) -> Option<SlotId> {
+        self.echoes.get(&statement).copied()
+    }
+
     /// Reads a field as the stages so far would write it out.
     pub(super) fn read_written(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
         if let Some(known) = self.shared.get(name) {
@@ -96,10 +103,15 @@ impl Scope {
         if layers.is_empty() {
             return input;
         }
-        let layers = layers
+        let layers: Vec<_> = layers
             .into_iter()
-            .map(|((_, write), path)| (write.last_slot(), path.map(str::to_owned)));
-        let merged = place.layout.once(Expr::node(Written { layers: layers.collect(), input }));
+            .map(|((_, write), path)| (write.last_slot(), path.map(str::to_owned)))
+            .collect();
+        let direct = layers[0].1.is_none().then_some(layers[0].0);
+        let merged = place.layout.once(Expr::node(Written { layers, input }));
+        if let (Some(statement), Expr::Slot(echo)) = (direct, &merged) {
+            self.echoes.insert(statement, *echo);
+        }
         self.shared.insert(name.to_owned(), merged.clone());
         merged
     }
@@ -189,7 +201,6 @@ struct Written {
 }
 
 impl Node for Written {
-    #[inline(never)]
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         // A map unfolds beside the field of its name, so it is read only if there is no such field.
         let mut unfolded = None;
@@ -206,20 +217,6 @@ impl Node for Written {
             }
         }
         self.input.eval(frame).map(|input| if input.is_null() { unfolded.into() } else { input })
-    }
-
-    fn assign<'a>(&'a self, slot: SlotId, frame: &'a Frame<'a>) -> Result<()> {
-        // Usually the last write gave the field a plain value.
-        let last = match self.layers[0] {
-            (written, None) => frame.assigned(written),
-            _ => None,
-        };
-        let value = match last {
-            None | Some(Value::Null | Value::Text("") | Value::Map(_)) => self.eval(frame)?,
-            Some(plain) => plain,
-        };
-        frame.set(slot, value);
-        Ok(())
     }
 }
 

@@ -70,9 +70,9 @@ impl<'a> Verdict<'a> {
                 let mut digits = itoa::Buffer::new();
                 for (position, matched) in self.matches.iter().enumerate() {
                     let position = digits.format(position);
-                    matched.fields().try_for_each(|(key, value)| {
-                        emit(&["threat.triage.rules.", position, ".", key], value)
-                    })?;
+                    for (key, value) in matched.fields() {
+                        emit(&["threat.triage.rules.", position, ".", key], value)?;
+                    }
                 }
             }
         }

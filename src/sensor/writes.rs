@@ -21,13 +21,17 @@ impl Write {
         *self.slots.last().expect("a write has a statement")
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&self, frame: &Frame<'a>) -> Value<'a> {
         self.slots.iter().rev().find_map(|slot| frame.assigned(*slot)).into()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn apply<'a>(&'a self, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
+        if is_plain(value) { out.set(&self.target, value) } else { self.apply_other(value, out) }
+    }
+
+    fn apply_other<'a>(&'a self, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
         match value {
             Value::Text("") => out.remove(&self.target),
             Value::Map(map) => {
@@ -55,6 +59,13 @@ impl Write {
     fn remove_input<'a>(&'a self, out: &mut Rewriter<'a, '_>) -> Result<()> {
         if self.removes_input { out.remove(&self.target) } else { Ok(()) }
     }
+}
+
+/// Whether the value becomes the field just as it is.
+#[inline(always)]
+pub(super) fn is_plain(value: Value<'_>) -> bool {
+    matches!(value, Value::Bool(_) | Value::Int(_))
+        || matches!(value, Value::Text(text) if !text.is_empty())
 }
 
 #[inline]

@@ -15,9 +15,14 @@ enum NonFinite {
 
 impl Value<'_> {
     /// Appends the value as valid JSON, in which NaN and the infinities are null.
-    #[inline]
+    #[inline(always)]
     pub fn write_json(self, out: &mut Vec<u8>) -> Result<()> {
-        self.write(out, NonFinite::Null)
+        match self {
+            Self::Text(text) => write_string(out, text),
+            Self::Bool(flag) => write_bool(out, flag),
+            _ => return self.write(out, NonFinite::Null),
+        }
+        Ok(())
     }
 
     /// The value as JSON, with `NaN` and `Infinity` bare.
@@ -27,17 +32,17 @@ impl Value<'_> {
         Ok(String::from_utf8(out).expect("only text was written"))
     }
 
-    #[inline]
     fn write(self, out: &mut Vec<u8>, non_finite: NonFinite) -> Result<()> {
         match self {
             Self::Text(text) => write_string(out, text),
-            Self::Bool(true) => out.extend_from_slice(b"true"),
-            Self::Bool(false) => out.extend_from_slice(b"false"),
+            Self::Bool(flag) => write_bool(out, flag),
             Self::Int(number) => {
                 out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes())
             }
             // Scores are such numbers, and this is several times quicker than the general way.
-            Self::Float(number) if (1.0..1e15).contains(&number) && number as i64 as f64 == number => {
+            Self::Float(number)
+                if (1.0..1e15).contains(&number) && number as i64 as f64 == number =>
+            {
                 out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes());
                 out.extend_from_slice(b".0");
             }
@@ -50,6 +55,7 @@ impl Value<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn write_nested(self, out: &mut Vec<u8>, non_finite: NonFinite) -> Result<()> {
         match self {
             Self::List(items) | Self::Set(items) => {
@@ -98,6 +104,14 @@ pub(super) fn with_float_text<T>(number: f64, lend: impl FnOnce(&str) -> T) -> T
     }
 }
 
+/// Has no branch, because a processor cannot guess the flag.
+#[inline(always)]
+fn write_bool(out: &mut Vec<u8>, flag: bool) {
+    let end = out.len() + 5 - usize::from(flag);
+    out.extend_from_slice(&[*b"false   ", *b"true    "][usize::from(flag)]);
+    out.truncate(end);
+}
+
 /// Appends text as a JSON string.
 #[inline]
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
@@ -107,7 +121,7 @@ pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
 }
 
 /// Appends the inside of a JSON string.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_escaped(out: &mut Vec<u8>, text: &str) {
     if is_plain(text.as_bytes()) {
         out.extend_from_slice(text.as_bytes());
@@ -155,7 +169,9 @@ mod tests {
 
     #[test]
     fn a_character_is_escaped_wherever_it_stands() {
-        for (length, special) in (0..40).flat_map(|length| ['"', '\\', '\n', 'é'].map(|c| (length, c))) {
+        for (length, special) in
+            (0..40).flat_map(|length| ['"', '\\', '\n', 'é'].map(|c| (length, c)))
+        {
             for position in 0..=length {
                 let mut text = "a".repeat(length);
                 text.insert(position, special);

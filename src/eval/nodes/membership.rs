@@ -77,7 +77,8 @@ impl Among {
 impl Predicate for Among {
     #[inline(always)]
     fn usually(&self, subject: Value<'_>) -> Option<bool> {
-        matches!(subject, Value::Text(text) if self.lengths & length_bit(text) == 0).then_some(false)
+        matches!(subject, Value::Text(text) if self.lengths & length_bit(text) == 0)
+            .then_some(false)
     }
 
     #[inline]

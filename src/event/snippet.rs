@@ -1,0 +1,27 @@
+//! Bytes that are appended for event after event.
+
+const HEAD_BYTES: usize = 32;
+
+/// Copying a fixed number of bytes and cutting off the excess is quicker than a call to `memcpy`.
+#[derive(Clone, Debug)]
+pub(super) struct Snippet {
+    head: [u8; HEAD_BYTES],
+    whole: Box<[u8]>,
+}
+
+impl Snippet {
+    pub fn new(bytes: &[u8]) -> Self {
+        let head = std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+        Self { head, whole: bytes.into() }
+    }
+
+    #[inline(always)]
+    pub fn append_to(&self, out: &mut Vec<u8>) {
+        if self.whole.len() > HEAD_BYTES {
+            return out.extend_from_slice(&self.whole);
+        }
+        let end = out.len() + self.whole.len();
+        out.extend_from_slice(&self.head);
+        out.truncate(end);
+    }
+}
