@@ -5,9 +5,9 @@
 
 use wide::u8x16;
 
+use crate::value::lanes::{LANES, between};
 use crate::value::needs_escape;
 
-const LANES: usize = 16;
 pub(super) const BLOCK: usize = 2 * LANES;
 
 /// No JSON holds a zero byte, so every search stops where this starts.
@@ -51,8 +51,7 @@ pub(super) fn string_stop(bytes: &[u8], mut at: usize) -> usize {
 #[inline(always)]
 pub(super) fn digits_end(bytes: &[u8], mut at: usize) -> usize {
     loop {
-        let value = block(bytes, at)[0] - u8x16::splat(b'0');
-        let count = value.min(u8x16::splat(9)).simd_eq(value).to_bitmask().trailing_ones() as usize;
+        let count = between(block(bytes, at)[0], b'0', b'9').to_bitmask().trailing_ones() as usize;
         at += count;
         if count < LANES {
             return at;

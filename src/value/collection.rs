@@ -20,7 +20,7 @@ pub(super) struct Size {
 impl Size {
     const EMPTY: Self = Self { weight: 1, depth: 1 };
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, key: &str, value: Value<'_>) -> Result<()> {
         self.weight += 1 + key.len() + value.weight();
         if self.weight > MAX_BYTES {
@@ -84,7 +84,7 @@ impl<'a> ListBuilder<'a> {
     }
 
     /// Appends an item.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: Value<'a>) -> Result<()> {
         self.size.add("", item)?;
         self.items.push(item);

@@ -1,10 +1,10 @@
 //! Reading a value as a number, as text or as an address.
 
 use std::borrow::Cow;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::IpAddr;
 
 use super::to_json::with_float_text;
-use super::{Arena, Result, TextBuffer, Value};
+use super::{Arena, Result, TextBuffer, Value, parse_ip};
 
 /// Longer text spells no number. It is read again for each item that it is compared with.
 const MAX_NUMBER_BYTES: usize = 400;
@@ -110,37 +110,6 @@ pub(crate) fn parse_number(text: &str) -> Option<Value<'static>> {
     text.parse().map(Value::Int).or_else(|_| text.parse().map(Value::Float)).ok()
 }
 
-/// Reads an address. An IPv4-mapped address is its IPv4 address.
-#[inline]
-pub(crate) fn parse_ip(text: &str) -> Option<IpAddr> {
-    match parse_ipv4(text.as_bytes()) {
-        Some(v4) => Some(IpAddr::V4(v4)),
-        None => text.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical()),
-    }
-}
-
-/// Reads what the standard library reads, in a third of the time. Rules do this for every event.
-fn parse_ipv4(mut text: &[u8]) -> Option<Ipv4Addr> {
-    let digit = |byte: u8| u32::from(byte - b'0');
-    let mut address = 0;
-    for position in 0..4 {
-        if position > 0 {
-            text = text.strip_prefix(b".")?;
-        }
-        let octet;
-        (octet, text) = match *text {
-            [a @ b'1'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', ref rest @ ..] => {
-                (digit(a) * 100 + digit(b) * 10 + digit(c), rest)
-            }
-            [a @ b'1'..=b'9', b @ b'0'..=b'9', ref rest @ ..] => (digit(a) * 10 + digit(b), rest),
-            [a @ b'0'..=b'9', ref rest @ ..] => (digit(a), rest),
-            _ => return None,
-        };
-        address = address << 8 | u32::from(u8::try_from(octet).ok()?);
-    }
-    text.is_empty().then(|| Ipv4Addr::from_bits(address))
-}
-
 macro_rules! value_from {
     ($($from:ty => $variant:ident),+) => {$(
         impl<'a> From<$from> for Value<'a> {
@@ -157,22 +126,5 @@ impl<'a, T: Into<Value<'a>>> From<Option<T>> for Value<'a> {
     #[inline]
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses_are_read_as_the_standard_library_reads_them() {
-        let parts = ["0", "7", "00", "07", "42", "042", "255", "256", "1000", "", "+1", "1 ", "x"];
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
-            let chosen: Vec<_> =
-                (0..random.usize(3..6)).map(|_| parts[random.usize(..parts.len())]).collect();
-            let text = chosen.join(".");
-            assert_eq!(parse_ipv4(text.as_bytes()), text.parse().ok(), "{text}");
-        }
     }
 }

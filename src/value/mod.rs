@@ -3,6 +3,7 @@
 //! A [`Value`] is `Copy` and owns nothing. It borrows from the event's line, from the program's
 //! constants or from an [`Arena`] that is emptied after each event.
 
+mod address;
 mod arena;
 mod collection;
 mod compare;
@@ -10,18 +11,22 @@ mod convert;
 mod error;
 mod from_json;
 mod index;
+pub(crate) mod lanes;
+mod needle;
 mod opaque;
 mod owned;
 mod time;
 mod to_json;
 
+pub(crate) use address::parse_ip;
 pub use arena::{Arena, TextBuffer};
 pub use collection::{List, ListBuilder, Map};
 pub(crate) use compare::spelled;
-pub(crate) use convert::{parse_ip, parse_number};
+pub(crate) use convert::parse_number;
 pub(crate) use error::fail;
 pub use error::{Error, Result};
 pub(crate) use index::ValueIndex;
+pub(crate) use needle::Needle;
 pub use opaque::Opaque;
 pub use owned::OwnedValue;
 pub(crate) use time::parse_timestamp;

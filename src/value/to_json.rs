@@ -4,7 +4,7 @@ use std::fmt;
 
 use wide::u8x16;
 
-use super::{Result, Value, fail};
+use super::{Result, Value, fail, lanes};
 
 /// How to write NaN and the infinities, which JSON lacks.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,7 +123,7 @@ pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
 /// Appends the inside of a JSON string.
 #[inline(always)]
 pub(crate) fn write_escaped(out: &mut Vec<u8>, text: &str) {
-    if is_plain(text.as_bytes()) {
+    if lanes::find(text.as_bytes(), needs_escape).is_none() {
         out.extend_from_slice(text.as_bytes());
     } else {
         write_with_escapes(out, text);
@@ -144,23 +144,6 @@ pub(crate) fn needs_escape(bytes: u8x16) -> u8x16 {
     // Flipping bit 1 maps the quote to 0x20 and keeps control characters below it.
     let flipped = bytes ^ u8x16::splat(2);
     flipped.min(u8x16::splat(0x20)).simd_eq(flipped) | bytes.simd_eq(u8x16::splat(b'\\'))
-}
-
-/// Short text is checked in one step, as its two ends side by side.
-#[inline(always)]
-fn is_plain(text: &[u8]) -> bool {
-    fn ends<const N: usize>(text: &[u8]) -> Option<[u8; 16]> {
-        let ends = [text.first_chunk::<N>()?, text.last_chunk::<N>()?];
-        Some(std::array::from_fn(|lane| ends[lane / N % 2][lane % N]))
-    }
-    let plain = |bytes: &[u8; 16]| needs_escape(u8x16::from_array(*bytes)).to_bitmask() == 0;
-    match text.last_chunk() {
-        Some(last) => plain(last) && text.as_chunks().0.iter().all(plain),
-        None => match ends::<8>(text).or_else(|| ends::<4>(text)) {
-            Some(ends) => plain(&ends),
-            None => text.iter().all(|byte| !matches!(byte, ..b' ' | b'"' | b'\\')),
-        },
-    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,11 @@
 //! `in`.
 
 use foldhash::HashSet;
-use memchr::memmem::Finder;
 
 use super::eval_by_test;
 use super::predicate::Predicate;
 use crate::eval::{Clue, Expr, Frame, Kinds, Node};
-use crate::value::{OwnedValue, Result, Value, ValueIndex};
+use crate::value::{Needle, OwnedValue, Result, Value, ValueIndex};
 
 impl Expr {
     pub fn is_in(item: Expr, collection: Expr) -> Self {
@@ -17,8 +16,8 @@ impl Expr {
         }
         match item.as_constant() {
             Some(Value::Text(text)) => {
-                let finder = Finder::new(text).into_owned();
-                Self::tested(collection, HoldsText { text: text.to_owned(), finder })
+                let needle = Needle::new(text);
+                Self::tested(collection, HoldsText { text: text.to_owned(), needle })
             }
             _ => Self::node(In { item, collection }),
         }
@@ -98,7 +97,7 @@ impl Predicate for Among {
 /// `'../' in uri`
 struct HoldsText {
     text: String,
-    finder: Finder<'static>,
+    needle: Needle<false>,
 }
 
 impl Predicate for HoldsText {
@@ -107,7 +106,7 @@ impl Predicate for HoldsText {
     #[inline(always)]
     fn usually(&self, subject: Value<'_>) -> Option<bool> {
         match subject {
-            Value::Text(text) => Some(self.finder.find(text.as_bytes()).is_some()),
+            Value::Text(text) => Some(self.needle.is_in(text)),
             _ => None,
         }
     }

@@ -1,9 +1,8 @@
 //! Text that every match must hold. Most texts lack it, and finding that out is far cheaper than
 //! matching. Literals are in small ASCII letters, and stand for either case.
 
-use wide::u8x16;
-
 use super::tree::{Node, few_members};
+use crate::value::Needle;
 
 /// The most literals that are made by multiplying out choices, and that a [`Prefilter`] takes.
 const MAX_VARIANTS: usize = 8;
@@ -13,8 +12,6 @@ const MAX_MEMBERS: usize = 3;
 
 /// Longer literals rule out no more, and cost more to compare.
 const MAX_LENGTH: usize = 32;
-
-const LANES: usize = 16;
 
 /// Literals of which any text that `tree` matches in holds at least one.
 pub(super) fn required(tree: &Node) -> Option<Vec<String>> {
@@ -105,64 +102,16 @@ fn better(a: Option<Vec<String>>, b: Option<Vec<String>>) -> Option<Vec<String>>
 
 /// A search for a few literals. Fields are short, and on those the libraries' searchers for
 /// several literals in either case take longer to start than this takes in all.
-pub(super) struct Prefilter(Vec<Literal>);
+pub(super) struct Prefilter(Vec<Needle<true>>);
 
 impl Prefilter {
     pub fn new(literals: &[String]) -> Option<Self> {
         (literals.len() <= MAX_VARIANTS)
-            .then(|| Self(literals.iter().map(|text| Literal::new(text.as_bytes())).collect()))
+            .then(|| Self(literals.iter().map(|text| Needle::new(text)).collect()))
     }
 
     #[inline]
     pub fn passes(&self, text: &str) -> bool {
-        self.0.iter().any(|literal| literal.is_in(text.as_bytes()))
-    }
-}
-
-struct Literal {
-    bytes: Box<[u8]>,
-    /// The first and last byte in every lane, with the bit set that tells cases apart.
-    ends: [u8x16; 2],
-}
-
-impl Literal {
-    const CASE_BIT: u8 = 0x20;
-
-    fn new(bytes: &[u8]) -> Self {
-        let ends = [bytes[0], bytes[bytes.len() - 1]].map(|end| u8x16::splat(end | Self::CASE_BIT));
-        Self { bytes: bytes.into(), ends }
-    }
-
-    #[inline]
-    fn is_in(&self, text: &[u8]) -> bool {
-        let Some(lasts) = text.get(self.bytes.len() - 1..) else { return false };
-        let firsts = &text[..lasts.len()];
-        let (Some(first_tail), Some(last_tail)) = (firsts.last_chunk(), lasts.last_chunk()) else {
-            let first = self.bytes[0];
-            let mut starts = firsts.iter().enumerate();
-            return starts
-                .any(|(at, byte)| byte.to_ascii_lowercase() == first && self.is_at(text, at));
-        };
-        let in_chunk = |at: usize, first: &[u8; LANES], last: &[u8; LANES]| {
-            let fits =
-                |chunk, end| (u8x16::from_array(chunk) | u8x16::splat(Self::CASE_BIT)).simd_eq(end);
-            let lanes = (fits(*first, self.ends[0]) & fits(*last, self.ends[1])).to_bitmask();
-            lanes != 0 && self.is_at_any(text, at, lanes)
-        };
-        let mut chunks = firsts.as_chunks().0.iter().zip(lasts.as_chunks().0).enumerate();
-        chunks.any(|(count, (first, last))| in_chunk(count * LANES, first, last))
-            || in_chunk(firsts.len() - LANES, first_tail, last_tail)
-    }
-
-    #[inline(never)]
-    fn is_at_any(&self, text: &[u8], at: usize, lanes: u32) -> bool {
-        let lanes = std::iter::successors(Some(lanes), |lanes| {
-            Some(lanes & (lanes - 1)).filter(|rest| *rest != 0)
-        });
-        lanes.map(u32::trailing_zeros).any(|lane| self.is_at(text, at + lane as usize))
-    }
-
-    fn is_at(&self, text: &[u8], at: usize) -> bool {
-        text[at..at + self.bytes.len()].eq_ignore_ascii_case(&self.bytes)
+        self.0.iter().any(|literal| literal.is_in(text))
     }
 }

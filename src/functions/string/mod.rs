@@ -5,6 +5,7 @@ mod needles;
 use needles::Needles;
 
 use crate::eval::{Omittable, Rest, builtins};
+use crate::value::lanes::{self, LANES, between};
 use crate::value::{Arena, Error, List, ListBuilder, Result, Value, fail};
 
 builtins!(
@@ -238,12 +239,12 @@ builtins!(
 
 #[inline]
 pub(super) fn lowercase<'a>(text: &'a str, arena: &'a Arena) -> Result<&'a str> {
+    let may_change = |bytes| between(bytes, b'A', b'Z') | between(bytes, 0x80, 0xff);
+    if lanes::find(text.as_bytes(), may_change).is_none() {
+        return Ok(text);
+    }
     if !text.is_ascii() {
         return arena.text(&text.to_lowercase());
-    }
-    // A fold, unlike `any`, has no early exit and so is vectorised.
-    if !text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase()) {
-        return Ok(text);
     }
     let lower = arena.text_mut(text)?;
     lower.make_ascii_lowercase();
@@ -268,10 +269,13 @@ pub(super) fn trim(text: &str) -> &str {
 fn split_at_byte<'a>(text: &'a str, separator: u8, arena: &'a Arena) -> Result<Value<'a>> {
     let mut pieces = ListBuilder::with_capacity(arena, 8);
     let mut start = 0;
-    for (at, byte) in text.bytes().enumerate() {
-        if byte == separator {
+    for chunk in (0..text.len()).step_by(LANES) {
+        let mut found =
+            lanes::picks(text.as_bytes(), chunk, |bytes| between(bytes, separator, separator));
+        while found != 0 {
+            let at = chunk + found.trailing_zeros() as usize;
             pieces.push(text[start..at].into())?;
-            start = at + 1;
+            (start, found) = (at + 1, found & (found - 1));
         }
     }
     pieces.push(text[start..].into())?;

@@ -1,0 +1,66 @@
+//! Reading an IP address.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use wide::u8x16;
+
+use super::lanes::{between, load};
+
+/// Reads an address. An IPv4-mapped address is its IPv4 address.
+#[inline]
+pub(crate) fn parse_ip(text: &str) -> Option<IpAddr> {
+    match parse_ipv4(text.as_bytes()) {
+        Some(v4) => Some(IpAddr::V4(v4)),
+        None => text.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical()),
+    }
+}
+
+/// Reads what the standard library reads, but with no branch on the length of a number. Rules do
+/// this several times for each event.
+fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
+    if !(7..=15).contains(&text.len()) {
+        return None;
+    }
+    let bytes = u8x16::from_array(load(text).to_le_bytes());
+    let (dots, digits) = (bytes.simd_eq(u8x16::splat(b'.')), between(bytes, b'0', b'9'));
+    if (dots | digits).to_bitmask() + 1 != 1 << text.len() {
+        return None;
+    }
+    // Shifted by four, so that four bytes can be read up to the end of any number.
+    let mut values = [0; 4 + 16 + 16];
+    values[4..20].copy_from_slice(&(bytes & u8x16::splat(0x0f)).to_array());
+
+    let mut ends = dots.to_bitmask() | 1 << text.len();
+    let (mut address, mut start, mut is_valid) = (0, 0, true);
+    for _ in 0..4 {
+        let end = (ends | 1 << 31).trailing_zeros();
+        let length = end.wrapping_sub(start) % 32;
+        let last = u32::from_le_bytes(values[end as usize..].as_chunks().0[0]);
+        let kept = u64::from(last) & 0xffff_ffff_0000_0000_u64.wrapping_shr(8 * length);
+        let octet = (kept >> 8 & 0xff) * 100 + (kept >> 16 & 0xff) * 10 + (kept >> 24);
+        // A leading zero makes a number too small for its length.
+        let least = [1, 0, 10, 100][length as usize % 4];
+        is_valid &= (1..=3).contains(&length) & (least..256).contains(&octet);
+        (address, start, ends) =
+            (address << 8 | octet as u32, end + 1, ends & ends.wrapping_sub(1));
+    }
+    (is_valid && start as usize == text.len() + 1).then(|| Ipv4Addr::from_bits(address))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_are_read_as_the_standard_library_reads_them() {
+        let parts = ["0", "7", "00", "07", "42", "042", "255", "256", "1000", "", "+1", "1 ", "x"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let chosen: Vec<_> =
+                (0..random.usize(1..7)).map(|_| parts[random.usize(..parts.len())]).collect();
+            let text = chosen.join(".");
+            assert_eq!(parse_ipv4(text.as_bytes()), text.parse().ok(), "{text}");
+        }
+        assert_eq!(parse_ipv4(b"100.99.10.9"), Some(Ipv4Addr::new(100, 99, 10, 9)));
+    }
+}

@@ -1,0 +1,77 @@
+//! A constant to look for in text.
+
+use memchr::memmem::Finder;
+use wide::u8x16;
+
+use super::lanes::{picks, search};
+
+/// Sets the bit that tells the cases of a letter apart.
+const CASE_BIT: u8 = 0x20;
+
+/// From this length on, the library's search is quicker. It also keeps the time linear.
+const LONG_TEXT: usize = 256;
+
+/// Finds the places where the first and the last byte fit, and compares the rest only there.
+pub(crate) struct Needle<const IGNORES_CASE: bool> {
+    /// Each in every lane.
+    ends: [u8x16; 2],
+    bytes: Box<[u8]>,
+}
+
+impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
+    const BLUR: u8 = if IGNORES_CASE { CASE_BIT } else { 0 };
+
+    pub fn new(text: &str) -> Self {
+        let bytes = text.as_bytes();
+        let ends = [bytes.first(), bytes.last()];
+        Self {
+            ends: ends.map(|end| u8x16::splat(end.unwrap_or(&0) | Self::BLUR)),
+            bytes: bytes.into(),
+        }
+    }
+
+    /// The case that it may ignore is that of ASCII letters.
+    #[inline]
+    pub fn is_in(&self, text: &str) -> bool {
+        let (text, length) = (text.as_bytes(), self.bytes.len());
+        if length == 0 || (!IGNORES_CASE && text.len() > LONG_TEXT) {
+            return Finder::new(&self.bytes).find(text).is_some();
+        }
+        let Some(lasts) = text.get(length - 1..) else { return false };
+        let firsts = &text[..lasts.len()];
+        let fits = |end: u8x16| move |bytes: u8x16| (bytes | u8x16::splat(Self::BLUR)).simd_eq(end);
+        let places = search(
+            firsts.len(),
+            #[inline(always)]
+            |at| picks(firsts, at, fits(self.ends[0])) & picks(lasts, at, fits(self.ends[1])),
+            |at| self.starts(&text[at..]),
+        );
+        places.is_some()
+    }
+
+    #[inline(never)]
+    fn starts(&self, text: &[u8]) -> bool {
+        let start = &text[..self.bytes.len()];
+        if IGNORES_CASE { start.eq_ignore_ascii_case(&self.bytes) } else { *start == *self.bytes }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_finds_what_the_standard_library_finds() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut word = |most| -> String {
+            let letters = ['a', 'A', 'b', '\0', ' ', 'é'];
+            (0..random.usize(..most)).map(|_| random.choice(letters).unwrap()).collect()
+        };
+        for most in [4, 20, 40, 400].into_iter().cycle().take(10_000) {
+            let (part, text) = (word(6), word(most));
+            assert_eq!(Needle::<false>::new(&part).is_in(&text), text.contains(&part));
+            let holds = text.to_ascii_lowercase().contains(&part.to_ascii_lowercase());
+            assert_eq!(Needle::<true>::new(&part).is_in(&text), holds, "{part:?} in {text:?}");
+        }
+    }
+}
