@@ -32,6 +32,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
         format!("Our assets,,\nExported,today,\n,,\n{clean}"),
         format!("####\n# Assets, all of them, daily\n#\n{clean}# END 2 entries"),
         format!("# Assets\n# {clean}"),
+        format!("Our assets,,\nExported,today,\n# {clean}"),
+        format!("```csv\n{clean}```"),
         "#fields\tip\towner\tnote\n192.0.2.1\tkim\ta\n192.0.2.2\traj\t-\n".to_owned(),
     ] {
         for key in [None, Some("ip"), Some("IP"), Some("1")] {
@@ -70,11 +72,11 @@ fn the_key_is_the_one_column_that_holds_indicators() {
 #[test]
 fn a_bad_row_is_skipped_and_reported_with_its_line() {
     let feed = "ip,note\r\n192.0.2.1,a\r\n,empty\r\n192.0.2.2,\"open\r\n192.0.2.3,\"c\"\r\n\
-                192.0.2.256,d\r\n192.0.2.4,e,f\r\nnonsense\r\n192.0.2.5,g\r\n";
+                192.0.2.256,d\r\n192.0.2.4,e,f\r\nnonsense\r\n2001:db8::/200,x\r\n192.0.2.5,g\r\n";
     let (rows, warnings) = read(feed, None).unwrap();
     assert!(rows.as_object().unwrap().keys().eq(["192.0.2.1", "192.0.2.3", "192.0.2.5"]));
     let lines: Vec<_> = warnings.iter().map(|warning| warning.split(':').nth(1).unwrap()).collect();
-    assert_eq!(lines, ["3", "4", "6", "7", "8"]);
+    assert_eq!(lines, ["3", "4", "6", "7", "8", "9"]);
 
     let scratch = Scratch::new();
     scratch.load("f.csv", feed, &[]).fails(1, "f.csv:3: skipped a row: its key is empty");
@@ -88,6 +90,7 @@ fn lists_of_every_style_give_their_entries() {
         "Domain\n\"a.example\"\n\n  b.example  \n",
         "; banner\na.example ; SBL1\nb.example ; SBL2\n",
         "a.example # first, worst\nb.example\t#second, third\n",
+        "a.example#4#2#Scanning, often\nb.example#x\n",
         "a[.]example seen twice\n*.b.example\n",
         "[Adblock Plus 2.0]\n! Title: x\n||a.example^\n||b.example^\n",
         "127.0.0.1 localhost\n::1 localhost ip6-loopback\n0.0.0.0 0.0.0.0\n0.0.0.0 a.example b.example # x\n",

@@ -50,6 +50,14 @@ fn a_broken_line_is_skipped_but_a_broken_document_is_refused() {
 }
 
 #[test]
+fn a_long_value_may_be_read_in_pieces_that_end_anywhere() {
+    for padding in 0..4 {
+        let numbers = format!("{}{}0", " ".repeat(padding), "1.5,".repeat(150_000));
+        assert_eq!(keys(&format!(r#"{{"list": ["::1"], "other": [{numbers}]}}"#)), ["::1"]);
+    }
+}
+
+#[test]
 fn a_warning_list_gives_bare_entries() {
     let list = json!({"description": "x", "list": [".a.example", "192.0.2.0/24"], "matching_attributes": ["ip-src"]});
     for feed in spellings(&list) {

@@ -110,15 +110,22 @@ fn a_killed_load_leaves_the_old_table_whole() {
 #[cfg(unix)]
 fn a_load_that_cannot_write_names_the_file_and_changes_nothing() {
     let scratch = Scratch::new();
-    scratch.load("f", "old.example\n", &[]).succeeds();
-    scratch.write("f", (0..20_000).map(|n| format!("host{n}.example\n")).collect::<String>());
+
+    scratch.write("large", (0..20_000).map(|n| format!("host{n}.example\n")).collect::<String>());
     // A limit on the size of files stands in for a full disk.
-    let script = r#"trap "" XFSZ; ulimit -f 200; exec "$0" table load t f --store store"#;
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_sidereal")]).current_dir(scratch.path(""));
-    let done = shell.output().unwrap();
-    assert_eq!(done.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&done.stderr).contains(".rows: File too large"), "{done:?}");
+    let load_within = |blocks: u32| {
+        let script = format!(
+            "trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" table load t large --feed f --store store"
+        );
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_sidereal")]).current_dir(scratch.path(""));
+        let done = shell.output().unwrap();
+        assert_eq!(done.status.code(), Some(2));
+        String::from_utf8(done.stderr).unwrap()
+    };
+    assert!(load_within(4).contains("catalogue.mdb: "));
+    scratch.load("f", "old.example\n", &[]).succeeds();
+    assert!(load_within(200).contains(".rows: File too large"));
     assert_eq!(scratch.indicator("old.example"), "old.example");
     assert_eq!(files_of_rows(&scratch).len(), 1);
 }

@@ -113,11 +113,15 @@ pub(super) fn address_range(text: &str) -> Option<IpSubnets> {
     }
 }
 
-/// Tells whether text was meant as an IPv4 address or network but is none.
+/// Tells whether text was meant as an address or network but is none.
 #[inline]
 pub(super) fn is_broken_address(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_digit() || b"./:-".contains(&byte))
-        && matches!(Key::parse(without_final_dot(text)).subject, Subject::Text(name) if name.contains('.'))
+    let is_made_of = |is_digit: fn(&u8) -> bool| {
+        text.bytes().all(|byte| is_digit(&byte) || b"./:-".contains(&byte))
+    };
+    let is_meant = is_made_of(u8::is_ascii_digit) && text.contains('.')
+        || is_made_of(u8::is_ascii_hexdigit) && text.contains("::");
+    is_meant && matches!(Key::parse(without_final_dot(text)).subject, Subject::Text(_))
 }
 
 #[cfg(test)]

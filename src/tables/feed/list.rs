@@ -32,7 +32,7 @@ pub(super) fn is_remark(line: &str) -> bool {
     line.is_empty()
         || line.starts_with(['#', ';'])
         || line == "!"
-        || ["// ", "! ", "[Adblock", "sep="].iter().any(|start| line.starts_with(start))
+        || ["// ", "! ", "[Adblock", "sep=", "```"].iter().any(|start| line.starts_with(start))
 }
 
 fn sample(head: &str) -> Vec<&str> {
@@ -61,12 +61,15 @@ fn is_blocking(entry: &str) -> bool {
     address.is_some_and(|address| address.is_unspecified() || address.is_loopback())
 }
 
-/// A comment starts after a space, since a URL may hold either mark.
+/// A URL may hold either mark, so a comment starts after a space or after another indicator.
 #[inline]
 fn split_comment(line: &str) -> (&str, &str) {
     let bytes = line.as_bytes();
     let mut marks = memchr::memchr2_iter(b'#', b';', bytes);
-    match marks.find(|at| bytes[..*at].last().is_some_and(u8::is_ascii_whitespace)) {
+    let Some(first) = marks.next() else { return (line, "") };
+    let is_attached = bytes[first] == b'#' && !line.contains("://") && is_indicator(&line[..first]);
+    let is_spaced = |at: &usize| bytes[..*at].last().is_some_and(u8::is_ascii_whitespace);
+    match if is_attached || is_spaced(&first) { Some(first) } else { marks.find(is_spaced) } {
         Some(at) => (line[..at].trim_end(), line[at + 1..].trim_start()),
         None => (line, ""),
     }

@@ -72,21 +72,20 @@ impl<'a> Lock<'a> {
     pub fn exclusive(folder: &'a Path) -> Result<Self> {
         let _open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         fs::create_dir_all(folder).map_err(at(folder))?;
-        let create = |name| {
-            let path = folder.join(name);
-            File::options().append(true).create(true).open(&path).map_err(at(&path))
-        };
-        let file = create(LOCK_FILE)?;
-        file.lock().map_err(at(folder))?;
-        // LMDB would create it for its owner alone, whatever the umask.
-        create(CATALOGUE_FILE)?;
+        let path = folder.join(LOCK_FILE);
+        let file = File::options().append(true).create(true).open(&path).map_err(at(&path))?;
+        file.lock().map_err(at(&path))?;
+        let path = folder.join(CATALOGUE_FILE);
+        if !path.try_exists().map_err(at(&path))? {
+            create(&path).map_err(at(&path))?;
+        }
         Ok(Self { folder, _file: Some(file), _open })
     }
 
     pub fn read(&self) -> Result<Catalogue> {
         let path = self.folder.join(CATALOGUE_FILE);
         let read = || -> Result<_, Failure> {
-            if if_present(path.metadata())?.is_none_or(|file| file.len() == 0) {
+            if !path.try_exists()? {
                 return Ok(Catalogue::new());
             }
             read_tables(&open(&path, EnvFlags::READ_ONLY)?)
@@ -113,6 +112,16 @@ impl<'a> Lock<'a> {
         };
         write().map_err(at(&path))
     }
+}
+
+/// A full disk or a crash would otherwise leave half a header, which LMDB never opens again.
+fn create(path: &Path) -> Result<(), Failure> {
+    let draft = path.with_extension("new");
+    // LMDB would create it for its owner alone, whatever the umask.
+    let file = File::create(&draft)?;
+    open(&draft, EnvFlags::empty())?;
+    file.sync_all()?;
+    Ok(fs::rename(draft, path)?)
 }
 
 #[expect(unsafe_code, reason = "LMDB maps its file")]

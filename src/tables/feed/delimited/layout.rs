@@ -45,7 +45,7 @@ impl Layout {
         let mut banner = lines(head).take_while(|line| is_remark(line.trim()));
         if let Some(names) = banner.find_map(|line| line.strip_prefix("#fields\t")) {
             let sample = Sample::new(head, Dialect { delimiter: b'\t', is_zeek: true });
-            return Some(sample.layout(&names.split('\t').map(Cow::from).collect(), 0));
+            return Some(sample.layout(&names.trim().split('\t').map(Cow::from).collect(), 0));
         }
         let samples =
             DELIMITERS.map(|delimiter| Sample::new(head, Dialect { delimiter, is_zeek: false }));
@@ -116,7 +116,8 @@ impl<'a> Sample<'a> {
         let has_indicator = |row: &Row<'_>| row.cells.iter().any(|cell| is_indicator(cell));
         let first_data = self.rows.iter().position(|row| row.cells.len() > 1 && has_indicator(row));
         let above = &self.rows[..first_data.unwrap_or(self.rows.len()).min(MAX_TITLE_ROWS)];
-        let first_row = self.rows.iter().find(|row| row.cells.len() > 1).map_or(0, |row| row.start);
+        let first_row = first_data.or_else(|| self.rows.iter().position(|row| row.cells.len() > 1));
+        let first_row = first_row.map_or(0, |row| self.rows[row].start);
         let commented = self.commented_header(&head[..first_row]);
         let names_key = |cells: &Cells<'_>| {
             cells.iter().any(|cell| key.is_some_and(|key| is_same_name(cell, key)))
@@ -128,7 +129,8 @@ impl<'a> Sample<'a> {
         let fullest = above.iter().rev().max_by_key(|row| row.filled());
         let complete =
             above.iter().find(|row| row.filled() > 1 && used.iter().all(|column| row.has(*column)));
-        let likely = complete.or(fullest).filter(|row| row.cells.len() > 1);
+        let likely =
+            complete.or(fullest.filter(|_| commented.is_none())).filter(|row| row.cells.len() > 1);
 
         let is_numbered = key.is_some_and(|key| key.parse::<usize>().is_ok());
         let row = match above.iter().find(|row| row.cells.len() > 1 && names_key(&row.cells)) {

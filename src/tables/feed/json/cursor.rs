@@ -34,7 +34,10 @@ impl Cursor<'_> {
                 serde_json::Deserializer::from_str(self.0.text()).into_iter::<IgnoredAny>();
             match values.next() {
                 Some(Ok(_)) => break values.byte_offset(),
-                Some(Err(error)) if !error.is_eof() => {
+                // A number that the window cuts in two is reported as invalid.
+                Some(Err(error))
+                    if !error.is_eof() && !self.0.text().ends_with(['-', '+', '.', 'e', 'E']) =>
+                {
                     return Err(broken(self.0.line + error.line() - 1));
                 }
                 _ if !self.0.grow()? => return Err(cut_short()),
