@@ -1,5 +1,6 @@
 //! Opening a file as decompressed, decoded text.
 
+mod stamp;
 mod utf8;
 
 use std::fs::File;
@@ -9,6 +10,7 @@ use std::path::Path;
 pub use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+pub(crate) use stamp::FileStamp;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

@@ -80,14 +80,14 @@ impl Snapshot {
     }
 
     pub fn reader(&self) -> Reader {
-        Reader { tables: self.tables.reader(), databases: self.databases.reader() }
+        Reader { tables: self.tables.clone(), databases: self.databases.reader() }
     }
 }
 
 /// One thread's access to a [`Snapshot`].
 #[derive(Default)]
 pub(crate) struct Reader {
-    pub tables: TableReader,
+    pub tables: Tables,
     pub databases: DatabaseReader,
 }
 

@@ -41,14 +41,9 @@ impl Table {
         Self { feeds, kinds, ignored }
     }
 
-    /// How many rows the table has. A key counts once for each feed that lists it.
-    pub fn len(&self) -> usize {
-        self.feeds.iter().map(|(_, rows)| rows.len()).sum()
-    }
-
     /// Tells whether the table has no rows.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.feeds.iter().all(|(_, rows)| rows.len() == 0)
     }
 
     /// Tells whether [`lookup`](Self::lookup) would find a row, without decoding it.

@@ -12,10 +12,11 @@ use maxminddb::{MaxMindDbError, Reader, WithinOptions};
 use super::GeoKind;
 use super::fields::Field::{self, *};
 use super::fields::{Fields, Selection};
-use super::file::{Bytes, Stamp};
+use super::file::Bytes;
 use super::records::{Caches, Record};
 use super::tree::Tree;
 use crate::enrich::CacheStats;
+use crate::input::FileStamp;
 use crate::value::{Error, Result};
 
 /// How many networks are searched for records that tell the kind of a database, and how many
@@ -26,7 +27,7 @@ const SURVEYED_RECORDS: usize = 200;
 /// A city, country or ASN database, and the cache of its records.
 pub struct GeoDatabase {
     path: PathBuf,
-    stamp: Stamp,
+    stamp: FileStamp,
     contents: Contents,
     reader: Reader<Bytes>,
     tree: Tree,

@@ -1,9 +1,8 @@
 //! The bytes of a database file.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use flate2::read::MultiGzDecoder;
 use memmap2::{Mmap, MmapMut};
@@ -12,29 +11,6 @@ use memmap2::{Mmap, MmapMut};
 pub(super) const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-
-/// What tells one version of a file from the next.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct Stamp {
-    bytes: u64,
-    modified: Option<SystemTime>,
-    /// The inode and when it changed, which give away a copy that keeps its original's time.
-    #[cfg(unix)]
-    inode: (u64, i64, i64),
-}
-
-impl From<Metadata> for Stamp {
-    fn from(metadata: Metadata) -> Self {
-        #[cfg(unix)]
-        use std::os::unix::fs::MetadataExt;
-        Self {
-            bytes: metadata.len(),
-            modified: metadata.modified().ok(),
-            #[cfg(unix)]
-            inode: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
-        }
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct Bytes(Arc<Mmap>);

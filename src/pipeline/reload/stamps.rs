@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
+
+use crate::input::FileStamp;
 
 /// What some paths led to at one moment. Links are followed, so swapping one is a change.
 #[derive(Clone, PartialEq)]
@@ -14,13 +15,7 @@ pub(super) struct Stamps(BTreeMap<PathBuf, Stamp>);
 #[derive(Clone, PartialEq)]
 enum Stamp {
     Missing,
-    /// Unlike the time of modification, that of the last change cannot be set back by a copy.
-    File {
-        device: u64,
-        inode: u64,
-        length: u64,
-        changed: SystemTime,
-    },
+    File(FileStamp),
     /// The names in it, less the hidden ones, such as an editor's swap files.
     Folder(BTreeSet<OsString>),
     /// It may have changed between being read and being stamped.
@@ -33,7 +28,7 @@ impl Stamps {
         let stamp = |path: &Path| match before.and_then(|before| before.0.get(path)) {
             Some(stamp) => stamp.clone(),
             None => match Stamp::of(path) {
-                Stamp::File { changed, .. } if changed >= started => Stamp::Unknown,
+                Stamp::File(file) if file.changed >= started => Stamp::Unknown,
                 stamp => stamp,
             },
         };
@@ -54,8 +49,6 @@ impl Stamp {
             let is_visible = |name: &OsString| !name.as_encoded_bytes().starts_with(b".");
             return Self::Folder(names.map(|entry| entry.file_name()).filter(is_visible).collect());
         }
-        let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
-        let changed = SystemTime::UNIX_EPOCH + changed;
-        Self::File { device: found.dev(), inode: found.ino(), length: found.len(), changed }
+        Self::File(found.into())
     }
 }

@@ -90,7 +90,7 @@ fn first_word(entry: &str) -> (&str, &str) {
 }
 
 fn starts_with_indicator(line: &str) -> bool {
-    is_indicator(first_word(unquoted(line)).0)
+    is_indicator(first_word(unquoted(split_comment(line).0)).0)
 }
 
 #[derive(Clone, Copy, PartialEq)]
