@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use serde_json::json;
+use sidereal::tables::{FeedOptions, read_feed};
 
 use crate::{Scratch, assert_refused, keys, read, rows};
 
@@ -167,4 +168,12 @@ fn rows_and_lines_have_limits() {
     assert_eq!(rows.as_object().unwrap().len(), 2);
     assert!(warnings[0].ends_with(":3: skipped a row: it is over the limit of 4 MiB"));
     assert_refused([url(1), url(65 << 20)].concat(), None, "line 2 is over the limit of 64 MiB");
+}
+
+#[test]
+fn a_small_feed_cannot_unfold_without_bound() {
+    let scratch = Scratch::new();
+    let line = format!("0.0.0.0 {}# {}\n", "a.example ".repeat(300), "x".repeat(1 << 20));
+    let read = read_feed(&scratch.write("f", line), &FeedOptions::default(), &mut |_, _| Ok(()));
+    assert!(read.unwrap_err().to_string().contains("over 200 times its size"));
 }

@@ -73,9 +73,9 @@ pub fn read_feed(
     options: &FeedOptions,
     take: &mut dyn FnMut(&str, &Fields<'_>) -> Result<()>,
 ) -> Result<FeedReport> {
-    let text = input::open(path, options.encoding).map_err(at(path))?;
-    let mut sink = Sink::new(path, options, take);
-    match read(Window::new(text), &mut sink) {
+    let window = Window::new(input::open(path, options.encoding).map_err(at(path))?);
+    let mut sink = Sink::new(path, options, window.bytes_read.clone(), take);
+    match read(window, &mut sink) {
         Ok(()) => sink.finish(),
         Err(Stop::Unfit(why)) => Err(TableError::Refused(format!("{}: {why}", path.display()))),
         Err(Stop::Unreadable(cause)) => Err(at(path)(cause)),

@@ -1,7 +1,9 @@
 //! Where the reader of each format puts its rows.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::path::Path;
+use std::rc::Rc;
 
 use super::indicator::{address_range, clean_key, is_broken_address};
 use super::{FeedOptions, FeedReport, Stop, feed_name};
@@ -10,6 +12,9 @@ use crate::value::Value;
 
 const MAX_ROW_BYTES: usize = 4 << 20;
 const MAX_WARNINGS: usize = 20;
+
+/// An entry with many keys stores its row for each, which could fill a disk from a small file.
+const MAX_GROWTH: usize = 200;
 
 /// Cleans keys, passes good rows on and counts the rest.
 pub(super) struct Sink<'a> {
@@ -20,7 +25,9 @@ pub(super) struct Sink<'a> {
     /// Whether `--all` would have given more rows.
     pub has_unmarked_attributes: bool,
     path: &'a Path,
-    feed: std::rc::Rc<str>,
+    feed: Rc<str>,
+    bytes_read: Rc<Cell<usize>>,
+    bytes_of_rows: usize,
     take: &'a mut dyn FnMut(&str, &Fields<'_>) -> Result<()>,
 }
 
@@ -28,6 +35,7 @@ impl<'a> Sink<'a> {
     pub fn new(
         path: &'a Path,
         options: &'a FeedOptions,
+        bytes_read: Rc<Cell<usize>>,
         take: &'a mut dyn FnMut(&str, &Fields<'_>) -> Result<()>,
     ) -> Self {
         Self {
@@ -37,6 +45,8 @@ impl<'a> Sink<'a> {
             has_unmarked_attributes: false,
             path,
             feed: feed_name(path).into(),
+            bytes_read,
+            bytes_of_rows: 0,
             take,
         }
     }
@@ -44,6 +54,12 @@ impl<'a> Sink<'a> {
     pub fn row(&mut self, line: usize, key: &str, fields: &Fields<'_>) -> Result<(), Stop> {
         let key = clean_key(key);
         let bytes: usize = fields.iter().map(|(name, value)| name.len() + value.weight()).sum();
+        self.bytes_of_rows += bytes;
+        if self.bytes_of_rows / MAX_GROWTH > self.bytes_read.get().max(1 << 20) {
+            return Err(Stop::Unfit(format!(
+                "its entries unfold to over {MAX_GROWTH} times its size"
+            )));
+        }
         if key.is_empty() {
             self.skip(line, "its key is empty");
         } else if key.len().max(bytes) > MAX_ROW_BYTES {

@@ -1,6 +1,8 @@
 //! The part of a feed that is in memory.
 
+use std::cell::Cell;
 use std::io::BufRead;
+use std::rc::Rc;
 
 use super::Stop;
 
@@ -18,11 +20,19 @@ pub(super) struct Window<'a> {
     is_whole: bool,
     /// The line that [`text`](Self::text) starts on.
     pub line: usize,
+    pub bytes_read: Rc<Cell<usize>>,
 }
 
 impl<'a> Window<'a> {
     pub fn new(source: impl BufRead + 'a) -> Self {
-        Self { source: Box::new(source), buffer: String::new(), start: 0, is_whole: false, line: 1 }
+        Self {
+            source: Box::new(source),
+            buffer: String::new(),
+            start: 0,
+            is_whole: false,
+            line: 1,
+            bytes_read: Rc::default(),
+        }
     }
 
     /// What is not consumed yet, as far as it has been read.
@@ -85,6 +95,7 @@ impl<'a> Window<'a> {
             let count = chunk.len();
             self.buffer.push_str(simdutf8::basic::from_utf8(chunk).expect("the source checks it"));
             self.source.consume(count);
+            self.bytes_read.update(|bytes| bytes + count);
             self.is_whole = count == 0;
         }
         Ok(self.buffer.len() > before)

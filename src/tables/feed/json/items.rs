@@ -147,15 +147,7 @@ fn put(
     arena: &Arena,
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
-    /// Each key stores the row, list and all.
-    const MAX_KEYS: usize = 100;
-    match keys.items().filter(|keys| !keys.is_empty()).unwrap_or(std::slice::from_ref(&keys)) {
-        keys if keys.len() > MAX_KEYS => {
-            sink.skip(line, format_args!("it has over {MAX_KEYS} keys"))
-        }
-        keys => keys
-            .iter()
-            .try_for_each(|key| sink.row(line, key_text(*key, arena).unwrap_or_default(), row))?,
-    }
-    Ok(())
+    let list = keys.items().filter(|keys| !keys.is_empty());
+    let mut keys = list.unwrap_or(std::slice::from_ref(&keys)).iter();
+    keys.try_for_each(|key| sink.row(line, key_text(*key, arena).unwrap_or_default(), row))
 }
