@@ -177,3 +177,10 @@ fn a_small_feed_cannot_unfold_without_bound() {
     let read = read_feed(&scratch.write("f", line), &FeedOptions::default(), &mut |_, _| Ok(()));
     assert!(read.unwrap_err().to_string().contains("over 200 times its size"));
 }
+
+#[test]
+fn the_layout_is_found_below_a_long_banner_and_from_long_rows() {
+    let long = "x".repeat(700_000);
+    assert_eq!(keys(&format!("# {long}\nip,note\n192.0.2.1,a\n")), ["192.0.2.1"]);
+    assert_eq!(keys(&format!("note,ip\n\"{long}\",192.0.2.1\n")), ["192.0.2.1"]);
+}

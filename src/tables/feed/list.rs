@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::columns::{SAMPLE_ROWS, is_same_name};
 use super::indicator::is_indicator;
-use super::window::{Window, lines};
+use super::window::{Window, entries, is_remark};
 use super::{Sink, Stop};
 
 /// What is left of a list of indicators that has none today.
@@ -26,17 +26,8 @@ const ERROR_WORDS: [&str; 12] = [
     "try again",
 ];
 
-/// Tells whether a trimmed line is empty, a comment, or a note to the program that opens the file.
-#[inline]
-pub(super) fn is_remark(line: &str) -> bool {
-    line.is_empty()
-        || line.starts_with(['#', ';'])
-        || line == "!"
-        || ["// ", "! ", "[Adblock", "sep=", "```"].iter().any(|start| line.starts_with(start))
-}
-
 fn sample(head: &str) -> Vec<&str> {
-    lines(head).map(str::trim).filter(|line| !is_remark(line)).take(SAMPLE_ROWS).collect()
+    entries(head).take(SAMPLE_ROWS).collect()
 }
 
 fn most(lines: &[&str], test: impl Fn(&str) -> bool) -> bool {

@@ -84,17 +84,16 @@ pub fn read_feed(
 }
 
 fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    let head = window.head()?;
-    let Some(first) = window::lines(&head).map(str::trim).find(|line| !list::is_remark(line))
-    else {
-        return list::read(window, &head, sink);
-    };
-    if first.starts_with('<') && !first.contains('@') {
-        return Err(Stop::Unfit("it is HTML or XML, not a feed; did its download fail?".into()));
+    match window::entries(&window.head(1)?).next() {
+        None => return Ok(()),
+        Some(first) if first.starts_with('<') && !first.contains('@') => {
+            let why = "it is HTML or XML, not a feed; did its download fail?";
+            return Err(Stop::Unfit(why.to_owned()));
+        }
+        Some(first) if json::starts_here(first) => return json::read(window, sink),
+        Some(_) => {}
     }
-    if json::starts_here(first) {
-        return json::read(window, sink);
-    }
+    let head = window.head(columns::SAMPLE_ROWS)?;
     match delimited::Layout::find(&head, sink.options.key.as_deref()) {
         Some(layout) if !list::is_annotated(&head) => delimited::read(window, &layout, sink),
         _ => list::read(window, &head, sink),

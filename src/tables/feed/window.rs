@@ -49,9 +49,17 @@ impl<'a> Window<'a> {
         self.start += bytes;
     }
 
-    /// A copy of the start of the text.
-    pub fn head(&mut self) -> Result<String, Stop> {
+    /// A copy of the start of the text, which reaches past any banner into this many lines, unless
+    /// they are huge.
+    pub fn head(&mut self, wanted: usize) -> Result<String, Stop> {
         self.look_ahead()?;
+        loop {
+            let found = entries(self.text()).take(wanted).count();
+            let is_enough = found == wanted || (found > 0 && self.text().len() > MAX_BYTES / 4);
+            if is_enough || !self.grow()? {
+                break;
+            }
+        }
         Ok(self.text().to_owned())
     }
 
@@ -107,6 +115,20 @@ impl<'a> Window<'a> {
 pub(super) fn line_length(text: &str) -> usize {
     let end = memchr::memchr2(b'\n', b'\r', text.as_bytes());
     end.map_or(text.len(), |end| end + 1 + usize::from(text[end..].starts_with("\r\n")))
+}
+
+/// The trimmed lines of a text that are not remarks.
+pub(super) fn entries(text: &str) -> impl Iterator<Item = &str> {
+    lines(text).map(str::trim).filter(|line| !is_remark(line))
+}
+
+/// Tells whether a trimmed line is empty, a comment, or a note to the program that opens the file.
+#[inline]
+pub(super) fn is_remark(line: &str) -> bool {
+    line.is_empty()
+        || line.starts_with(['#', ';'])
+        || line == "!"
+        || ["// ", "! ", "[Adblock", "sep=", "```"].iter().any(|start| line.starts_with(start))
 }
 
 /// The lines of a text, some of them empty, with no line ends.

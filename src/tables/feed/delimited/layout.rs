@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::split::{Cells, Dialect, Split};
 use crate::tables::feed::columns::{Column, SAMPLE_ROWS, is_same_name};
 use crate::tables::feed::indicator::is_indicator;
-use crate::tables::feed::list::is_remark;
-use crate::tables::feed::window::lines;
+
+use crate::tables::feed::window::{is_remark, lines};
 
 /// When two fit as well, the later one wins: it is the less likely to be mere text.
 const DELIMITERS: [u8; 4] = *b"|,;\t";

@@ -5,8 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::tables::feed::list::is_remark;
-use crate::tables::feed::window::{LOOK_AHEAD_BYTES, line_length};
+use crate::tables::feed::window::{LOOK_AHEAD_BYTES, is_remark, line_length};
 
 /// How many cells of a row may span lines. It bounds how often broken text is read again.
 const MAX_TALL_CELLS: usize = 16;

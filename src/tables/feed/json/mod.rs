@@ -10,8 +10,8 @@ use items::Items;
 
 use super::columns::{SAMPLE_ROWS, is_same_name};
 use super::indicator::is_indicator;
-use super::list::is_remark;
-use super::window::{Window, line_length, lines};
+
+use super::window::{Window, entries, is_remark, line_length};
 use super::{Sink, Stop};
 
 /// Where STIX bundles, MISP's answers and its warning lists keep their entries.
@@ -43,7 +43,7 @@ pub(super) fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), St
     {
         window.consume(length);
     }
-    let (head, mut items) = (window.head()?, Items::default());
+    let (head, mut items) = (window.head(1)?, Items::default());
     if is_json_lines(&head) {
         while let Some(length) = window.next_line()? {
             let line = window.text()[..length].trim();
@@ -60,8 +60,7 @@ pub(super) fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), St
 
 /// In a document that spans lines, two objects do not follow each other with no comma.
 fn is_json_lines(head: &str) -> bool {
-    let filled: Vec<_> =
-        lines(head).map(str::trim).filter(|line| !is_remark(line)).take(10).collect();
+    let filled: Vec<_> = entries(head).take(10).collect();
     let is_object = |line: &str| line.starts_with('{') && line.ends_with('}');
     let is_bundle = |line: &str| Shape::of(line, None) == Shape::Wrapper { is_known: true };
     filled.first().is_some_and(|first| first.starts_with('{') && *first != "{" && !is_bundle(first))
