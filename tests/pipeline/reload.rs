@@ -38,7 +38,11 @@ fn an_edit_takes_effect_and_the_counts_go_on() {
     scratch.write("rules/a.stellar", "sensor first when true\nenrich { v := 3 }");
     run.hear(RELOADED);
     assert_eq!(run.ask("{}"), json!({"v": 3}));
-    assert!(run.close().success() && run.heard.contains("3 events"), "{}", run.heard);
+
+    scratch.write("rules/a.stellar", "");
+    run.hear("the new rules have no sensor `first`");
+    assert_eq!(run.ask("{}"), json!({"v": 2}));
+    assert!(run.close().success() && run.heard.contains("4 events"), "{}", run.heard);
 }
 
 #[test]

@@ -136,6 +136,12 @@ impl<N: Fn(Notice)> Watcher<N> {
                 (self.notify)(Notice::Problem(warning.clone()));
             }
         }
+        // A file that a failed copy has emptied still loads.
+        for name in former.sensor_names().filter(|name| engine.sensor_names().all(|it| it != *name))
+        {
+            let problem = format_args!("the new rules have no sensor `{name}`");
+            (self.notify)(Notice::Problem(Diagnostic::warning(problem)));
+        }
         for plan in engine.plans().iter() {
             if former.plans().iter().any(|known| known.name == plan.name && known.id != plan.id) {
                 (self.notify)(Notice::TrackerReset(plan.name.clone()));
