@@ -15,18 +15,12 @@ pub(crate) use stamp::FileStamp;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Opens a file as a stream of UTF-8. Text in another encoding is an error that names its line.
+/// Errors do not name the file; the caller does.
 pub(crate) fn open(
     path: &Path,
     encoding: Option<&'static Encoding>,
 ) -> io::Result<Box<dyn BufRead + Send>> {
     Ok(Box::new(utf8::Checked::new(decode(File::open(path)?, encoding)?)))
-}
-
-/// Reads a whole file as text. Errors do not name the file; the caller does.
-pub(crate) fn read_text(path: &Path, encoding: Option<&'static Encoding>) -> io::Result<String> {
-    let mut text = String::new();
-    open(path, encoding)?.read_to_string(&mut text)?;
-    Ok(text)
 }
 
 /// Decompresses a stream and decodes it to UTF-8. A byte-order mark overrules `encoding`. With

@@ -54,7 +54,8 @@ impl Cluster {
     /// Sets a property for each line of a file, except for empty lines and comments.
     pub fn read_properties(&mut self, path: &Path) -> Result<(), Diagnostic> {
         let name = path.display();
-        let text = input::read_text(path, None)
+        let text = input::open(path, None)
+            .and_then(std::io::read_to_string)
             .map_err(|cause| Diagnostic::error(format_args!("cannot read {name}: {cause}")))?;
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             if !line.is_empty() && !line.starts_with(['#', '!']) {
