@@ -50,7 +50,7 @@ pub struct Handle {
     pub(crate) trace: Trace,
     counters: Counters,
     /// By part. They get their names only when they are taken.
-    pub(super) counts: Vec<Count>,
+    pub(crate) counts: Vec<Count>,
     pub(super) tracker_counts: Vec<TrackerCount>,
     /// Made for the first finding.
     pub(super) desk: Option<Box<Desk>>,
