@@ -45,6 +45,10 @@ impl Runner {
         (self.handle, self.engine) = (engine.handle(), engine);
     }
 
+    pub fn empty_trackers(&mut self) {
+        self.state = State::default();
+    }
+
     /// Gives `see` the event as it comes out, and then each finding that it causes.
     #[inline]
     pub fn run(

@@ -88,6 +88,7 @@ fn as_text<S: Serializer>(span: &Span, out: S) -> Result<S::Ok, S::Error> {
 }
 
 /// One event's trace, arranged for finding the step of an expression.
+#[derive(Default)]
 pub(super) struct Recording {
     steps: Vec<TraceStep>,
     /// By the step that each lies in, and with `None` for the first at any depth.

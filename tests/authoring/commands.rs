@@ -98,3 +98,25 @@ fn the_deepest_expression_is_checked_explained_and_typed() {
     assert_eq!(run(&["test"]).code, 1);
     assert_eq!(run(&["repl", "--events", "log", "--sensor", "s"]).stdout, "1.0\n");
 }
+
+#[test]
+fn every_failure_is_reported_and_the_first_hundred_in_detail() {
+    let scratch = Scratch::new();
+    let expects = "expect x + 1 == 3\n".repeat(101);
+    scratch.write("s.stellar", format!("sensor s\ntest \"t\" {{\n{expects}}}"));
+    let report = scratch.run(&["test", "--rules", "s.stellar", "--json"]).events().remove(0);
+    let failures = report["tests"][0]["failures"].as_array().unwrap();
+    assert_eq!(failures.len(), 101);
+    assert_eq!(failures[99]["expect"]["parts"][0]["value"], 1);
+    assert_eq!(failures[100]["expect"]["parts"], Value::Null);
+}
+
+#[test]
+fn a_test_warns_of_an_emit_when_that_fails() {
+    let scratch = Scratch::new();
+    let rules = "sensor s\ntrack t {\n per ip\n window 1m\n last := LAST(ip)\n emit when last > 1\n}\n\
+                 test \"t\" {\n given {'ip': 'a', 'timestamp': 1}\n expect true\n}";
+    scratch.write("s.stellar", rules);
+    let printed = scratch.run(&["test", "--rules", "s.stellar"]).succeeds().stdout;
+    assert!(printed.contains("warning: `t` failed: cannot order"), "{printed}");
+}

@@ -177,7 +177,7 @@ impl Session {
             Compiled::new(&draft.loaded, &draft.config, Options::default())?;
         }
         if has_tests {
-            let mut tests = Tests::compile(draft.loaded, &draft.config)?;
+            let tests = Tests::compile(draft.loaded, &draft.config)?;
             trial.tests = tests.run(|sensor, _| sensor == model.name.text);
         }
         Ok(trial)

@@ -1,28 +1,26 @@
 //! The `test` blocks of rule files.
 
 mod functions;
+mod performance;
 mod script;
 
 use std::fmt;
 use std::sync::Arc;
 
 use functions::Shared;
-use indexmap::IndexSet;
-use script::{Action, Script};
+use performance::Performance;
+use script::Script;
 use serde::Serialize;
 
-use super::constants::Constants;
-use super::place::{Locator, Place};
-use super::runner::{Output, Runner};
-use super::steps::{Recording, Step};
-use super::walk::{self, Definitions};
+use super::place::Place;
+use super::runner::Runner;
+use super::steps::Step;
+use super::walk;
 use crate::diagnostic::Diagnostics;
 use crate::eval::Options;
 use crate::resources::Snapshot;
 use crate::sensor::load::{self, Loaded};
-use crate::sensor::model::SensorModel;
 use crate::sensor::{Compiled, Config, Engine, Route};
-use crate::syntax::ast::Expr;
 use crate::value::{OwnedValue, Result};
 
 /// What an `expect` sees before the first `given`.
@@ -36,7 +34,7 @@ pub struct Tests {
 
 /// The sensors, each compiled with a probe that can evaluate any step of its tests.
 struct Bench {
-    sensors: Vec<SensorModel>,
+    loaded: Loaded,
     compiled: Arc<Compiled>,
     config: Config,
     shared: Shared,
@@ -91,21 +89,20 @@ impl Tests {
             let steps: Vec<_> = walk::in_tests(model).collect();
             model.probes = vec![functions::selector(&steps, 0, &model.name.span)];
         }
-        let options = Options { traced: true, ..Options::default() };
-        let compiled = Compiled::new(&loaded, &config, options)?;
+        let compiled = Compiled::new(&loaded, &config, Options::default())?;
         let empty = Snapshot::stand_in(&compiled.needs, &[]).map_err(crate::Diagnostic::error)?;
-        let bench = Bench { sensors: loaded.sensors, compiled, config, shared, empty };
+        let bench = Bench { loaded, compiled, config, shared, empty };
         Ok(Self { scripts: script::prepare(&bench)?, bench })
     }
 
     /// Runs, in file order, the tests for which `wanted(sensor, test)` holds.
-    pub fn run(&mut self, wanted: impl Fn(&str, &str) -> bool) -> Vec<TestResult> {
-        let mut locator = Locator::default();
+    pub fn run(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<TestResult> {
+        let mut performance = Performance::new(&self.bench);
         let chosen = self.scripts.iter().filter(|script| {
-            let model = &self.bench.sensors[script.sensor];
+            let model = &self.bench.loaded.sensors[script.sensor];
             wanted(&model.name.text, &model.tests[script.test].name.text)
         });
-        chosen.map(|script| self.bench.perform(script, &mut locator)).collect()
+        chosen.map(|script| performance.perform(script)).collect()
     }
 }
 
@@ -126,90 +123,6 @@ impl Bench {
         let value = runner.probe(Route::To(sensor), event);
         self.shared.get().wanted = None;
         value
-    }
-
-    fn perform(&self, script: &Script, locator: &mut Locator) -> TestResult {
-        let model = &self.sensors[script.sensor];
-        let test = &model.tests[script.test];
-        let mut result = TestResult {
-            sensor: model.name.text.clone(),
-            name: test.name.text.clone(),
-            place: locator.place(&test.name.span),
-            failures: Vec::new(),
-            errors: Vec::new(),
-        };
-        *self.shared.get() = Default::default();
-        let mut runner = Runner::new(self.engine(&self.empty));
-        let (mut last, mut supplied, mut errors) = (EMPTY_EVENT, None, IndexSet::new());
-        for action in &script.actions {
-            // New rows must not change what an `expect` sees of an earlier event.
-            if (last == EMPTY_EVENT || matches!(action, Action::Give(_)))
-                && let Some(snapshot) = supplied.take()
-            {
-                runner.switch_to(self.engine(snapshot));
-            }
-            match action {
-                Action::Supply(snapshot) => supplied = Some(snapshot),
-                Action::Give(event) => {
-                    last = event;
-                    errors.extend(self.give(&mut runner, script.sensor, event));
-                }
-                Action::Expect(step, condition) => {
-                    let answer = self.evaluate(&mut runner, script.sensor, *step, last);
-                    if !answer.as_ref().is_ok_and(|value| value.get().is_true()) {
-                        let recording = Recording::new(runner.handle.trace.take());
-                        let place = locator.place(&condition.span);
-                        result
-                            .failures
-                            .push(self.unmet(model, condition, answer, &recording, place));
-                    }
-                }
-            }
-        }
-        if !errors.is_empty() && !script.reads_errors(&Definitions::of(model)) {
-            result.errors.extend(errors);
-        }
-        result
-    }
-
-    /// Runs an event, and tells what failed on it.
-    fn give(&self, runner: &mut Runner, sensor: usize, event: &[u8]) -> Vec<String> {
-        let note = |output: Output<'_>| {
-            let mut known = self.shared.get();
-            match output.tracker {
-                None => known.fired = output.handle.fired().map(|it| it.name.clone()).collect(),
-                Some(tracker) => {
-                    let finding = OwnedValue::from_json(output.json()).unwrap_or_default();
-                    known.findings.push((tracker.to_owned(), finding));
-                }
-            }
-        };
-        runner.handle.take_counters();
-        runner.run(Some(Route::To(sensor)), event, note).expect("the script has run it before");
-        let counts = runner.handle.take_counters().parts.into_iter();
-        let failures = counts.filter_map(|((_, name), count)| Some((name, count.first_error?)));
-        failures.map(|(name, error)| format!("`{name}` failed: {error}")).collect()
-    }
-
-    fn unmet(
-        &self,
-        model: &SensorModel,
-        condition: &Expr,
-        answer: Result<OwnedValue>,
-        recording: &Recording,
-        place: Place,
-    ) -> Unmet {
-        let asked: Vec<_> = functions::asked_about(condition).collect();
-        let rules = walk::rule_names(model).zip(&model.rules);
-        Constants::of(model, &self.config, |constants| Unmet {
-            place,
-            expect: recording.step_giving(answer.into(), condition, constants),
-            fired: self.shared.get().fired.clone(),
-            conditions: rules
-                .filter(|(name, _)| asked.contains(&name.as_str()))
-                .filter_map(|(name, rule)| Some((name, recording.step(&rule.when, constants)?)))
-                .collect(),
-        })
     }
 }
 

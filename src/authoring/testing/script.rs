@@ -38,7 +38,7 @@ impl Script {
 pub(super) fn prepare(bench: &Bench) -> Result<Vec<Script>, Diagnostics> {
     let mut writer = Writer { bench, runner: Runner::new(bench.engine(&bench.empty)), sensor: 0 };
     let (mut scripts, mut problems) = (Vec::new(), Diagnostics::default());
-    for (sensor, model) in bench.sensors.iter().enumerate() {
+    for (sensor, model) in bench.loaded.sensors.iter().enumerate() {
         writer.sensor = sensor;
         let mut positions = 0..;
         for (test, block) in model.tests.iter().enumerate() {

@@ -1,0 +1,164 @@
+//! Running scripts, one after another.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::script::{Action, Script};
+use super::{Bench, EMPTY_EVENT, TestResult, Unmet, functions};
+use crate::authoring::constants::Constants;
+use crate::authoring::place::Locator;
+use crate::authoring::runner::{Output, Runner};
+use crate::authoring::steps::{Answer, Recording};
+use crate::authoring::walk::{self, Definitions};
+use crate::eval::Options;
+use crate::sensor::{Compiled, Engine, PartKind, Route};
+use crate::syntax::ast::Expr;
+use crate::value::OwnedValue;
+
+/// Tracing an event runs every rule, so only this many failures show the values of their parts.
+const MAX_TRACED_FAILURES: usize = 100;
+
+/// Tests run on the same programs as events do. An `expect` that fails is run again with tracing.
+pub(super) struct Performance<'b> {
+    bench: &'b Bench,
+    runner: Runner,
+    /// The positions of the trackers among the engine's parts.
+    trackers: Vec<usize>,
+    traced: Option<Arc<Compiled>>,
+    failures: usize,
+    locator: Locator,
+}
+
+impl<'b> Performance<'b> {
+    pub fn new(bench: &'b Bench) -> Self {
+        let runner = Runner::new(bench.engine(&bench.empty));
+        let parts = runner.engine.parts().iter().enumerate();
+        let trackers = parts.filter(|(_, part)| part.kind == PartKind::Tracker);
+        let trackers = trackers.map(|(position, _)| position).collect();
+        Self { bench, runner, trackers, traced: None, failures: 0, locator: Locator::default() }
+    }
+
+    pub fn perform(&mut self, script: &Script) -> TestResult {
+        let (bench, sensor) = (self.bench, script.sensor);
+        let (mut failures, mut errors) = (Vec::new(), IndexSet::new());
+        let (mut last, mut supplied) = (None, None);
+        for action in &script.actions {
+            // New rows must not change what an `expect` sees of an earlier event.
+            if (last.is_none() || matches!(action, Action::Give(_)))
+                && let Some(snapshot) = supplied.take()
+            {
+                self.runner.switch_to(bench.engine(snapshot));
+            }
+            match action {
+                Action::Supply(snapshot) => supplied = Some(snapshot),
+                Action::Give(event) => {
+                    last = Some(&event[..]);
+                    errors.extend(self.give(sensor, event));
+                }
+                Action::Expect(step, condition) => {
+                    failures.extend(self.expect(
+                        sensor,
+                        *step,
+                        condition,
+                        last.unwrap_or(EMPTY_EVENT),
+                    ));
+                }
+            }
+        }
+        self.clear_up(script);
+
+        let model = &bench.loaded.sensors[sensor];
+        if !errors.is_empty() && script.reads_errors(&Definitions::of(model)) {
+            errors.clear();
+        }
+        let name = &model.tests[script.test].name;
+        TestResult {
+            sensor: model.name.text.clone(),
+            name: name.text.clone(),
+            place: self.locator.place(&name.span),
+            failures,
+            errors: errors.into_iter().collect(),
+        }
+    }
+
+    /// Leaves nothing of one test for the next.
+    fn clear_up(&mut self, script: &Script) {
+        *self.bench.shared.get() = Default::default();
+        self.runner.empty_trackers();
+        if script.actions.iter().any(|action| matches!(action, Action::Supply(_))) {
+            self.runner.switch_to(self.bench.engine(&self.bench.empty));
+        }
+    }
+
+    /// Runs an event, and tells what failed on it.
+    fn give(&mut self, sensor: usize, event: &[u8]) -> IndexSet<String> {
+        let describe = |name: &str, error: String| format!("`{name}` failed: {error}");
+        let mut errors = IndexSet::new();
+        let note = |output: Output<'_>| {
+            let failures = output.handle.failures();
+            errors.extend(failures.map(|(part, error)| describe(&part.name, error.to_string())));
+            let mut known = self.bench.shared.get();
+            match output.tracker {
+                None => known.fired = output.handle.fired().map(|it| it.name.clone()).collect(),
+                Some(tracker) => {
+                    let finding = OwnedValue::from_json(output.json()).unwrap_or_default();
+                    known.findings.push((tracker.to_owned(), finding));
+                }
+            }
+        };
+        let runner = &mut self.runner;
+        self.trackers.iter().for_each(|part| runner.handle.counts[*part].first_error = None);
+        runner.run(Some(Route::To(sensor)), event, note).expect("the script has run it before");
+        // An `emit when` that fails gives no output to note.
+        for part in &self.trackers {
+            let error = runner.handle.counts[*part].first_error.take();
+            errors.extend(error.map(|error| describe(&runner.engine.parts()[*part].name, error)));
+        }
+        errors
+    }
+
+    fn expect(
+        &mut self,
+        sensor: usize,
+        step: usize,
+        condition: &Expr,
+        event: &[u8],
+    ) -> Option<Unmet> {
+        let answer = Answer::from(self.bench.evaluate(&mut self.runner, sensor, step, event));
+        if answer.is_true() {
+            return None;
+        }
+        let traced = self.trace(sensor, step, event);
+        let model = &self.bench.loaded.sensors[sensor];
+        let asked: Vec<_> = functions::asked_about(condition).collect();
+        let shown = if traced.is_some() { &model.rules[..] } else { &[] };
+        let (rules, recording) = (walk::rule_names(model).zip(shown), traced.unwrap_or_default());
+        Some(Constants::of(model, &self.bench.config, |constants| Unmet {
+            place: self.locator.place(&condition.span),
+            expect: recording.step_giving(answer, condition, constants),
+            fired: self.bench.shared.get().fired.clone(),
+            conditions: rules
+                .filter(|(name, _)| asked.contains(&name.as_str()))
+                .filter_map(|(name, rule)| Some((name, recording.step(&rule.when, constants)?)))
+                .collect(),
+        }))
+    }
+
+    fn trace(&mut self, sensor: usize, step: usize, event: &[u8]) -> Option<Recording> {
+        self.failures += 1;
+        if self.failures > MAX_TRACED_FAILURES {
+            return None;
+        }
+        let Bench { loaded, config, .. } = self.bench;
+        let traced = self.traced.get_or_insert_with(|| {
+            let options = Options { traced: true, ..Options::default() };
+            Compiled::new(loaded, config, options).expect("it has compiled without tracing")
+        });
+        let snapshot = self.runner.engine.snapshot.clone();
+        let mut runner = Runner::new(Engine::with_snapshot(Arc::clone(traced), snapshot));
+        // Only the trace is new.
+        _ = self.bench.evaluate(&mut runner, sensor, step, event);
+        Some(Recording::new(runner.handle.trace.take()))
+    }
+}
