@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::HumanCount;
 use serde_json::json;
+use sidereal::authoring::counted;
 use sidereal::pipeline::Summary;
 use sidereal::{Count, printable};
 
@@ -104,8 +105,4 @@ impl fmt::Display for Report<'_> {
         }
         Ok(())
     }
-}
-
-fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
 }
