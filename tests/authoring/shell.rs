@@ -54,6 +54,15 @@ fn with_no_sensor_the_verdicts_of_an_earlier_run_can_be_read() {
     assert_eq!(done.succeeds().stdout, "2 of 10 events\n");
 }
 
+#[test]
+fn rules_that_are_imported_count_as_typed() {
+    let scratch = fixture();
+    scratch.write("more.stellar", "alert \"SSH\" { when port == 22 }");
+    let done =
+        scratch.pipe(&["repl", "--events", "conn.jsonl"], "import 'more.stellar'\n%backtest");
+    assert!(done.succeeds().stdout.ends_with("9 events, 3 alerts\n"));
+}
+
 struct User(Terminal);
 
 impl User {

@@ -104,8 +104,9 @@ impl Session {
 
     /// The chosen sensor, else the typed rules, else all the sensors as a run would choose them.
     fn whole(&mut self) -> Result<Draft> {
-        let acts = |block: &Block| block.can_fire() || block.names(Kind::Statement).count() > 0;
-        if self.chosen.is_some() || self.blocks.iter().any(acts) {
+        let SensorModel { rules, trackers, .. } = &self.model;
+        let acts = rules.len() + trackers.len() + walk::statements(&self.model).count() > 0;
+        if self.chosen.is_some() || acts {
             self.warn_of_variables(Some(&self.model.name.text.clone()));
             return Ok(self.draft_of(self.model.clone()));
         }
