@@ -25,11 +25,16 @@ impl<const N: usize> Texts<N> {
 
     #[inline]
     pub fn get(&self) -> [&str; N] {
-        let mut start = 0;
-        std::array::from_fn(|position| {
-            let end = usize::from(self.ends[position]);
-            &self.joined[std::mem::replace(&mut start, end)..end]
-        })
+        let (mut texts, mut start) = ([""; N], 0);
+        for (text, end) in texts.iter_mut().zip(self.ends) {
+            (*text, start) = (&self.joined[start..end.into()], end.into());
+        }
+        texts
+    }
+
+    #[inline]
+    pub fn first(&self) -> &str {
+        &self.joined[..self.ends[0].into()]
     }
 
     pub fn bytes(&self) -> usize {
@@ -37,12 +42,8 @@ impl<const N: usize> Texts<N> {
     }
 }
 
-/// The entries whose text is not empty.
+/// Null for empty text.
 #[inline]
-pub(super) fn known<'a, const N: usize>(
-    keys: &'static [&'static str; N],
-    texts: [&'a str; N],
-) -> impl Iterator<Item = (&'a str, Value<'a>)> {
-    let entries = keys.iter().zip(texts).filter(|(_, text)| !text.is_empty());
-    entries.map(|(key, text)| (*key, Value::Text(text)))
+pub(super) fn known(text: &str) -> Value<'_> {
+    if text.is_empty() { Value::Null } else { Value::Text(text) }
 }

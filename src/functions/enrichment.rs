@@ -1,7 +1,6 @@
 //! Where an address is, who owns it, what a client is, and the hash of a flow.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use super::network::protocols;
 use crate::diagnostic::Diagnostic;
@@ -24,7 +23,7 @@ builtins!(
     #[effect(Reads)]
     fn GEOIP<'a>(ip: IpAddr, cities: Cities<'a>, arena: &'a Arena) -> Result<Value<'a>> {
         match cities.0.find::<Place>(ip, arena)? {
-            Some(place) => arena.map(place.entries()),
+            Some(place) => place.to_map(arena),
             None => Ok(cities.0.supplied(ip).unwrap_or_default()),
         }
     }
@@ -52,7 +51,7 @@ builtins!(
         for ip in ip.items().unwrap_or(&[ip]).iter().filter(|ip| !ip.is_null()) {
             answer = metron_answer(ip.to_text(arena)?, fields.0, arena, |address| {
                 let place = cities.0.find::<MetronPlace>(address, arena)?;
-                place.map(|place| arena.map(place.entries())).transpose()
+                place.map(|place| place.to_map(arena)).transpose()
             })?;
             if answer.is_true() {
                 break;
@@ -77,9 +76,7 @@ builtins!(
     ) -> Result<Value<'a>> {
         metron_answer(ip, fields.0, arena, |address| {
             let owner = systems.0.find::<Owner>(address, arena)?;
-            owner
-                .map(|owner| arena.map(owner.entries().chain([("network", ip.into())])))
-                .transpose()
+            owner.map(|owner| owner.to_map(ip, arena)).transpose()
         })
     }
 
@@ -209,5 +206,5 @@ macro_rules! databases {
 databases! {
     Cities(city: GeoSource);
     Systems(asn: GeoSource);
-    Agents(user_agents: Arc<UserAgents>);
+    Agents(user_agents: UserAgents);
 }

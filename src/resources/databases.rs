@@ -26,10 +26,10 @@ pub(crate) struct DatabaseNeeds {
 pub(crate) struct Databases {
     pub city: Option<GeoSource>,
     pub asn: Option<GeoSource>,
-    pub user_agents: Option<Arc<UserAgents>>,
+    pub user_agents: Option<UserAgents>,
 }
 
-/// The caches are shared, so a thread has nothing of its own.
+/// A clone shares the caches, and has a hold on them of its own.
 pub(crate) type DatabaseReader = Databases;
 
 /// Where one kind of look-up goes.
@@ -37,7 +37,7 @@ pub(crate) type DatabaseReader = Databases;
 pub(crate) struct GeoSource {
     kind: GeoKind,
     /// Asked in order, until one knows the address.
-    databases: Vec<Arc<GeoDatabase>>,
+    databases: Vec<GeoDatabase>,
     /// The files that they come from, or would.
     files: Vec<PathBuf>,
     refresher: Option<Refresher>,
@@ -115,7 +115,7 @@ impl Databases {
         Ok(Self {
             city: needs.city.then(|| source(GeoKind::City)),
             asn: needs.asn.then(|| source(GeoKind::Asn)),
-            user_agents: needs.user_agents.then(Arc::default),
+            user_agents: needs.user_agents.then(UserAgents::default),
         })
     }
 
@@ -132,6 +132,12 @@ impl Databases {
         self.clone()
     }
 
+    pub fn rest(&mut self) {
+        let sources = self.city.iter_mut().chain(&mut self.asn);
+        sources.flat_map(|source| &mut source.databases).for_each(GeoDatabase::rest);
+        self.user_agents.iter_mut().for_each(UserAgents::rest);
+    }
+
     /// The caches in use: `geoip`, `asn` and `user_agent`. A new file starts its counts anew.
     #[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only a worker has metrics"))]
     pub fn cache_stats(&self) -> Vec<(&'static str, CacheStats)> {
@@ -140,7 +146,7 @@ impl Databases {
         let caches = [
             ("geoip", self.city.as_ref().map(geo)),
             ("asn", self.asn.as_ref().map(geo)),
-            ("user_agent", self.user_agents.as_deref().map(UserAgents::stats)),
+            ("user_agent", self.user_agents.as_ref().map(UserAgents::stats)),
         ];
         caches.into_iter().filter_map(|(name, stats)| Some((name, stats?))).collect()
     }
@@ -154,21 +160,25 @@ impl Databases {
         &self,
         path: &Path,
         open: impl FnOnce() -> io::Result<GeoDatabase>,
-    ) -> io::Result<Arc<GeoDatabase>> {
+    ) -> io::Result<GeoDatabase> {
         let mut opened = self.sources().flat_map(|source| &source.databases);
         match opened.find(|database| database.path() == path && database.is_current()) {
-            Some(database) => Ok(Arc::clone(database)),
-            None => open().map(Arc::new),
+            Some(database) => Ok(database.clone()),
+            None => open(),
         }
     }
 }
 
 impl GeoSource {
     #[inline]
-    pub fn find<'a, R: Record>(&self, address: IpAddr, arena: &'a Arena) -> Result<Option<&'a R>> {
+    pub fn find<'a, R: Record>(
+        &'a self,
+        address: IpAddr,
+        arena: &'a Arena,
+    ) -> Result<Option<&'a R>> {
         for database in &self.databases {
-            if let Some(record) = database.find(address)? {
-                return Ok(Some(arena.keep(record)));
+            if let Some(record) = database.find(address, arena)? {
+                return Ok(Some(record));
             }
         }
         if self.databases.is_empty() && self.stand_in.is_none() {
@@ -188,7 +198,7 @@ impl GeoSource {
     }
 
     /// Gives the source and what is wrong with it, if anything.
-    fn named(kind: GeoKind, named: &[Arc<GeoDatabase>]) -> (Self, Option<String>) {
+    fn named(kind: GeoKind, named: &[GeoDatabase]) -> (Self, Option<String>) {
         let mut databases: Vec<_> = named.iter().filter(|one| one.answers(kind)).cloned().collect();
         if kind == GeoKind::City {
             // Some ASN files list countries too, and must not hide a city file that follows.

@@ -96,5 +96,6 @@ impl Reader {
     /// each batch, before the thread may go idle.
     pub fn rest(&mut self) {
         self.tables.rest();
+        self.databases.rest();
     }
 }

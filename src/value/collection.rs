@@ -213,6 +213,25 @@ impl Arena {
         Ok(Value::Map(self.bump().alloc(Map { entries, by_key, size })))
     }
 
+    /// Makes a map of a few keys that are known to differ. Null values are left out.
+    #[inline]
+    pub(crate) fn record<'a, const N: usize>(
+        &'a self,
+        entries: [(&'a str, Value<'a>); N],
+    ) -> Result<Value<'a>> {
+        const { assert!(N <= SCANNED) };
+        let (kept, mut length, mut size) = (self.bump().alloc(entries), 0, Size::EMPTY);
+        for (key, value) in entries {
+            if !value.is_null() {
+                size.add(key, value)?;
+                kept[length] = (key, value);
+                length += 1;
+            }
+        }
+        self.check_room()?;
+        Ok(Value::Map(self.bump().alloc(Map { entries: &kept[..length], by_key: &[], size })))
+    }
+
     /// Merges repeated keys, and gives the positions in key order.
     fn index_keys<'a>(&'a self, entries: &mut ArenaVec<'a, (&'a str, Value<'a>)>) -> &'a [u32] {
         let by_key = self.bump().alloc_slice_fill_with(entries.len(), |position| position as u32);

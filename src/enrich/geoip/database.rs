@@ -13,25 +13,30 @@ use super::GeoKind;
 use super::fields::Field::{self, *};
 use super::fields::{Fields, Selection};
 use super::file::Bytes;
-use super::records::{Caches, Record};
+use super::records::{Cached, Caches, Record};
 use super::tree::Tree;
 use crate::enrich::CacheStats;
 use crate::input::FileStamp;
-use crate::value::{Error, Result};
+use crate::value::{Arena, Error, Result};
 
 /// How many networks are searched for records that tell the kind of a database, and how many
 /// such records are enough.
 const SURVEYED_NETWORKS: usize = 100_000;
 const SURVEYED_RECORDS: usize = 200;
 
-/// A city, country or ASN database, and the cache of its records.
+/// A city, country or ASN database, and the cache of its records. Clones share both.
+#[derive(Clone)]
 pub struct GeoDatabase {
+    file: Arc<Opened>,
+    caches: Caches,
+}
+
+struct Opened {
     path: PathBuf,
     stamp: FileStamp,
     contents: Contents,
     reader: Reader<Bytes>,
     tree: Tree,
-    caches: Caches,
 }
 
 impl GeoDatabase {
@@ -62,74 +67,78 @@ impl GeoDatabase {
             )));
         }
         let tree = Tree::new(bytes, reader.metadata());
-        Ok(Self { path: path.to_owned(), stamp, contents, reader, tree, caches: Caches::default() })
+        let file = Arc::new(Opened { path: path.to_owned(), stamp, contents, reader, tree });
+        Ok(Self { file, caches: Caches::default() })
     }
 
     /// The file that it came from.
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.file.path
     }
 
     /// What its vendor calls it, such as `DBIP-City-Lite`.
     pub fn name(&self) -> &str {
-        &self.reader.metadata().database_type
+        &self.file.reader.metadata().database_type
     }
 
     /// When its vendor built it.
     pub fn built(&self) -> SystemTime {
-        self.reader.metadata().build_time().expect("it was checked on opening")
+        self.file.reader.metadata().build_time().expect("it was checked on opening")
     }
 
     /// Whether it answers this kind of look-up. Its records decide, and not its name.
     pub fn answers(&self, kind: GeoKind) -> bool {
         match kind {
-            GeoKind::City => self.contents.cities || self.contents.countries,
-            GeoKind::Asn => self.contents.systems,
+            GeoKind::City => self.file.contents.cities || self.file.contents.countries,
+            GeoKind::Asn => self.file.contents.systems,
         }
     }
 
     pub(crate) fn has_cities(&self) -> bool {
-        self.contents.cities
+        self.file.contents.cities
     }
 
     /// Whether the file is still the one that was opened.
     pub(crate) fn is_current(&self) -> bool {
-        fs::metadata(&self.path).is_ok_and(|now| self.stamp == now.into())
+        fs::metadata(&self.file.path).is_ok_and(|now| self.file.stamp == now.into())
     }
 
     /// Checks every node and record.
     pub(super) fn verify(&self) -> io::Result<()> {
-        self.reader.verify().map_err(invalid)
+        self.file.reader.verify().map_err(invalid)
     }
 
     pub(crate) fn stats(&self) -> CacheStats {
         self.caches.stats()
     }
 
+    pub(crate) fn rest(&mut self) {
+        self.caches.rest();
+    }
+
     #[inline]
-    pub(crate) fn find<R: Record>(&self, address: IpAddr) -> Result<Option<Arc<R>>> {
-        let Some(link) = self.tree.find(address) else { return Ok(None) };
-        match R::cache(&self.caches).0.get(&link) {
-            Some(record) => Ok(record),
-            None => self.decode(address, link),
-        }
+    pub(crate) fn find<'a, R: Record>(
+        &'a self,
+        address: IpAddr,
+        arena: &'a Arena,
+    ) -> Result<Option<&'a R>> {
+        let Some(link) = self.file.tree.find(address) else { return Ok(None) };
+        let decode = || Ok(Cached { link, record: self.decode(address)? });
+        Ok(R::cache(&self.caches).get(&link, arena, decode)?.record.as_ref())
     }
 
     #[inline(never)]
-    fn decode<R: Record>(&self, address: IpAddr, link: u32) -> Result<Option<Arc<R>>> {
-        let fields = self.reader.lookup(address).and_then(|found| found.decode::<Fields<R>>());
+    fn decode<R: Record>(&self, address: IpAddr) -> Result<Option<R>> {
+        let fields = self.file.reader.lookup(address).and_then(|found| found.decode::<Fields<R>>());
         let fields =
             fields.map_err(|error| Error::new(format_args!("the database is damaged: {error}")))?;
-        let record =
-            fields.filter(|fields| !fields.is_empty()).map(|fields| Arc::new(R::new(&fields)));
-        R::cache(&self.caches).0.insert(link, record.clone());
-        Ok(record)
+        Ok(fields.filter(|fields| !fields.is_empty()).map(|fields| R::new(&fields)))
     }
 }
 
 impl fmt::Debug for GeoDatabase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GeoDatabase").field("path", &self.path).finish_non_exhaustive()
+        f.debug_struct("GeoDatabase").field("path", &self.file.path).finish_non_exhaustive()
     }
 }
 

@@ -1,46 +1,60 @@
 //! The parts of a record that each function gives, in the form in which they are cached.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 
 use super::fields::Field::{self, *};
 use super::fields::{Fields, Selection};
-use crate::enrich::cache::{Cache, CacheStats};
+use crate::enrich::cache::{Cache, CacheStats, Entry};
 use crate::enrich::texts::{Texts, known};
-use crate::value::Value;
+use crate::value::{Arena, Result, Value};
 
-/// By the record's place in its file, which events cannot choose. `None` is a record that has
-/// none of the fields.
-pub(crate) struct RecordCache<R>(pub(super) Cache<u32, Option<Arc<R>>, RandomState>);
+pub(crate) struct Cached<R> {
+    /// The record's place in its file, which events cannot choose.
+    pub(super) link: u32,
+    /// `None` if it has none of the fields.
+    pub(super) record: Option<R>,
+}
 
-impl<R: Record> Default for RecordCache<R> {
-    fn default() -> Self {
-        Self(Cache::new(|_, record| record.as_deref().map_or(0, R::bytes)))
+impl<R: Record> Entry for Cached<R> {
+    type Key = u32;
+    type Hasher = RandomState;
+
+    #[inline]
+    fn key(&self) -> &u32 {
+        &self.link
+    }
+
+    fn text_bytes(&self) -> usize {
+        self.record.as_ref().map_or(0, R::bytes)
     }
 }
 
 /// The caches of one database.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Caches {
-    places: RecordCache<Place>,
-    metron_places: RecordCache<MetronPlace>,
-    owners: RecordCache<Owner>,
+    places: Cache<Cached<Place>>,
+    metron_places: Cache<Cached<MetronPlace>>,
+    owners: Cache<Cached<Owner>>,
 }
 
 impl Caches {
+    pub(super) fn rest(&mut self) {
+        self.places.rest();
+        self.metron_places.rest();
+        self.owners.rest();
+    }
+
     pub(super) fn stats(&self) -> CacheStats {
-        [self.places.0.stats(), self.metron_places.0.stats(), self.owners.0.stats()]
-            .into_iter()
-            .sum()
+        [self.places.stats(), self.metron_places.stats(), self.owners.stats()].into_iter().sum()
     }
 }
 
 pub(crate) trait Record: Selection + Sized + Send + Sync + 'static {
     fn new(fields: &Fields<'_, Self>) -> Self;
     fn bytes(&self) -> usize;
-    fn cache(caches: &Caches) -> &RecordCache<Self>;
+    fn cache(caches: &Caches) -> &Cache<Cached<Self>>;
 }
 
 /// What `GEOIP` gives.
@@ -51,19 +65,18 @@ pub(crate) struct Place {
 
 impl Place {
     #[inline]
-    pub fn entries(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
-        const KEYS: [&str; 6] = [
-            "country_name",
-            "country_iso_code",
-            "region_name",
-            "city_name",
-            "continent_name",
-            "timezone",
-        ];
-        let location = self
-            .location
-            .map(|[lat, lon]| [("location.lat", lat.into()), ("location.lon", lon.into())]);
-        known(&KEYS, self.texts.get()).chain(location.into_iter().flatten())
+    pub fn to_map<'a>(&'a self, arena: &'a Arena) -> Result<Value<'a>> {
+        let [country, code, region, city, continent, zone] = self.texts.get();
+        arena.record([
+            ("country_name", known(country)),
+            ("country_iso_code", known(code)),
+            ("region_name", known(region)),
+            ("city_name", known(city)),
+            ("continent_name", known(continent)),
+            ("timezone", known(zone)),
+            ("location.lat", self.location.map(|[lat, _]| lat).into()),
+            ("location.lon", self.location.map(|[_, lon]| lon).into()),
+        ])
     }
 }
 
@@ -99,7 +112,7 @@ impl Record for Place {
         self.texts.bytes()
     }
 
-    fn cache(caches: &Caches) -> &RecordCache<Self> {
+    fn cache(caches: &Caches) -> &Cache<Cached<Self>> {
         &caches.places
     }
 }
@@ -109,18 +122,18 @@ pub(crate) struct MetronPlace(Texts<8>);
 
 impl MetronPlace {
     #[inline]
-    pub fn entries(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
-        const KEYS: [&str; 8] = [
-            "locID",
-            "country",
-            "city",
-            "postalCode",
-            "dmaCode",
-            "latitude",
-            "longitude",
-            "location_point",
-        ];
-        KEYS.into_iter().zip(self.0.get()).map(|(key, text)| (key, Value::Text(text)))
+    pub fn to_map<'a>(&'a self, arena: &'a Arena) -> Result<Value<'a>> {
+        let [id, country, city, postal_code, metro_code, lat, lon, point] = self.0.get();
+        arena.record([
+            ("locID", id.into()),
+            ("country", country.into()),
+            ("city", city.into()),
+            ("postalCode", postal_code.into()),
+            ("dmaCode", metro_code.into()),
+            ("latitude", lat.into()),
+            ("longitude", lon.into()),
+            ("location_point", point.into()),
+        ])
     }
 }
 
@@ -151,7 +164,7 @@ impl Record for MetronPlace {
         self.0.bytes()
     }
 
-    fn cache(caches: &Caches) -> &RecordCache<Self> {
+    fn cache(caches: &Caches) -> &Cache<Cached<Self>> {
         &caches.metron_places
     }
 }
@@ -164,10 +177,12 @@ pub(crate) struct Owner {
 
 impl Owner {
     #[inline]
-    pub fn entries(&self) -> impl Iterator<Item = (&str, Value<'_>)> {
-        let name = Value::Text(&self.name);
-        [("autonomous_system_number", self.number.into()), ("autonomous_system_organization", name)]
-            .into_iter()
+    pub fn to_map<'a>(&'a self, address: &'a str, arena: &'a Arena) -> Result<Value<'a>> {
+        arena.record([
+            ("autonomous_system_number", self.number.into()),
+            ("autonomous_system_organization", Value::Text(&self.name)),
+            ("network", address.into()),
+        ])
     }
 }
 
@@ -185,7 +200,7 @@ impl Record for Owner {
         self.name.len()
     }
 
-    fn cache(caches: &Caches) -> &RecordCache<Self> {
+    fn cache(caches: &Caches) -> &Cache<Cached<Self>> {
         &caches.owners
     }
 }

@@ -5,40 +5,56 @@ mod fold;
 mod matcher;
 
 use std::hash::RandomState;
-use std::sync::Arc;
 
 use matcher::{CLIENTS, DEVICES, Product, SYSTEMS, Scan};
 
-use super::cache::{Cache, CacheStats};
+use super::cache::{Cache, CacheStats, Entry};
 use super::texts::{Texts, known};
 use crate::value::{Arena, Result, Value};
 
 /// Only this much of a user agent is read. Real ones are far shorter.
 const MAX_AGENT_BYTES: usize = 1024;
 
-const KEYS: [&str; 6] = ["name", "version", "os.name", "os.version", "device.name", "device.type"];
+/// The text of a user agent, and then what it tells.
+struct Agent(Texts<7>);
 
-type Agent = Texts<{ KEYS.len() }>;
+impl Entry for Agent {
+    type Key = str;
+    /// Events choose the keys, hence SipHash.
+    type Hasher = RandomState;
 
-/// Parses user agents and remembers the results. Events choose the keys, hence SipHash.
-pub(crate) struct UserAgents(Cache<Box<str>, Arc<Agent>, RandomState>);
+    #[inline]
+    fn key(&self) -> &str {
+        self.0.first()
+    }
 
-impl Default for UserAgents {
-    fn default() -> Self {
-        Self(Cache::new(|text, agent| text.len() + agent.bytes()))
+    fn text_bytes(&self) -> usize {
+        self.0.bytes()
     }
 }
 
+/// Parses user agents and remembers the results. Each thread has a clone.
+#[derive(Clone, Default)]
+pub(crate) struct UserAgents(Cache<Agent>);
+
 impl UserAgents {
     #[inline]
-    pub fn parse<'a>(&self, text: &str, arena: &'a Arena) -> Result<Value<'a>> {
+    pub fn parse<'a>(&'a self, text: &str, arena: &'a Arena) -> Result<Value<'a>> {
         let text = &text[..text.floor_char_boundary(MAX_AGENT_BYTES)];
-        let agent = self.0.get(text).unwrap_or_else(|| {
-            let agent = Arc::new(parse(text));
-            self.0.insert(text.into(), Arc::clone(&agent));
-            agent
-        });
-        arena.map(known(&KEYS, arena.keep(agent).get()))
+        let agent = self.0.get(text, arena, || Ok(parse(text)))?;
+        let [_, name, version, system, system_version, device, kind] = agent.0.get();
+        arena.record([
+            ("name", name.into()),
+            ("version", known(version)),
+            ("os.name", system.into()),
+            ("os.version", known(system_version)),
+            ("device.name", device.into()),
+            ("device.type", kind.into()),
+        ])
+    }
+
+    pub fn rest(&mut self) {
+        self.0.rest();
     }
 
     pub fn stats(&self) -> CacheStats {
@@ -53,12 +69,13 @@ fn parse(text: &str) -> Agent {
     let scan = Scan::new(text);
     let [client, system, device] = [CLIENTS, SYSTEMS, DEVICES].map(|list| scan.first(list));
     let kind = device::device_type(text, &system.name, &device.name);
-    Texts::new([
+    Agent(Texts::new([
+        text,
         name(&client),
         &client.version,
         name(&system),
         &system.version,
         name(&device),
         kind,
-    ])
+    ]))
 }
