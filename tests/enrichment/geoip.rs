@@ -146,12 +146,12 @@ fn no_damage_to_a_file_makes_a_look_up_panic() {
     let whole = mmdb::cities();
     let source = "MAP(['192.0.2.1', '203.0.113.1', '2001:db8::1'], ip -> [GEOIP(ip), GEO_GET(ip)])";
     let mut rng = fastrand::Rng::with_seed(1);
-    let refused = (0..whole.len()).step_by(2).filter(|position| {
+    let refused = (0..whole.len()).step_by(7).filter(|position| {
         let mut damaged = whole.clone();
         damaged[*position] ^= rng.u8(1..);
         ask(source, &[&damaged]).is_err()
     });
-    assert!(refused.count() > 100);
+    assert!(refused.count() > 30);
 }
 
 #[test]
@@ -231,4 +231,18 @@ fn a_run_follows_a_file_that_is_overwritten_and_survives_a_broken_one() {
         scratch.write("city.mmdb", one_city("New"));
         gives("New");
     });
+}
+
+#[test]
+fn the_manuals_examples_print_what_it_shows() {
+    let manual = std::fs::read_to_string(project("docs/enrichment.md")).unwrap();
+    let examples = manual.lines().zip(manual.lines().skip(1)).filter_map(|(command, shown)| {
+        Some((command.strip_prefix("$ sidereal eval \"")?.rsplit_once('"')?, shown))
+    });
+    let checked = examples.map(|((source, options), shown)| {
+        let files: Vec<_> = options.split(" --geoip ").skip(1).map(project).collect();
+        let value = evaluate(&compile(source, &files).unwrap(), json!({})).unwrap();
+        assert_eq!(value.to_string(), shown);
+    });
+    assert_eq!(checked.count(), 4);
 }

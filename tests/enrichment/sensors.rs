@@ -114,3 +114,22 @@ fn an_ecs_event_keeps_its_own_location_in_any_form() {
         assert_eq!(done.events(), [event]);
     }
 }
+
+#[test]
+fn the_manual_lists_every_rule_and_its_new_sensor_works() {
+    let manual = std::fs::read_to_string(project("docs/sensors.md")).unwrap();
+    for line in sidereal::authoring::packaged_rules().iter().flat_map(|(_, text)| text.lines()) {
+        if let Some(("alert" | "triage" | "track", rest)) = line.split_once(' ') {
+            let name = rest.trim_matches(['"', ' ', '{']);
+            assert!(manual.contains(name), "{name}");
+        }
+    }
+
+    let scratch = with_threats();
+    scratch.run(&["init", "rules"]).succeeds();
+    let (sensor, _) = manual.split_once("```stellar").unwrap().1.split_once("```").unwrap();
+    scratch.write("rules/firewall.stellar", sensor);
+    let event = r#"{"logged_at":1,"fw_action":"allow","src":"10.0.0.5","dst":"203.0.113.66"}"#;
+    let done = scratch.pipe(&["run", "--rules", "rules"], event).succeeds();
+    assert_eq!(done.events()[0]["threat.triage.score"], 90.0);
+}
