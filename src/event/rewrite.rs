@@ -54,7 +54,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     }
 
     /// Writes the field `key` under `target`.
-    #[inline]
+    #[inline(always)]
     pub fn set_under(&mut self, target: &Target, key: &'a str, value: Value<'_>) -> Result<()> {
         if self.may_collide_under() {
             let path = self.path_under(target, key);
@@ -99,7 +99,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     }
 
     /// Removes the field `key` under `target`.
-    #[inline]
+    #[inline(always)]
     pub fn remove_under(&mut self, target: &Target, key: &'a str) -> Result<()> {
         if !self.may_collide_under() {
             return Ok(());

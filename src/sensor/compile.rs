@@ -103,7 +103,7 @@ impl SensorCompiler<'_> {
                     .as_constant()
                     .is_some_and(|value| value.is_null())
             };
-            all.sort_by_key(|write| !(write.removes_input && is_null(write.last_slot())));
+            all.sort_by_key(|write| !(write.removes_input && is_null(write.slot)));
         }
         all
     }
@@ -148,18 +148,14 @@ impl SensorCompiler<'_> {
                 );
             }
             let target = self.compiler.build.schema.target(&path);
-            let write = writes.entry(path).or_insert(Write {
-                target,
-                slots: Vec::new(),
-                removes_input: false,
-                part,
-            });
-            write.slots.push(slot);
+            let write = (writes.entry(path))
+                .and_modify(|write| write.earlier.push(std::mem::replace(&mut write.slot, slot)))
+                .or_insert(Write { target, slot, earlier: Vec::new(), removes_input: false, part });
             write.removes_input |= matches!(statement.value.kind, ExprKind::Null);
         }
         // Where `x` and `x.key` are both written, the one that was assigned last must win.
         if overlap(writes.keys().map(String::as_str)) {
-            writes.sort_by_key(|_, write| write.last_slot());
+            writes.sort_by_key(|_, write| write.slot);
         }
         writes.into_values()
     }

@@ -88,7 +88,7 @@ impl Program {
     ) {
         let mut event = Rewriter::new(frame.event, self.style, frame.arena, out);
         for write in &self.writes {
-            report.check(write.part, write.apply(write.value(frame), &mut event));
+            report.check(write.part, write.run(frame, &mut event));
         }
         for (write, value) in &verdict.marks {
             report.check(write.part, write.apply(*value, &mut event));
@@ -98,9 +98,12 @@ impl Program {
         } else {
             event.remove(&self.is_alert)
         };
-        let scored = verdict.emit(self.style == Style::Nested, frame.arena, |path, value| {
-            event.set_verdict(path, value)
-        });
+        let scored = verdict.emit(
+            self.style == Style::Nested,
+            frame.arena,
+            #[inline(always)]
+            |path, value| event.set_verdict(path, value),
+        );
         report.check(PartId::EVENT, flagged.and(scored));
         tag_failures(&mut event, report, parts);
         event.finish();

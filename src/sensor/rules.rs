@@ -187,8 +187,9 @@ impl Judge {
     #[inline]
     fn is_flagged<'a>(&'a self, frame: &'a Frame<'a>) -> bool {
         // A statement that failed has been reported, and is as if it were not there.
-        let flag = self.alert_flag.iter().find_map(|flag| flag.eval(frame).ok());
-        raises_alert(flag.into(), self.format)
+        let raises = |flag: &'a Expr| flag.eval(frame).map(|flag| raises_alert(flag, self.format));
+        let [written, brought] = &self.alert_flag;
+        raises(written).or_else(|_| raises(brought)).unwrap_or(false)
     }
 
     fn total(&self, scores: impl Iterator<Item = f64> + Clone) -> Option<f64> {
@@ -233,7 +234,7 @@ impl<'a> Hearing<'a, '_> {
             let value = mark.write.value(self.frame);
             let cancelled = value.is_true() && self.cancels(&mark.covered_by);
             if let Some(slot) = mark.after_suppression
-                && let Some(last) = self.frame.assigned(mark.write.last_slot())
+                && let Some(last) = self.frame.assigned(mark.write.slot)
             {
                 self.frame.set(slot, if cancelled { Value::Null } else { last });
             }

@@ -105,7 +105,7 @@ impl Scope {
         }
         let layers: Vec<_> = layers
             .into_iter()
-            .map(|((_, write), path)| (write.last_slot(), path.map(str::to_owned)))
+            .map(|((_, write), path)| (write.slot, path.map(str::to_owned)))
             .collect();
         let direct = layers[0].1.is_none().then_some(layers[0].0);
         let merged = place.layout.once(Expr::node(Written { layers, input }));
@@ -241,7 +241,7 @@ impl Node for WholeEvent {
         };
         for write in &self.written {
             let name = write.target.path();
-            match frame.read(write.last_slot())? {
+            match frame.read(write.slot)? {
                 Value::Null if !write.removes_input => {}
                 Value::Map(map) => {
                     let dot = if name.is_empty() { "" } else { "." };

@@ -9,44 +9,52 @@ use crate::value::{Result, Value};
 #[derive(Clone)]
 pub(super) struct Write {
     pub target: Target,
-    /// The statements that assign it, in order. The last one that did not fail counts.
-    pub slots: Vec<SlotId>,
+    /// The last statement that assigns it.
+    pub slot: SlotId,
+    /// Those before, in order. The last one that did not fail counts.
+    pub earlier: Vec<SlotId>,
     /// One of them is the literal `null`, which removes the event's own field.
     pub removes_input: bool,
     pub part: PartId,
 }
 
 impl Write {
-    pub fn last_slot(&self) -> SlotId {
-        *self.slots.last().expect("a write has a statement")
-    }
-
     #[inline(always)]
     pub fn value<'a>(&self, frame: &Frame<'a>) -> Value<'a> {
-        self.slots.iter().rev().find_map(|slot| frame.assigned(*slot)).into()
+        let mut slots = [&self.slot].into_iter().chain(self.earlier.iter().rev());
+        slots.find_map(|slot| frame.assigned(*slot)).into()
     }
 
+    /// Writes what the statements assigned.
     #[inline(always)]
-    pub fn apply<'a>(&'a self, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
-        if is_plain(value) { out.set(&self.target, value) } else { self.apply_other(value, out) }
+    pub fn run<'a>(&'a self, frame: &Frame<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
+        match frame.assigned(self.slot) {
+            Some(value) if is_plain(value) => out.set(&self.target, value),
+            _ => self.apply(self.value(frame), out),
+        }
     }
 
-    fn apply_other<'a>(&'a self, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
+    #[inline(never)]
+    pub fn apply<'a>(&'a self, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
         match value {
             Value::Text("") => out.remove(&self.target),
             Value::Map(map) => {
                 self.remove_input(out)?;
                 // One entry that cannot be written does not take the others with it.
-                map.iter()
-                    .map(|(key, value)| self.unfold(key, *value, out))
-                    .fold(Ok(()), Result::and)
+                let mut outcome = Ok(());
+                for (key, value) in map.iter() {
+                    if let Err(error) = self.unfold(key, *value, out) {
+                        outcome = outcome.and(Err(error));
+                    }
+                }
+                outcome
             }
             _ if is_nothing(value) => self.remove_input(out),
             _ => out.set(&self.target, value),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn unfold<'a>(&self, key: &'a str, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
         match value {
             Value::Text("") => out.remove_under(&self.target, key),

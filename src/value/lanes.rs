@@ -34,38 +34,29 @@ pub(crate) fn picks(text: &[u8], at: usize, select: impl Fn(u8x16) -> u8x16) -> 
     select(bytes).to_bitmask() >> (at - start)
 }
 
-/// The first position for which `found` holds, among those of the bits that `picks` gives for each
-/// sixteen up to `end`.
+/// The positions of the bits that are set.
 #[inline(always)]
-pub(crate) fn search(
-    end: usize,
-    picks: impl Fn(usize) -> u32,
-    mut found: impl FnMut(usize) -> bool,
-) -> Option<usize> {
-    let mut start = 0;
-    while start < end {
-        let mut lanes = picks(start);
-        while lanes != 0 {
-            let position = start + lanes.trailing_zeros() as usize;
-            if found(position) {
-                return Some(position);
-            }
-            lanes &= lanes - 1;
-        }
-        start += LANES;
-    }
-    None
+pub(crate) fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = std::num::NonZero::new(mask)?.trailing_zeros();
+        mask &= mask - 1;
+        Some(lowest as usize)
+    })
 }
 
 /// The position of the first byte that `select` picks.
 #[inline(always)]
 pub(crate) fn find(text: &[u8], select: impl Fn(u8x16) -> u8x16) -> Option<usize> {
-    search(
-        text.len(),
-        #[inline(always)]
-        |at| picks(text, at, &select),
-        |_| true,
-    )
+    let mut at = 0;
+    loop {
+        if let Some(lane) = bits(picks(text, at, &select)).next() {
+            return Some(at + lane);
+        }
+        at += LANES;
+        if at >= text.len() {
+            return None;
+        }
+    }
 }
 
 /// Picks the bytes from `least` to `most`.

@@ -3,7 +3,7 @@
 use memchr::memmem::Finder;
 use wide::u8x16;
 
-use super::lanes::{picks, search};
+use super::lanes::{LANES, bits, picks};
 
 /// Sets the bit that tells the cases of a letter apart.
 const CASE_BIT: u8 = 0x20;
@@ -40,19 +40,27 @@ impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
         let Some(lasts) = text.get(length - 1..) else { return false };
         let firsts = &text[..lasts.len()];
         let fits = |end: u8x16| move |bytes: u8x16| (bytes | u8x16::splat(Self::BLUR)).simd_eq(end);
-        let places = search(
-            firsts.len(),
-            #[inline(always)]
-            |at| picks(firsts, at, fits(self.ends[0])) & picks(lasts, at, fits(self.ends[1])),
-            |at| self.starts(&text[at..]),
-        );
-        places.is_some()
+        let (first_fits, last_fits) = (fits(self.ends[0]), fits(self.ends[1]));
+        let mut at = 0;
+        for (first, last) in firsts.as_chunks().0.iter().zip(lasts.as_chunks().0) {
+            let places =
+                first_fits(u8x16::from_array(*first)) & last_fits(u8x16::from_array(*last));
+            if places.to_bitmask() != 0 && self.is_at(text, at, places.to_bitmask()) {
+                return true;
+            }
+            at += LANES;
+        }
+        let places = picks(firsts, at, first_fits) & picks(lasts, at, last_fits);
+        places != 0 && self.is_at(text, at, places)
     }
 
+    /// Whether it starts at one of the `places` after `at`.
     #[inline(never)]
-    fn starts(&self, text: &[u8]) -> bool {
-        let start = &text[..self.bytes.len()];
-        if IGNORES_CASE { start.eq_ignore_ascii_case(&self.bytes) } else { *start == *self.bytes }
+    fn is_at(&self, text: &[u8], at: usize, places: u32) -> bool {
+        bits(places).any(|place| {
+            let part = &text[at + place..][..self.bytes.len()];
+            if IGNORES_CASE { part.eq_ignore_ascii_case(&self.bytes) } else { *part == *self.bytes }
+        })
     }
 }
 

@@ -17,12 +17,7 @@ impl Value<'_> {
     /// Appends the value as valid JSON, in which NaN and the infinities are null.
     #[inline(always)]
     pub fn write_json(self, out: &mut Vec<u8>) -> Result<()> {
-        match self {
-            Self::Text(text) => write_string(out, text),
-            Self::Bool(flag) => write_bool(out, flag),
-            _ => return self.write(out, NonFinite::Null),
-        }
-        Ok(())
+        self.write(out, NonFinite::Null)
     }
 
     /// The value as JSON, with `NaN` and `Infinity` bare.
@@ -32,31 +27,20 @@ impl Value<'_> {
         Ok(String::from_utf8(out).expect("only text was written"))
     }
 
+    #[inline(always)]
     fn write(self, out: &mut Vec<u8>, non_finite: NonFinite) -> Result<()> {
         match self {
             Self::Text(text) => write_string(out, text),
             Self::Bool(flag) => write_bool(out, flag),
-            Self::Int(number) => {
-                out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes())
-            }
-            // Scores are such numbers, and this is several times quicker than the general way.
-            Self::Float(number)
-                if (1.0..1e15).contains(&number) && number as i64 as f64 == number =>
-            {
-                out.extend_from_slice(itoa::Buffer::new().format(number as i64).as_bytes());
-                out.extend_from_slice(b".0");
-            }
-            Self::Float(number) if number.is_finite() || non_finite == NonFinite::Bare => {
-                with_float_text(number, |text| out.extend_from_slice(text.as_bytes()));
-            }
-            Self::Null | Self::Float(_) => out.extend_from_slice(b"null"),
-            _ => return self.write_nested(out, non_finite),
+            Self::Int(number) => write_int(out, number),
+            Self::Float(number) => write_float(out, number, non_finite),
+            _ => return self.write_other(out, non_finite),
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn write_nested(self, out: &mut Vec<u8>, non_finite: NonFinite) -> Result<()> {
+    fn write_other(self, out: &mut Vec<u8>, non_finite: NonFinite) -> Result<()> {
         match self {
             Self::List(items) | Self::Set(items) => {
                 out.push(b'[');
@@ -76,6 +60,7 @@ impl Value<'_> {
                 }
                 out.push(b'}');
             }
+            Self::Null => out.extend_from_slice(b"null"),
             _ => fail!("{} cannot be written as JSON or text", self.kind()),
         }
         Ok(())
@@ -104,6 +89,24 @@ pub(super) fn with_float_text<T>(number: f64, lend: impl FnOnce(&str) -> T) -> T
     }
 }
 
+#[inline(never)]
+fn write_int(out: &mut Vec<u8>, number: i64) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+#[inline(never)]
+fn write_float(out: &mut Vec<u8>, number: f64, non_finite: NonFinite) {
+    if (1.0..1e15).contains(&number) && number as i64 as f64 == number {
+        // Scores are such numbers, and this is several times quicker than the general way.
+        write_int(out, number as i64);
+        out.extend_from_slice(b".0");
+    } else if number.is_finite() || non_finite == NonFinite::Bare {
+        with_float_text(number, |text| out.extend_from_slice(text.as_bytes()));
+    } else {
+        out.extend_from_slice(b"null");
+    }
+}
+
 /// Has no branch, because a processor cannot guess the flag.
 #[inline(always)]
 fn write_bool(out: &mut Vec<u8>, flag: bool) {
@@ -113,7 +116,7 @@ fn write_bool(out: &mut Vec<u8>, flag: bool) {
 }
 
 /// Appends text as a JSON string.
-#[inline]
+#[inline(always)]
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
     out.push(b'"');
     write_escaped(out, text);

@@ -6,7 +6,10 @@ use crate::value::{Error, Result, Value, fail};
 
 impl Expr {
     pub fn arithmetic(first: Expr, rest: Vec<(Operator, Expr)>) -> Self {
-        Self::node(Arithmetic { first, rest })
+        match <[_; 1]>::try_from(rest) {
+            Ok([(operator, second)]) => Self::node(Operation(first, operator, second)),
+            Err(rest) => Self::node(Chain { first, rest }),
+        }
     }
 
     /// Multiplying keeps the sign of a float's zero, which subtracting from 0 would lose.
@@ -15,26 +18,38 @@ impl Expr {
     }
 }
 
-struct Arithmetic {
+struct Operation(Expr, Operator, Expr);
+
+impl Node for Operation {
+    #[inline(always)]
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        apply(self.0.eval(frame)?, self.1, self.2.eval(frame)?)
+    }
+}
+
+/// Flat, so that a long sum needs no deep stack.
+struct Chain {
     first: Expr,
     rest: Vec<(Operator, Expr)>,
 }
 
-impl Node for Arithmetic {
-    #[inline(always)]
+impl Node for Chain {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
-        let mut result = self.first.eval(frame)?;
-        for (operator, operand) in &self.rest {
-            result = match (result, operand.eval(frame)?) {
-                (Value::Int(a), Value::Int(b)) => Value::Int(on_integers(a, *operator, b)?),
-                (a, b) => on_anything(a, *operator, b)?,
-            };
-        }
-        Ok(result)
+        self.rest.iter().try_fold(self.first.eval(frame)?, |result, (operator, operand)| {
+            apply(result, *operator, operand.eval(frame)?)
+        })
     }
 }
 
-#[inline]
+#[inline(always)]
+fn apply(a: Value<'_>, operator: Operator, b: Value<'_>) -> Result<Value<'static>> {
+    match (a, b) {
+        (Value::Int(a), Value::Int(b)) => on_integers(a, operator, b).map(Value::Int),
+        (a, b) => on_anything(a, operator, b),
+    }
+}
+
+#[inline(always)]
 fn on_integers(a: i64, operator: Operator, b: i64) -> Result<i64> {
     let result = match operator {
         Operator::Add => a.checked_add(b),
@@ -47,6 +62,7 @@ fn on_integers(a: i64, operator: Operator, b: i64) -> Result<i64> {
     result.ok_or_else(|| Error::new("the result overflows a 64-bit integer"))
 }
 
+#[inline(never)]
 fn on_anything(a: Value<'_>, operator: Operator, b: Value<'_>) -> Result<Value<'static>> {
     let float = |number: Value<'_>| number.as_float().unwrap_or_default();
     let (a, b) = match (operand(a, operator)?, operand(b, operator)?) {

@@ -7,11 +7,19 @@ use crate::value::{Result, Value};
 
 impl Expr {
     pub fn all(parts: Vec<Expr>) -> Self {
-        Self::node(Chain::<false>(parts))
+        Self::chain::<false>(parts)
     }
 
     pub fn any(parts: Vec<Expr>) -> Self {
-        Self::node(Chain::<true>(parts))
+        Self::chain::<true>(parts)
+    }
+
+    /// Two parts, the usual number, are tested with no loop.
+    fn chain<const DECISIVE: bool>(parts: Vec<Expr>) -> Self {
+        match <[_; 2]>::try_from(parts) {
+            Ok(pair) => Self::node(Chain::<_, DECISIVE>(pair)),
+            Err(parts) => Self::node(Chain::<_, DECISIVE>(parts)),
+        }
     }
 
     pub fn not(inner: Expr) -> Self {
@@ -24,13 +32,13 @@ impl Expr {
 }
 
 /// Stops at the first part whose truth is `DECISIVE`.
-struct Chain<const DECISIVE: bool>(Vec<Expr>);
+struct Chain<Parts, const DECISIVE: bool>(Parts);
 
-impl<const DECISIVE: bool> Node for Chain<DECISIVE> {
+impl<Parts: AsRef<[Expr]> + Send + Sync, const DECISIVE: bool> Node for Chain<Parts, DECISIVE> {
     eval_by_test!();
 
     fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        for part in &self.0 {
+        for part in self.0.as_ref() {
             if part.test(frame)? == DECISIVE {
                 return Ok(DECISIVE);
             }
@@ -39,7 +47,7 @@ impl<const DECISIVE: bool> Node for Chain<DECISIVE> {
     }
 
     fn shape(&self) -> Shape {
-        let parts = self.0.iter().map(Expr::shape).collect();
+        let parts = self.0.as_ref().iter().map(Expr::shape).collect();
         if DECISIVE { Shape::Any(parts) } else { Shape::All(parts) }
     }
 }

@@ -270,12 +270,10 @@ fn split_at_byte<'a>(text: &'a str, separator: u8, arena: &'a Arena) -> Result<V
     let mut pieces = ListBuilder::with_capacity(arena, 8);
     let mut start = 0;
     for chunk in (0..text.len()).step_by(LANES) {
-        let mut found =
-            lanes::picks(text.as_bytes(), chunk, |bytes| between(bytes, separator, separator));
-        while found != 0 {
-            let at = chunk + found.trailing_zeros() as usize;
-            pieces.push(text[start..at].into())?;
-            (start, found) = (at + 1, found & (found - 1));
+        let is_separator = |bytes| between(bytes, separator, separator);
+        for lane in lanes::bits(lanes::picks(text.as_bytes(), chunk, is_separator)) {
+            pieces.push(text[start..chunk + lane].into())?;
+            start = chunk + lane + 1;
         }
     }
     pieces.push(text[start..].into())?;
