@@ -1,7 +1,8 @@
 //! Remembering the keys of earlier events.
 //!
 //! A sensor writes its keys in the same order each time. So each key remembers what followed it,
-//! and the scanner usually gets from one value to the next with one comparison, and no hashing.
+//! and the scanner usually gets from one value to the next with one comparison. Failing that, a
+//! guess from the first bytes usually finds the key, and only then is it read and hashed in full.
 
 use std::hash::BuildHasher;
 
@@ -9,11 +10,12 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use super::schema::Role;
-use super::simd::{BLOCK, Block, PADDING, agreement, block};
+use super::simd::{BLOCK, Block, PADDING, agreement, block, first_colon};
 
 /// Bounds the memory, and the harm that colliding keys can do.
 const MAX_KEYS: usize = 4096;
 const MAX_LEAD_BYTES: usize = 256;
+const GUESS_BITS: u32 = 12;
 
 pub(super) type KeyId = u16;
 
@@ -26,15 +28,15 @@ pub(super) const ROOT: KeyId = 1;
 /// The key whose values are the items of all arrays.
 pub(super) const IN_ARRAY: KeyId = 2;
 
-/// Which of a key's two kinds of successor is meant.
+/// Where in an object a key is looked for.
 #[derive(Clone, Copy)]
-pub(super) enum Step {
-    FirstInside,
-    Next,
+pub(super) struct Spot {
+    /// The role of the object.
+    pub parent: Role,
+    /// The key before, or for the first, the key whose value the object is.
+    pub after: KeyId,
+    pub is_first: bool,
 }
-
-/// The keys that last took a [`Step`] from some key, the most recent first.
-pub(super) type Successors = [KeyId; 4];
 
 /// The bytes from the end of one value to the start of the next, such as `,"host":`.
 #[derive(Clone, Copy)]
@@ -44,14 +46,14 @@ pub(super) struct Lead {
     /// Where in the lead the key's opening quote is.
     pub quote: usize,
     pub length: usize,
-    /// What is expected after the key's value.
-    pub next: Successors,
+    /// The key that last followed this one.
+    pub next: KeyId,
 }
 
 impl Lead {
     /// A lead that is not remembered.
     pub fn unknown(role: Role, quote: usize, length: usize) -> Self {
-        Self { key: UNKNOWN, role, quote, length, next: [UNKNOWN; 4] }
+        Self { key: UNKNOWN, role, quote, length, next: UNKNOWN }
     }
 }
 
@@ -60,42 +62,52 @@ struct Key {
     /// Set for the bytes of `head` that lie past the lead.
     unused: u32,
     lead: Lead,
-    inside: Successors,
+    first_inside: KeyId,
     parent: Role,
+    is_first: bool,
     text: Box<[u8]>,
 }
 
 impl Key {
-    fn new(parent: Role, text: &[u8], lead: Lead) -> Self {
+    fn new(spot: Spot, text: &[u8], lead: Lead) -> Self {
         Self {
             head: block(&[text, &PADDING].concat(), 0),
             unused: u32::MAX.checked_shl(text.len() as u32).unwrap_or(0),
             lead,
-            inside: [UNKNOWN; 4],
-            parent,
+            first_inside: UNKNOWN,
+            parent: spot.parent,
+            is_first: spot.is_first,
             text: text.into(),
         }
     }
 
-    /// Whether the first block of the lead stands at `at`.
     #[inline(always)]
-    fn starts(&self, bytes: &[u8], at: usize) -> bool {
+    fn stands_at(&self, bytes: &[u8], at: usize) -> bool {
         agreement(&block(bytes, at), &self.head) | self.unused == u32::MAX
+            && (self.lead.length <= BLOCK || self.ends_at(bytes, at))
+    }
+
+    #[cold]
+    fn ends_at(&self, bytes: &[u8], at: usize) -> bool {
+        bytes[at..].starts_with(&self.text)
     }
 }
 
 pub(super) struct Keys {
     keys: Vec<Key>,
+    guesses: Box<[KeyId; 1 << GUESS_BITS]>,
     by_lead: HashTable<KeyId>,
     hasher: RandomState,
 }
 
 impl Default for Keys {
     fn default() -> Self {
+        let nowhere = Spot { parent: Role::IGNORED, after: UNKNOWN, is_first: false };
         // No text holds this byte.
-        let never = || Key::new(Role::IGNORED, &[0xff], Lead::unknown(Role::IGNORED, 0, 1));
+        let never = || Key::new(nowhere, &[0xff], Lead::unknown(Role::IGNORED, 0, 1));
         Self {
             keys: vec![never(), never(), never()],
+            guesses: Box::new([UNKNOWN; _]),
             by_lead: HashTable::new(),
             hasher: RandomState::default(),
         }
@@ -111,78 +123,83 @@ impl Keys {
         }
     }
 
+    /// The key that last came first in the value of `key`.
     #[inline(always)]
-    pub fn successors(&self, key: KeyId, step: Step) -> Successors {
-        let key = &self.keys[usize::from(key)];
-        match step {
-            Step::FirstInside => key.inside,
-            Step::Next => key.lead.next,
-        }
+    pub fn first_inside(&self, key: KeyId) -> KeyId {
+        self.keys[usize::from(key)].first_inside
     }
 
-    /// The lead at `at`, if it is one of those expected.
+    /// The lead at `at`, if it is the expected one.
     #[inline(always)]
-    pub fn predict(&self, expected: Successors, bytes: &[u8], at: usize) -> Option<&Lead> {
-        let first = &self.keys[usize::from(expected[0])];
-        if first.lead.length <= BLOCK && first.starts(bytes, at) {
-            return Some(&first.lead);
-        }
-        self.search(expected, bytes, at)
+    pub fn confirm(&self, expected: KeyId, bytes: &[u8], at: usize) -> Option<&Lead> {
+        let key = &self.keys[usize::from(expected)];
+        key.stands_at(bytes, at).then_some(&key.lead)
     }
 
-    #[inline(never)]
-    fn search(&self, expected: Successors, bytes: &[u8], at: usize) -> Option<&Lead> {
-        for id in expected.into_iter().take_while(|id| *id != UNKNOWN) {
-            let key = &self.keys[usize::from(id)];
-            if key.starts(bytes, at)
-                && (key.lead.length <= BLOCK || bytes[at..].starts_with(&key.text))
-            {
-                return Some(&key.lead);
-            }
-        }
-        None
+    /// The lead at `at`, if it is the last one that started as it does.
+    #[inline(always)]
+    pub fn guess(&mut self, spot: Spot, bytes: &[u8], at: usize) -> Option<Lead> {
+        let key = &self.keys[usize::from(self.guesses[digest(spot, bytes, at)])];
+        let fits = key.parent == spot.parent && key.is_first == spot.is_first;
+        let lead = (fits && key.stands_at(bytes, at)).then_some(key.lead)?;
+        self.learn(spot, lead.key);
+        Some(lead)
     }
 
-    /// Finds or adds the lead with this text in an object whose role is `parent`.
+    /// Finds or adds the lead at `at`, of which `unknown` tells the shape.
     pub fn intern(
         &mut self,
-        parent: Role,
-        text: &[u8],
-        quote: usize,
+        spot: Spot,
+        bytes: &[u8],
+        at: usize,
+        unknown: Lead,
         role: impl FnOnce() -> Role,
     ) -> Lead {
+        let text = &bytes[at..at + unknown.length];
         let hash = |parent: Role, text: &[u8]| self.hasher.hash_one((parent, text));
         let same = |id: &KeyId| {
             let key = &self.keys[usize::from(*id)];
-            key.parent == parent && *key.text == *text
+            key.parent == spot.parent && *key.text == *text
         };
-        if let Some(id) = self.by_lead.find(hash(parent, text), same) {
-            return self.keys[usize::from(*id)].lead;
-        }
-        let mut lead = Lead::unknown(role(), quote, text.len());
-        if text.len() > MAX_LEAD_BYTES || self.keys.len() == MAX_KEYS {
-            return lead;
-        }
-        lead.key = self.keys.len() as KeyId;
-        self.keys.push(Key::new(parent, text, lead));
-        let rehash = |id: &KeyId| {
-            let key = &self.keys[usize::from(*id)];
-            hash(key.parent, &key.text)
+        let lead = match self.by_lead.find(hash(spot.parent, text), same) {
+            Some(id) => self.keys[usize::from(*id)].lead,
+            None if text.len() > MAX_LEAD_BYTES || self.keys.len() == MAX_KEYS => {
+                return Lead { role: role(), ..unknown };
+            }
+            None => {
+                let lead = Lead { key: self.keys.len() as KeyId, role: role(), ..unknown };
+                self.keys.push(Key::new(spot, text, lead));
+                let rehash = |id: &KeyId| {
+                    let key = &self.keys[usize::from(*id)];
+                    hash(key.parent, &key.text)
+                };
+                self.by_lead.insert_unique(hash(spot.parent, text), lead.key, rehash);
+                lead
+            }
         };
-        self.by_lead.insert_unique(hash(parent, text), lead.key, rehash);
+        self.guesses[digest(spot, bytes, at)] = lead.key;
+        self.learn(spot, lead.key);
         lead
     }
 
-    /// Notes that `key` took `step` from `previous`.
-    pub fn learn(&mut self, previous: KeyId, step: Step, key: KeyId) {
-        if previous == UNKNOWN {
-            return;
+    #[inline(always)]
+    fn learn(&mut self, spot: Spot, key: KeyId) {
+        if spot.after != UNKNOWN {
+            let before = &mut self.keys[usize::from(spot.after)];
+            *(if spot.is_first { &mut before.first_inside } else { &mut before.lead.next }) = key;
         }
-        let previous = &mut self.keys[usize::from(previous)];
-        let successors = match step {
-            Step::FirstInside => &mut previous.inside,
-            Step::Next => &mut previous.lead.next,
-        };
-        *successors = [key, successors[0], successors[1], successors[2]];
     }
+}
+
+/// A place among the guesses, from the length and the first bytes of the lead at `at`. A collision
+/// only makes a guess fail.
+#[inline(always)]
+fn digest(spot: Spot, bytes: &[u8], at: usize) -> usize {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    let length = first_colon(bytes, at);
+    let start = u128::from_le_bytes(bytes[at..].as_chunks().0[0]);
+    let start = start << (128 - 8 * length.clamp(1, 16));
+    let place = (spot.parent.field.index() << 8 | length) as u64;
+    let mixed = (start as u64 ^ place).wrapping_mul(GOLDEN_RATIO) ^ (start >> 64) as u64;
+    ((mixed ^ mixed >> 32).wrapping_mul(GOLDEN_RATIO) >> (64 - GUESS_BITS)) as usize
 }

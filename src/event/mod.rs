@@ -4,7 +4,9 @@
 //! that rules read. A [`Rewriter`] copies the line's bytes and adds what the rules wrote.
 
 mod additions;
+mod fates;
 mod keys;
+mod occupants;
 mod owned;
 mod patch;
 mod rewrite;
@@ -12,6 +14,7 @@ mod scan;
 mod scanner;
 mod schema;
 mod simd;
+mod small_map;
 mod snippet;
 #[cfg(test)]
 mod tests;
@@ -21,7 +24,7 @@ pub use owned::Event;
 pub(crate) use rewrite::{Rewriter, Style};
 pub use scanner::NotAnEvent;
 pub(crate) use scanner::Scanner;
-pub(crate) use schema::{FieldId, Schema, Target, is_verdict, prefixes};
+pub(crate) use schema::{Conclusion, FieldId, Schema, Target, is_verdict, prefixes};
 pub(crate) use view::View;
 
 /// The largest event, in bytes of JSON.

@@ -2,8 +2,9 @@
 
 use super::View;
 use super::additions::close_object;
-use super::patch::{Patch, concat};
-use super::schema::{Role, Target};
+use super::occupants::concat;
+use super::patch::{Patch, Path};
+use super::schema::{Conclusion, Role, Target};
 use crate::value::{Arena, Result, Value, write_escaped};
 
 /// How a sensor's writes are laid into the event.
@@ -48,17 +49,16 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     #[inline(always)]
     pub fn set(&mut self, target: &'a Target, value: Value<'_>) -> Result<()> {
         if self.may_collide(target) {
-            return self.place(&target.path, value, self.style);
+            return self.place(Path { target, key: None }, value, self.style);
         }
         self.append(value, |out| target.key.append_to(out))
     }
 
     /// Writes the field `key` under `target`.
     #[inline(always)]
-    pub fn set_under(&mut self, target: &Target, key: &'a str, value: Value<'_>) -> Result<()> {
+    pub fn set_under(&mut self, target: &'a Target, key: &'a str, value: Value<'_>) -> Result<()> {
         if self.may_collide_under() {
-            let path = self.path_under(target, key);
-            return self.place(path, value, self.style);
+            return self.place(Path { target, key: Some(key) }, value, self.style);
         }
         self.append(value, |out| {
             target.key_prefix.append_to(out);
@@ -67,24 +67,28 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         })
     }
 
-    /// Writes one of the engine's conclusions, none of which the event has. The parts of its path
-    /// need no escapes. It is written flat if a plain value is in the way, so that no event can
+    /// Writes one of the engine's conclusions, none of which the event has. The parts of its key
+    /// under `root` need no escapes. It is written flat if a plain value is in the way, so that no event can
     /// keep its score out of the output.
     #[inline(always)]
-    pub fn set_verdict(&mut self, path: &[&str], value: Value<'_>) -> Result<()> {
+    pub fn set_verdict(&mut self, root: Conclusion, key: &[&str], value: Value<'_>) -> Result<()> {
+        let target = root.target();
         if self.style != Style::Flat {
-            return self.place_verdict(concat(self.arena, path), value);
+            let key = (!key.is_empty()).then(|| concat(self.arena, key));
+            return self.place_verdict(Path { target, key }, value);
+        } else if key.is_empty() {
+            return self.append(value, |out| target.key.append_to(out));
         }
         self.append(value, |out| {
-            out.extend_from_slice(b",\"");
-            for part in path {
+            target.key_prefix.append_to(out);
+            for part in key {
                 out.extend_from_slice(part.as_bytes());
             }
             out.extend_from_slice(b"\":");
         })
     }
 
-    fn place_verdict(&mut self, path: &'a str, value: Value<'_>) -> Result<()> {
+    fn place_verdict(&mut self, path: Path<'a>, value: Value<'_>) -> Result<()> {
         self.place(path, value, self.style).or_else(|_| self.place(path, value, Style::Flat))
     }
 
@@ -95,17 +99,17 @@ impl<'a, 'o> Rewriter<'a, 'o> {
             return Ok(());
         }
         let nested = self.style == Style::Nested;
-        self.patch().set(&target.path, None, nested)
+        self.patch().set(Path { target, key: None }, None, nested)
     }
 
     /// Removes the field `key` under `target`.
     #[inline(always)]
-    pub fn remove_under(&mut self, target: &Target, key: &'a str) -> Result<()> {
+    pub fn remove_under(&mut self, target: &'a Target, key: &'a str) -> Result<()> {
         if !self.may_collide_under() {
             return Ok(());
         }
-        let (path, nested) = (self.path_under(target, key), self.style == Style::Nested);
-        self.patch().set(path, None, nested)
+        let nested = self.style == Style::Nested;
+        self.patch().set(Path { target, key: Some(key) }, None, nested)
     }
 
     /// Removes the conclusions that the event came with.
@@ -141,10 +145,6 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         self.style != Style::Flat || self.event.scan.flags & Role::UNDER_TARGET != 0
     }
 
-    fn path_under(&self, target: &Target, key: &'a str) -> &'a str {
-        if target.path.is_empty() { key } else { concat(self.arena, &[&target.path, ".", key]) }
-    }
-
     /// `write_key` writes the comma, the key and the colon.
     #[inline(always)]
     fn append(&mut self, value: Value<'_>, write_key: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
@@ -154,7 +154,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     }
 
     #[inline(never)]
-    fn place(&mut self, path: &'a str, value: Value<'_>, style: Style) -> Result<()> {
+    fn place(&mut self, path: Path<'a>, value: Value<'_>, style: Style) -> Result<()> {
         let before = self.out.len();
         let written = value.write_json(self.out);
         let json = self.arena.bump().alloc_slice_copy(&self.out[before..]);

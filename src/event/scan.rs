@@ -82,7 +82,12 @@ impl Scan {
 
     #[inline]
     pub fn member(&self, field: FieldId) -> Option<&Member> {
-        let member = self.members.get(*self.positions.get(field.index())? as usize)?;
-        (member.field == field).then_some(member)
+        self.position(field).map(|position| &self.members[position as usize])
+    }
+
+    #[inline]
+    pub fn position(&self, field: FieldId) -> Option<u32> {
+        let position = *self.positions.get(field.index())?;
+        (self.members.get(position as usize)?.field == field).then_some(position)
     }
 }

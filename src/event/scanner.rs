@@ -1,6 +1,8 @@
 //! Validating a line of JSON and noting where its members lie.
 
-use super::keys::{self, KeyId, Keys, Lead, Step};
+use std::ops::ControlFlow::{self, Break, Continue};
+
+use super::keys::{self, KeyId, Keys, Lead, Spot};
 use super::scan::{Form, Member, Scan, TOP, decode_key};
 use super::schema::{FieldId, Role, Schema};
 use super::simd::{BLOCK, PADDING, digits_end, string_stop, string_stops};
@@ -129,17 +131,24 @@ impl Parser<'_> {
     fn object(&mut self, mut at: usize, owner: Owner) -> Result<usize, Stop> {
         let bytes = self.bytes;
         self.descend(at)?;
-        let mut expected = self.keys.successors(owner.key, Step::FirstInside);
-        let mut previous = None;
+        let mut expected = self.keys.first_inside(owner.key);
+        let mut spot = Spot { parent: owner.role, after: owner.key, is_first: true };
         loop {
-            let lead = match self.keys.predict(expected, bytes, at) {
+            let lead = match self.keys.confirm(expected, bytes, at) {
                 Some(lead) => *lead,
-                None if previous.is_some() && bytes[at] == b'}' => break,
-                None => match self.unforeseen_lead(&mut at, previous, owner)? {
+                None if bytes[at] == b'}' => break,
+                None => match self.keys.guess(spot, bytes, at) {
                     Some(lead) => lead,
-                    None => break,
+                    None => match self.read_lead(spot, at)? {
+                        Continue(lead) => lead,
+                        Break(brace) => {
+                            at = brace;
+                            break;
+                        }
+                    },
                 },
             };
+            (expected, spot.after, spot.is_first) = (lead.next, lead.key, false);
             let (start, mut value) = (at + lead.quote, at + lead.length);
             let position = self.scan.members.len() as u32;
             self.bind(lead.role, position);
@@ -162,12 +171,10 @@ impl Parser<'_> {
                     let owner = Owner { key: lead.key, role: lead.role, member: position };
                     at = self.value(value, owner)?;
                     self.scan.members[position as usize].end = at as u32;
-                    (previous, expected) = (Some(lead.key), lead.next);
                     continue;
                 }
             };
             self.scan.members.push(member(value, at, form));
-            (previous, expected) = (Some(lead.key), lead.next);
         }
         self.depth -= 1;
         Ok(at + 1)
@@ -186,23 +193,15 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads from `at` to the start of the next value, or else moves `at` to the closing brace.
+    /// Reads to the start of the next value, or else gives the position of the closing brace.
     #[inline(never)]
-    fn unforeseen_lead(
-        &mut self,
-        at: &mut usize,
-        previous: Option<KeyId>,
-        owner: Owner,
-    ) -> Result<Option<Lead>, Stop> {
-        let (line, schema, bytes, start) = (self.line, self.schema, self.bytes, *at);
-        let next = skip_space(bytes, start + usize::from(previous.is_none()));
-        let quote = match (bytes[next], previous) {
-            (b'}', _) => {
-                *at = next;
-                return Ok(None);
-            }
-            (_, None) => next,
-            (b',', Some(_)) => skip_space(bytes, next + 1),
+    fn read_lead(&mut self, spot: Spot, start: usize) -> Result<ControlFlow<usize, Lead>, Stop> {
+        let (line, schema, bytes) = (self.line, self.schema, self.bytes);
+        let next = skip_space(bytes, start + usize::from(spot.is_first));
+        let quote = match bytes[next] {
+            b'}' => return Ok(Break(next)),
+            _ if spot.is_first => next,
+            b',' => skip_space(bytes, next + 1),
             _ => return Err(Stop(next)),
         };
         if bytes[quote] != b'"' {
@@ -214,16 +213,12 @@ impl Parser<'_> {
             return Err(Stop(colon));
         }
         let value = skip_space(bytes, colon + 1);
+        let unknown = Lead::unknown(Role::IGNORED, quote - start, value - start);
         if self.scan.lone_surrogates.len() > surrogates {
-            return Ok(Some(Lead::unknown(Role::IGNORED, quote - start, value - start)));
+            return Ok(Continue(unknown));
         }
-        let role = || schema.role(owner.role, &decode_key(&line[quote..value]));
-        let lead = self.keys.intern(owner.role, &bytes[start..value], quote - start, role);
-        match previous {
-            Some(previous) => self.keys.learn(previous, Step::Next, lead.key),
-            None => self.keys.learn(owner.key, Step::FirstInside, lead.key),
-        }
-        Ok(Some(lead))
+        let role = || schema.role(spot.parent, &decode_key(&line[quote..value]));
+        Ok(Continue(self.keys.intern(spot, bytes, start, unknown, role)))
     }
 
     fn value(&mut self, at: usize, owner: Owner) -> Result<usize, Stop> {

@@ -1,5 +1,7 @@
 //! The fields that the rules read and write.
 
+use std::sync::LazyLock;
+
 use indexmap::IndexMap;
 
 use super::snippet::Snippet;
@@ -7,6 +9,24 @@ use crate::value::write_escaped;
 
 /// Where the engine writes its own conclusions. Nothing that an event brings here is believed.
 const VERDICTS: [&str; 4] = ["threat.triage", "threat.suppressed_by", "threatintels", "sidereal"];
+
+/// One of the [`VERDICTS`], by its position.
+#[derive(Clone, Copy)]
+pub(crate) enum Conclusion {
+    Triage = 0,
+    SuppressedBy = 1,
+    Sidereal = 3,
+}
+
+impl Conclusion {
+    /// Every schema starts with these, so they are the same in each.
+    #[inline]
+    pub fn target(self) -> &'static Target {
+        static TARGETS: LazyLock<[Target; 4]> =
+            LazyLock::new(|| VERDICTS.map(|root| Schema::default().target(root)));
+        &TARGETS[self as usize]
+    }
+}
 
 /// Tells whether a dotted path lies where the engine writes its conclusions.
 pub(crate) fn is_verdict(path: &str) -> bool {
@@ -48,6 +68,8 @@ struct Use {
 pub(crate) struct Target {
     pub(super) field: FieldId,
     pub(super) path: String,
+    /// The field and the last name of each prefix of the path, and of the path itself.
+    pub(super) way: Vec<(FieldId, String)>,
     /// `,"path":`
     pub(super) key: Snippet,
     /// `,"path.`
@@ -104,7 +126,9 @@ impl Schema {
         write_escaped(&mut opening, path);
         let [key, key_prefix] =
             [&b"\":"[..], b"."].map(|end| Snippet::new(&[&opening, end].concat()));
-        Target { field, path: path.to_owned(), key, key_prefix }
+        let fields = prefixes(path).chain([path]).map(|prefix| self.field(prefix));
+        let way = fields.zip(path.split('.').map(str::to_owned)).collect();
+        Target { field, path: path.to_owned(), way, key, key_prefix }
     }
 
     fn register(&mut self, path: &str, written: bool) -> FieldId {

@@ -64,3 +64,9 @@ pub(super) fn digits_end(bytes: &[u8], mut at: usize) -> usize {
 pub(super) fn agreement(a: &Block, b: &Block) -> u32 {
     bits([a[0].simd_eq(b[0]), a[1].simd_eq(b[1])])
 }
+
+/// How far from `at` the first colon of the block is, or the length of a block.
+#[inline(always)]
+pub(super) fn first_colon(bytes: &[u8], at: usize) -> usize {
+    agreement(&block(bytes, at), &[u8x16::splat(b':'); 2]).trailing_zeros() as usize
+}

@@ -211,3 +211,39 @@ fn a_write_lands_once_and_changes_nothing_else() {
         }
     }
 }
+
+#[test]
+fn nested_writes_do_what_they_would_do_to_a_tree() {
+    const PATHS: &[&str] = &["a", "b", "a.b", "a.c", "b.c", "a.b.c", "a.b.a"];
+    let events = ["{}", r#"{"a":{}}"#, r#"{"x":1,"a":{"x":2,"b":{"c":3}},"b":{"x":4}}"#];
+    let mut random = Rng::with_seed(4);
+    for _ in 0..3000 {
+        let (mut schema, mut scanner, arena, mut out) =
+            (Schema::default(), Scanner::default(), Arena::default(), Vec::new());
+        let writes: Vec<_> = (0..random.usize(1..6))
+            .map(|_| {
+                let path = pick(&mut random, PATHS);
+                let split = path.split_once('.').filter(|_| random.bool());
+                (path, schema.target(split.map_or(path, |(target, _)| target)), split)
+            })
+            .collect();
+        let line = pick(&mut random, &events);
+        scanner.scan(line, &schema).unwrap();
+        let view = scanner.view(line, &schema);
+        let mut rewriter = Rewriter::new(&view, Style::Nested, &arena, &mut out);
+        let mut tree: Json = serde_json::from_str(line).unwrap();
+        for ((path, target, split), number) in writes.iter().zip(10..) {
+            let written = match split {
+                Some((_, key)) => rewriter.set_under(target, key, Value::Int(number)),
+                None => rewriter.set(target, Value::Int(number)),
+            };
+            let place = path.split('.').try_fold(&mut tree, |outer, key| {
+                Some(outer.as_object_mut()?.entry(key).or_insert(Map::new().into()))
+            });
+            assert_eq!(written.is_ok(), place.is_some(), "{line} {writes:?}");
+            place.into_iter().for_each(|place| *place = number.into());
+        }
+        rewriter.finish();
+        assert_eq!(String::from_utf8(out).unwrap(), tree.to_string(), "{line} {writes:?}");
+    }
+}

@@ -1,6 +1,6 @@
 //! From a sensor's model to its program.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -47,6 +47,8 @@ impl SensorModel {
             scope: Scope::new(self.format),
             parts,
             steps: Vec::new(),
+            covered: HashMap::new(),
+            covering_all: Vec::new(),
         };
         sensor.compiler.check_definitions();
         let writes = sensor.stages();
@@ -80,6 +82,9 @@ struct SensorCompiler<'c> {
     scope: Scope,
     parts: &'c mut Parts,
     steps: Vec<Step>,
+    /// The positions of the suppressions that name a rule or a mark, and of those that cover all.
+    covered: HashMap<&'c str, Vec<usize>>,
+    covering_all: Vec<usize>,
 }
 
 impl SensorCompiler<'_> {
@@ -205,7 +210,11 @@ impl SensorCompiler<'_> {
     }
 
     fn suppressions(&mut self) -> Vec<Suppression> {
-        let compiled = self.model.suppressions.iter().map(|suppression| {
+        let compiled = self.model.suppressions.iter().enumerate().map(|(position, suppression)| {
+            self.covering_all.extend(suppression.covers.is_none().then_some(position));
+            for name in suppression.covers.iter().flatten() {
+                self.covered.entry(&name.text).or_default().push(position);
+            }
             let name = &suppression.name;
             Suppression {
                 name: name.text.clone(),
@@ -245,11 +254,9 @@ impl SensorCompiler<'_> {
 
     /// The suppressions that cover something which goes by any of `names`.
     fn covering(&self, names: &[&str]) -> Vec<usize> {
-        let covers = |position: &usize| {
-            let covered = self.model.suppressions[*position].covers.as_ref();
-            covered.is_none_or(|covered| covered.iter().any(|name| names.contains(&&*name.text)))
-        };
-        (0..self.model.suppressions.len()).filter(covers).collect()
+        let named = names.iter().filter_map(|name| self.covered.get(*name)).flatten();
+        let positions: BTreeSet<_> = named.chain(&self.covering_all).copied().collect();
+        positions.into_iter().collect()
     }
 
     fn mark(&mut self, write: Write) -> Mark {

@@ -4,10 +4,10 @@ use super::handle::Outcome;
 use super::report::{PartId, Parts, Report};
 use super::rules::Judge;
 use super::tracker::{Feeds, Raised, TrackerCount};
-use super::verdict::{self, ERRORS, Verdict};
+use super::verdict::{self, Verdict};
 use super::writes::{Write, is_plain};
 use crate::eval::{Expr, Frame, Layout, SlotId};
-use crate::event::{Rewriter, Style, Target};
+use crate::event::{Conclusion, Rewriter, Style, Target};
 use crate::track::Observations;
 use crate::value::{Arena, OwnedValue, Value};
 
@@ -102,7 +102,7 @@ impl Program {
             self.style == Style::Nested,
             frame.arena,
             #[inline(always)]
-            |path, value| event.set_verdict(path, value),
+            |root, key, value| event.set_verdict(root, key, value),
         );
         report.check(PartId::EVENT, flagged.and(scored));
         tag_failures(&mut event, report, parts);
@@ -119,7 +119,9 @@ pub(super) fn tag_failures(event: &mut Rewriter<'_, '_>, report: &Report, parts:
     // The event's own arena may be what ran out.
     let arena = Arena::default();
     let errors = verdict::errors(report, parts, &arena).unwrap_or(Value::Text("too many to list"));
-    event.set_verdict(&[ERRORS], errors).expect("text can always be written");
+    event
+        .set_verdict(Conclusion::Sidereal, &["errors"], errors)
+        .expect("text can always be written");
 }
 
 impl Afterwards {

@@ -5,6 +5,7 @@ use bumpalo::collections::Vec as ArenaVec;
 
 use super::report::{Parts, Report};
 use super::writes::Write;
+use crate::event::Conclusion;
 use crate::value::{Arena, Result, Value};
 
 /// A rule that matched.
@@ -52,51 +53,50 @@ impl<'a> Verdict<'a> {
         }
     }
 
-    /// Gives each field under `threat.` to `emit`, with its path in pieces.
+    /// Gives each field under `threat.` to `emit`, with its key under a root in pieces.
     #[inline]
     pub fn emit(
         &self,
         nested: bool,
         arena: &'a Arena,
-        mut emit: impl FnMut(&[&str], Value<'a>) -> Result<()>,
+        mut emit: impl FnMut(Conclusion, &[&str], Value<'a>) -> Result<()>,
     ) -> Result<()> {
         if let Some(score) = self.score {
-            emit(&["threat.triage.score"], Value::Float(score))?;
+            emit(Conclusion::Triage, &["score"], Value::Float(score))?;
             if nested {
                 let rules = arena
                     .try_list(self.matches.iter().map(|matched| arena.map(matched.fields())))?;
-                emit(&["threat.triage.rules"], rules)?;
+                emit(Conclusion::Triage, &["rules"], rules)?;
             } else {
                 let mut digits = itoa::Buffer::new();
                 for (position, matched) in self.matches.iter().enumerate() {
                     let position = digits.format(position);
                     for (key, value) in matched.fields() {
-                        emit(&["threat.triage.rules.", position, ".", key], value)?;
+                        emit(Conclusion::Triage, &["rules.", position, ".", key], value)?;
                     }
                 }
             }
         }
         if !self.suppressed_by.is_empty() {
-            emit(&["threat.suppressed_by"], arena.list(self.suppressed_by.iter().copied())?)?;
+            emit(Conclusion::SuppressedBy, &[], arena.list(self.suppressed_by.iter().copied())?)?;
         }
         Ok(())
     }
 
     /// The conclusions as a map of dotted paths, for trackers and tools to read.
     pub fn to_map(&self, errors: Value<'a>, arena: &'a Arena) -> Result<Value<'a>> {
-        let mut fields = vec![(ERRORS, errors)];
+        let mut fields = vec![("sidereal.errors", errors)];
         fields.extend(self.marks.iter().map(|(write, value)| (write.target.path(), *value)));
         for nested in [false, true] {
-            self.emit(nested, arena, |path, value| {
-                fields.push((arena.text(&path.concat())?, value));
+            self.emit(nested, arena, |root, key, value| {
+                let (root, dot) = (root.target().path(), if key.is_empty() { "" } else { "." });
+                fields.push((arena.display(format_args!("{root}{dot}{}", key.concat()))?, value));
                 Ok(())
             })?;
         }
         arena.map(fields)
     }
 }
-
-pub(super) const ERRORS: &str = "sidereal.errors";
 
 /// The value of `sidereal.errors`: null if nothing failed.
 pub(super) fn errors<'a>(report: &Report, parts: &'a Parts, arena: &'a Arena) -> Result<Value<'a>> {

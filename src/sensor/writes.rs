@@ -55,7 +55,12 @@ impl Write {
     }
 
     #[inline(always)]
-    fn unfold<'a>(&self, key: &'a str, value: Value<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
+    fn unfold<'a>(
+        &'a self,
+        key: &'a str,
+        value: Value<'a>,
+        out: &mut Rewriter<'a, '_>,
+    ) -> Result<()> {
         match value {
             Value::Text("") => out.remove_under(&self.target, key),
             _ if is_nothing(value) => Ok(()),
