@@ -65,6 +65,7 @@ fn the_key_is_the_one_column_that_holds_indicators() {
     let cited = "id,url,site_link\n1,http://a.example/x,https://b.example/1\n";
     assert_eq!(keys(cited), ["http://a.example/x"]);
     assert_eq!(keys("sensor,indicator\n192.0.2.1,a.example\n"), ["a.example"]);
+    assert_eq!(read("ip,owner\n192.0.2.1,kim\n192.0.2.300,raj\n", None).unwrap().1.len(), 1);
     assert_refused("src,dst\n192.0.2.1,192.0.2.2\n", None, "`--key COLUMN`");
     assert_refused("user,role\nkim,admin\n", None, "its columns are: user, role");
     assert_refused("user,role\nkim,admin\n", Some("name"), "no column `name`");

@@ -32,7 +32,7 @@ impl Column {
     }
 
     fn holds_indicators(&self, rows: usize) -> bool {
-        self.indicators * 2 > self.filled && self.indicators * 3 >= rows
+        self.indicators > 0 && self.indicators * 2 >= self.filled && self.indicators * 3 >= rows
     }
 
     fn is_citation(&self) -> bool {
