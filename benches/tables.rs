@@ -87,22 +87,26 @@ fn load(
     println!("load {rows} rows of {name:<12} {time:>10.2?}");
 }
 
+/// Gives the median of short batches, which other processes seldom interrupt. No key repeats
+/// within a pass, and the first pass only maps the pages.
 fn look_up(folder: &Path, name: &str, keys: impl Iterator<Item = String>) {
+    const BATCH: u32 = 1000;
     let table = Store::new(folder.join("store")).table("threat").unwrap();
-    let (keys, mut arena): (Vec<_>, _) = (keys.take(200_000).collect(), Arena::default());
-    let mut hits = 0;
-    let mut round = || {
-        let start = Instant::now();
-        hits = 0;
-        for key in &keys {
-            arena.reset();
-            let row = table.indicator(key.as_str().into(), None, &arena).unwrap();
-            hits += usize::from(black_box(row).is_some());
-        }
-        start.elapsed() / keys.len() as u32
+    let (keys, mut arena): (Vec<_>, _) = (keys.take(1_000_000).collect(), Arena::default());
+    let mut finds = |key: &&String| {
+        arena.reset();
+        black_box(table.indicator(key.as_str().into(), None, &arena).unwrap()).is_some()
     };
-    let best = (0..7).map(|_| round()).min().unwrap();
-    println!("  INDICATOR, {name:<23} {best:>10.0?}  ({hits} of {} found)", keys.len());
+    let hits = keys.iter().filter(&mut finds).count();
+    let batches = keys.chunks(BATCH as usize).map(|batch| {
+        let start = Instant::now();
+        black_box(batch.iter().filter(&mut finds).count());
+        start.elapsed() / BATCH
+    });
+    let mut times: Vec<_> = batches.collect();
+    times.sort();
+    let median = times[times.len() / 2].as_nanos();
+    println!("  INDICATOR, {name:<24} {median:>6} ns  ({hits} of {} found)", keys.len());
 }
 
 fn measure(folder: &Path, rows: u32) {
@@ -126,9 +130,16 @@ fn main() {
         load(folder, format, if format[0] == "misp" { 500_000 } else { 1_000_000 }, indicator);
     }
     load(folder, ["networks", "", "KEY", "\n", ""], 30_000, |n| {
-        format!("{}/{}", address(n), 16 + n % 17)
+        format!("{}/{}", address(n), if n < 17 { 16 + n } else { 24 + n % 9 })
     });
     look_up(folder, "17 prefix lengths", (1 << 20..).map(address));
+    for feed in 0..15 {
+        let rows = (0..5000).map(|n| indicator(100_000 + 5000 * feed + n) + "\n");
+        std::fs::write(folder.join("more"), rows.collect::<String>()).unwrap();
+        time_process(folder, &["table", "load", "threat", "more", "--feed", &feed.to_string()]);
+    }
+    look_up(folder, "those and 15 more feeds", (1 << 20..).map(address));
+    time_process(folder, &["table", "drop", "threat"]);
     if std::env::args().any(|argument| argument == "large") {
         measure(folder, 10_000_000);
     }

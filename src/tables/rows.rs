@@ -60,24 +60,15 @@ pub(super) struct KeyKinds {
 impl KeyKinds {
     fn add(&mut self, key: Key<'_>) {
         self.ports |= key.port.is_some();
-        match key.subject {
-            Subject::Text(_) => self.texts = true,
-            Subject::Network(net) if net.is_ipv4() => insert(&mut self.ipv4_prefixes, net.prefix),
-            Subject::Network(net) => insert(&mut self.ipv6_prefixes, net.prefix),
+        let Subject::Network(network) = key.subject else {
+            self.texts = true;
+            return;
+        };
+        let prefixes =
+            if network.is_ipv4() { &mut self.ipv4_prefixes } else { &mut self.ipv6_prefixes };
+        if let Err(position) = prefixes.binary_search_by(|other| network.prefix.cmp(other)) {
+            prefixes.insert(position, network.prefix);
         }
-    }
-
-    pub fn merge(&mut self, other: &Self) {
-        other.ipv4_prefixes.iter().for_each(|prefix| insert(&mut self.ipv4_prefixes, *prefix));
-        other.ipv6_prefixes.iter().for_each(|prefix| insert(&mut self.ipv6_prefixes, *prefix));
-        self.texts |= other.texts;
-        self.ports |= other.ports;
-    }
-}
-
-fn insert(prefixes: &mut Vec<u8>, prefix: u8) {
-    if let Err(position) = prefixes.binary_search_by(|other| prefix.cmp(other)) {
-        prefixes.insert(position, prefix);
     }
 }
 

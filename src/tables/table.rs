@@ -15,8 +15,38 @@ const MAX_DOMAIN_BYTES: usize = 253;
 pub struct Table {
     /// Newest first.
     feeds: Vec<(String, Rows)>,
-    kinds: KeyKinds,
+    holders: Holders,
     ignored: Option<Rows>,
+}
+
+/// The positions of the feeds that have each kind of key, so that a search asks no others.
+#[derive(Default)]
+struct Holders {
+    /// For each length of prefix, longest first.
+    ipv4: Vec<(u8, Vec<usize>)>,
+    ipv6: Vec<(u8, Vec<usize>)>,
+    texts: Vec<usize>,
+    ports: Vec<usize>,
+}
+
+impl Holders {
+    fn new(feeds: &[(String, Rows)]) -> Self {
+        let having = |has: &dyn Fn(&KeyKinds) -> bool| -> Vec<_> {
+            (0..feeds.len()).filter(|feed| has(feeds[*feed].1.kinds())).collect()
+        };
+        let by_prefix = |prefixes: fn(&KeyKinds) -> &[u8]| {
+            let all = (0..=128)
+                .rev()
+                .map(|prefix| (prefix, having(&|kinds| prefixes(kinds).contains(&prefix))));
+            all.filter(|(_, feeds)| !feeds.is_empty()).collect()
+        };
+        Self {
+            ipv4: by_prefix(|kinds| &kinds.ipv4_prefixes),
+            ipv6: by_prefix(|kinds| &kinds.ipv6_prefixes),
+            texts: having(&|kinds| kinds.texts),
+            ports: having(&|kinds| kinds.ports),
+        }
+    }
 }
 
 /// Whether case and a final dot matter.
@@ -31,14 +61,12 @@ type Hit<'a> = (&'a Rows, Record<'a>);
 
 impl Table {
     pub(super) fn new(feeds: Vec<(String, Rows)>, ignored: &[String]) -> Self {
-        let mut kinds = KeyKinds::default();
-        feeds.iter().for_each(|(_, rows)| kinds.merge(rows.kinds()));
         let ignored = (!ignored.is_empty()).then(|| {
             let mut keys = TableBuilder::default();
             ignored.iter().for_each(|key| keys.push(key, &[]).expect("it has no value to refuse"));
             keys.writer.finish_in_memory(keys.records)
         });
-        Self { feeds, kinds, ignored }
+        Self { holders: Holders::new(&feeds), feeds, ignored }
     }
 
     /// Tells whether the table has no rows.
@@ -120,12 +148,7 @@ impl Table {
 
     fn find_host(&self, host: Key<'_>, port: Option<u16>) -> Option<Hit<'_>> {
         let port = host.port.or(port);
-        let with_port = |subject| {
-            self.probe(
-                Key { subject, port: Some(port.filter(|_| self.kinds.ports)?) },
-                Spelling::Loose,
-            )
-        };
+        let with_port = |subject| self.probe(Key { subject, port: Some(port?) }, Spelling::Loose);
         let hit = with_port(host.subject).or_else(|| match host.subject {
             Subject::Network(network) => self.find_network(network),
             Subject::Text(name) => self.probe(host.subject.into(), Spelling::Loose).or_else(|| {
@@ -142,21 +165,31 @@ impl Table {
 
     #[inline]
     fn find_network(&self, network: Network) -> Option<Hit<'_>> {
-        let KeyKinds { ipv4_prefixes, ipv6_prefixes, .. } = &self.kinds;
-        let prefixes = if network.is_ipv4() { ipv4_prefixes } else { ipv6_prefixes };
-        prefixes.iter().filter(|prefix| **prefix <= network.prefix).find_map(|prefix| {
-            self.probe(Subject::Network(network.widened(*prefix)).into(), Spelling::Exact)
-        })
+        let prefixes = if network.is_ipv4() { &self.holders.ipv4 } else { &self.holders.ipv6 };
+        prefixes.iter().filter(|(prefix, _)| *prefix <= network.prefix).find_map(
+            |(prefix, feeds)| {
+                self.probe_feeds(
+                    feeds,
+                    Subject::Network(network.widened(*prefix)).into(),
+                    Spelling::Exact,
+                )
+            },
+        )
+    }
+
+    /// Finds text, or any key with a port.
+    #[inline(always)]
+    fn probe(&self, key: Key<'_>, spelling: Spelling) -> Option<Hit<'_>> {
+        let feeds = if key.port.is_some() { &self.holders.ports } else { &self.holders.texts };
+        if feeds.is_empty() { None } else { self.probe_feeds(feeds, key, spelling) }
     }
 
     #[inline(always)]
-    fn probe(&self, key: Key<'_>, spelling: Spelling) -> Option<Hit<'_>> {
-        if !self.kinds.texts && matches!(key.subject, Subject::Text(_)) {
-            return None;
-        }
+    fn probe_feeds(&self, feeds: &[usize], key: Key<'_>, spelling: Spelling) -> Option<Hit<'_>> {
         let hash = key.hash();
-        let mut likely = self.feeds.iter().filter(|(_, rows)| rows.may_hold(hash));
-        likely.find_map(|(_, rows)| self.search(rows, key, hash, spelling))
+        let mut likely =
+            feeds.iter().map(|feed| &self.feeds[*feed].1).filter(|rows| rows.may_hold(hash));
+        likely.find_map(|rows| self.search(rows, key, hash, spelling))
     }
 
     #[inline(never)]
