@@ -34,7 +34,7 @@ impl Prepare for Typosquats {
     }
 }
 
-/// What can pass for a character, with spaces between.
+/// What can pass for a character, with spaces between. Most are those of Apache Metron.
 fn look_alikes(character: char) -> &'static str {
     match character {
         'a' => "à á â ã ä å ɑ а ạ ǎ ă ȧ ӓ",
