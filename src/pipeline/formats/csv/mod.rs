@@ -27,6 +27,8 @@ struct Layout {
     keys: Vec<Box<[u8]>>,
     /// How many cells a row must have: up to the last column with a name.
     required: usize,
+    /// The columns are Zeek's, which writes `-` for no value.
+    is_zeek: bool,
 }
 
 impl Csv {
@@ -38,7 +40,8 @@ impl Csv {
         let names: Vec<_> = Cells::new(&text, delimiter).map(Cell::text).collect();
         let required = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let keys = cells::keys(&names).map_err(io::Error::other)?;
-        let layout = Arc::new(Layout { delimiter, keys, required });
+        let is_zeek = names.iter().any(|name| **name == *b"id.orig_h");
+        let layout = Arc::new(Layout { delimiter, keys, required, is_zeek });
         Ok(Self { lines: Lines::default(), open_row: None, header: text, layout })
     }
 
@@ -80,6 +83,7 @@ impl Convert for Layout {
                     return Err(format!("the quote in column {} is never closed", width + 1));
                 }
                 _ if cell.is_empty() => {}
+                Some(_) if self.is_zeek && *cell.text() == *b"-" => {}
                 Some(key) => write_member(out, key, cell),
                 None => overflows = true,
             }

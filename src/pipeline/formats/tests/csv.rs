@@ -19,6 +19,12 @@ fn only_plain_numbers_become_numbers() {
 }
 
 #[test]
+fn a_dash_is_no_value_among_zeeks_columns_only() {
+    check_cell("-", r#""-""#);
+    check("id.orig_h,orig_bytes\n10.0.0.1,-\n", &[r#"2 {"id.orig_h":"10.0.0.1"}"#]);
+}
+
+#[test]
 fn quotes_hold_only_around_a_whole_cell() {
     check_cell(r#"" a, ""b"" ""#, r#"" a, \"b\" ""#);
     check_cell(r#""C:\a b.exe" /s"#, r#""\"C:\\a b.exe\" /s""#);
