@@ -31,3 +31,7 @@ pub use sensor::{
 pub use value::{
     Arena, Error, List, ListBuilder, Map, Opaque, OwnedValue, Result, TextBuffer, Value,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

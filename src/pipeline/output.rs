@@ -12,7 +12,7 @@ const RETAINED_BYTES: usize = 4 << 20;
 
 /// An output or a file of saved state that cannot be written.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}", crate::printable(name))]
+#[error("cannot write {}: {cause}", crate::diagnostic::printable(name))]
 pub struct WriteError {
     /// Its name.
     pub name: String,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::window::Cut;
-use crate::NotAnEvent;
+use crate::event::NotAnEvent;
 
 /// One huge event must not keep its memory for good.
 const KEPT_CAPACITY: usize = 2 << 20;

@@ -87,7 +87,7 @@ impl fmt::Display for Format {
 
 /// An input that cannot be read, or not to its end.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {cause}", crate::printable(name))]
+#[error("{}: {cause}", crate::diagnostic::printable(name))]
 pub struct InputError {
     /// The input's name.
     pub name: String,

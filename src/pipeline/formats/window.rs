@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::mem;
 use std::ops::Range;
 
-use crate::MAX_EVENT_BYTES;
+use crate::event::MAX_EVENT_BYTES;
 
 /// How much is read at once: little enough that a batch and its output stay in a core's cache.
 const READ_BYTES: usize = 128 << 10;

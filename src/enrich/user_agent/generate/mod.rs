@@ -9,7 +9,7 @@ use std::fmt::Write;
 
 use literals::Clause;
 
-use crate::Result;
+use super::Result;
 
 /// One entry of the file: `regex`, and keys such as `family_replacement`.
 type Entry = HashMap<String, String>;

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::MAX_EVENT_BYTES;
+use crate::event::MAX_EVENT_BYTES;
 use crate::pipeline::formats::lines::{trim_end_spaces, trim_line};
 use crate::pipeline::formats::search::find;
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::lines::Lines;
 use super::window::{Cut, Window, count_lines};
 use super::{BYTE_ORDER_MARK, Batch, Cutter};
-use crate::NotAnEvent;
+use crate::event::NotAnEvent;
 use record::{Compact, Extent};
 use recovery::Recovery;
 

@@ -1,6 +1,6 @@
 //! Finding the end of one JSON value, as its text arrives, and putting it on one line.
 
-use crate::NotAnEvent;
+use crate::event::NotAnEvent;
 use crate::pipeline::formats::batch::Convert;
 use crate::pipeline::formats::search::find;
 use crate::value::MAX_DEPTH;

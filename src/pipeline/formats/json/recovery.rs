@@ -3,7 +3,7 @@
 //! The grammar is of no more help there, so the layout decides.
 
 use super::LOOKAHEAD;
-use crate::NotAnEvent;
+use crate::event::NotAnEvent;
 
 pub(super) struct Recovery {
     pub why: NotAnEvent,

@@ -1,5 +1,5 @@
 use super::*;
-use crate::MAX_EVENT_BYTES;
+use crate::event::MAX_EVENT_BYTES;
 
 const TOO_LARGE: &str = "the event is larger than the limit of 16 MiB";
 

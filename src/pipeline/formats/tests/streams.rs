@@ -76,7 +76,7 @@ fn a_truncated_archive_is_an_error_after_its_good_events() {
 
 #[test]
 fn a_mark_overrules_the_encoding() {
-    let latin = crate::Encoding::for_label(b"windows-1252");
+    let latin = crate::input::Encoding::for_label(b"windows-1252");
     for bytes in [b"a,b\n\xe9,1".into(), "\u{feff}a,b\né,1".into(), utf16("a,b\né,1")] {
         let found = drain(Events::from_reader("log", Cursor::new(bytes), None, latin));
         assert_eq!(found, [r#"2 {"a":"é","b":1}"#]);
