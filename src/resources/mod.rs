@@ -92,10 +92,8 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    /// Lets go of what is held for the sake of speed, such as a read transaction. Call it after
-    /// each batch, before the thread may go idle.
+    /// Lets go of the caches. Call it after each batch, before the thread may go idle.
     pub fn rest(&mut self) {
-        self.tables.rest();
         self.databases.rest();
     }
 }

@@ -223,9 +223,8 @@ impl Handle {
         counters
     }
 
-    /// Lets go of the table store, whose file grows while a reader holds on to it, and of the
-    /// caches, which are only emptied once full and let go. Call it after each batch of events,
-    /// before the thread may go idle.
+    /// Lets go of the caches, which are only emptied once full and let go. Call it after each batch
+    /// of events, before the thread may go idle.
     pub fn rest(&mut self) {
         self.resources.rest();
     }

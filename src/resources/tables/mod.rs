@@ -124,8 +124,6 @@ impl Tables {
             })
     }
 
-    pub fn rest(&mut self) {}
-
     #[inline]
     pub fn get(&self, id: TableId) -> Option<&Table> {
         self.needed.get(id.0).map(|loaded| &*loaded.table)
