@@ -20,7 +20,7 @@
 /// - An `example` gives its value as JSON; a `refused` one gives a part of its error.
 /// - `indexed_by` names a [`Prepared`](super::Prepared) parameter whose
 ///   [`literals`](super::Prepare::literals) the rule index may rely on. The function then has just
-///   one other parameter, the first, which is text.
+///   one other argument, the first, which is text.
 macro_rules! builtins {
     ($(
         $(#[doc = $doc:literal])+

@@ -8,9 +8,6 @@ use crate::event::View;
 use crate::resources::Reader;
 use crate::value::{Arena, Result, Value, fail};
 
-/// The steps that one event may take inside lambdas, the only loops that the language has.
-const STEP_BUDGET: usize = 10_000_000;
-
 /// The slots of one run of a program, and all that the run can reach.
 pub(crate) struct Frame<'a> {
     pub arena: &'a Arena,
@@ -20,7 +17,6 @@ pub(crate) struct Frame<'a> {
     pub trace: Option<&'a Trace>,
     layout: &'a Layout,
     slots: &'a [Cell<Option<Value<'a>>>],
-    steps: Cell<usize>,
 }
 
 impl<'a> Frame<'a> {
@@ -34,7 +30,7 @@ impl<'a> Frame<'a> {
         let slots = &*arena.bump().alloc_slice_fill_with(layout.len(), |_| Cell::new(None));
         // These cost less in one tight loop than one by one when they are first read.
         event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
-        Self { arena, event, resources, trace: None, layout, slots, steps: Cell::new(0) }
+        Self { arena, event, resources, trace: None, layout, slots }
     }
 
     #[inline(always)]
@@ -57,15 +53,6 @@ impl<'a> Frame<'a> {
     #[inline(always)]
     pub fn set(&self, slot: SlotId, value: Value<'a>) {
         self.slots[slot.index()].set(Some(value));
-    }
-
-    #[inline]
-    pub(super) fn spend(&self, steps: usize) -> Result<()> {
-        self.steps.set(self.steps.get() + steps);
-        if self.steps.get() > STEP_BUDGET {
-            fail!("the event used up its budget of {STEP_BUDGET} steps");
-        }
-        Ok(())
     }
 
     #[inline(never)]

@@ -169,7 +169,7 @@ impl<'a> Lambda<'a> {
     /// Parameters beyond the arguments are null, and arguments beyond the parameters are ignored.
     #[inline]
     pub fn call(self, arguments: &[Value<'a>]) -> Result<Value<'a>> {
-        self.frame.spend(1)?;
+        self.frame.arena.spend(1)?;
         for (position, slot) in self.plan.parameters.iter().enumerate() {
             self.frame.set(*slot, arguments.get(position).copied().unwrap_or_default());
         }

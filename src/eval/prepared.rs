@@ -134,7 +134,7 @@ impl<T: Prepare> Computed<T> {
         let bytes = values.iter().map(|value| value.weight()).sum::<usize>();
         let prepare = || {
             frame.arena.charge(size_of::<T>() + bytes)?;
-            frame.spend(if T::CACHED { STEPS_TO_PREPARE } else { 1 })?;
+            frame.arena.spend(if T::CACHED { STEPS_TO_PREPARE } else { 1 })?;
             T::prepare(values).map(Arc::new).map_err(|error| error.within(function))
         };
         let prepared = if T::CACHED && bytes <= CACHED_BYTES {

@@ -6,12 +6,16 @@ use wide::u8x16;
 
 use super::lanes::{between, load};
 
-/// Reads an address. An IPv4-mapped address is its IPv4 address.
+/// Reads an address. An IPv4-mapped address is its IPv4 address, and the zone of `fe80::1%eth0`
+/// is left out.
 #[inline]
 pub(crate) fn parse_ip(text: &str) -> Option<IpAddr> {
     match parse_ipv4(text.as_bytes()) {
         Some(v4) => Some(IpAddr::V4(v4)),
-        None => text.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical()),
+        None => {
+            let address = text.split_once('%').map_or(text, |(address, _zone)| address);
+            address.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical())
+        }
     }
 }
 
@@ -50,6 +54,12 @@ fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_zone_is_no_part_of_the_address() {
+        assert_eq!(parse_ip("fe80::1%eth0"), "fe80::1".parse().ok());
+        assert_eq!(parse_ip("10.0.0.1%eth0"), None);
+    }
 
     #[test]
     fn addresses_are_read_as_the_standard_library_reads_them() {

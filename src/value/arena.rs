@@ -1,4 +1,4 @@
-//! The memory in which one event's values live.
+//! The memory in which one event's values live, and its budget of work.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -13,6 +13,10 @@ use super::{Error, MAX_BYTES, Result, fail};
 /// All that one event may allocate. It has room to decode the largest event of small numbers.
 const MAX_ARENA_BYTES: usize = 768 << 20;
 
+/// The steps that one event may take inside lambdas, the only loops that the language has, and in
+/// patterns that backtrack.
+const STEP_BUDGET: usize = 10_000_000;
+
 /// More than this is given back after an event, so that one large event leaves no mark.
 const RETAINED_BYTES: usize = 1 << 20;
 
@@ -23,6 +27,7 @@ pub struct Arena {
     scratch: Cell<String>,
     kept: FrozenVec<Arc<dyn Any + Send + Sync>>,
     kept_bytes: Cell<usize>,
+    steps: Cell<usize>,
 }
 
 impl Arena {
@@ -35,6 +40,7 @@ impl Arena {
         self.bump.reset();
         self.kept.as_mut().clear();
         self.kept_bytes.set(0);
+        self.steps.set(0);
     }
 
     /// Copies text into the arena.
@@ -45,7 +51,6 @@ impl Arena {
 
     /// Copies text into the arena, to be changed in place.
     #[inline]
-    #[expect(clippy::mut_from_ref, reason = "each call allocates anew")]
     pub fn text_mut(&self, text: &str) -> Result<&mut str> {
         if text.len() > MAX_BYTES {
             return Err(too_large());
@@ -79,6 +84,16 @@ impl Arena {
     pub(crate) fn charge(&self, bytes: usize) -> Result<()> {
         self.kept_bytes.set(self.kept_bytes.get() + bytes);
         self.check_room()
+    }
+
+    /// Counts work whose amount the event decides.
+    #[inline]
+    pub(crate) fn spend(&self, steps: usize) -> Result<()> {
+        self.steps.set(self.steps.get() + steps);
+        if self.steps.get() > STEP_BUDGET {
+            fail!("the event used up its budget of {STEP_BUDGET} steps");
+        }
+        Ok(())
     }
 
     /// For the engine's own scratch data, whose size the program bounds.

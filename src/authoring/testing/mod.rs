@@ -90,7 +90,8 @@ impl Tests {
             model.probes = vec![functions::selector(&steps, 0, &model.name.span)];
         }
         let compiled = Compiled::new(&loaded, &config, Options::default())?;
-        let empty = Snapshot::stand_in(&compiled.needs, &[]).map_err(crate::diagnostic::Diagnostic::error)?;
+        let empty = Snapshot::stand_in(&compiled.needs, &[])
+            .map_err(crate::diagnostic::Diagnostic::error)?;
         let bench = Bench { loaded, compiled, config, shared, empty };
         Ok(Self { scripts: script::prepare(&bench)?, bench })
     }

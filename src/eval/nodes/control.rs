@@ -74,7 +74,7 @@ struct Metered(Expr);
 impl Node for Metered {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         let value = self.0.eval(frame)?;
-        frame.spend(1 + value.weight() / BYTES_PER_STEP)?;
+        frame.arena.spend(1 + value.weight() / BYTES_PER_STEP)?;
         Ok(value)
     }
 }

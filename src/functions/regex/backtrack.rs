@@ -104,6 +104,13 @@ impl<'t> Matcher<'_, 't> {
         Ok(())
     }
 
+    /// The steps taken, of the `allowed` ones and of any that [`Self::remember`] added.
+    #[inline]
+    pub fn steps_taken(&self, allowed: usize) -> usize {
+        let added = if self.tried.is_empty() { 0 } else { MAX_REMEMBERING_STEPS };
+        (allowed as isize + added - self.steps_left) as usize
+    }
+
     /// The first match that starts within `starts`.
     #[inline]
     pub fn find(&mut self, starts: Range<usize>) -> Outcome<Option<Range<usize>>> {

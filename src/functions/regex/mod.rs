@@ -45,16 +45,24 @@ builtins!(
     #[refused("REGEXP_MATCH('a.exe', '*.exe')", "nothing to repeat")]
     #[effect(Pure)]
     #[indexed_by(pattern)]
-    fn REGEXP_MATCH<'a>(text: &'a str, pattern: Prepared<'a, AnyOf<WHOLE>>) -> Result<bool> {
-        pattern.is_match(text)
+    fn REGEXP_MATCH<'a>(
+        text: &'a str,
+        pattern: Prepared<'a, AnyOf<WHOLE>>,
+        arena: &'a Arena,
+    ) -> Result<bool> {
+        pattern.is_match(text, arena)
     }
 
     /// Tells whether `pattern`, or any of a list of patterns, matches anywhere in `text`.
     #[example("REGEXP_SEARCH('id=1 UNION SELECT 2', '(?i)union +select')", "true")]
     #[effect(Pure)]
     #[indexed_by(pattern)]
-    fn REGEXP_SEARCH<'a>(text: &'a str, pattern: Prepared<'a, AnyOf<ANYWHERE>>) -> Result<bool> {
-        pattern.is_match(text)
+    fn REGEXP_SEARCH<'a>(
+        text: &'a str,
+        pattern: Prepared<'a, AnyOf<ANYWHERE>>,
+        arena: &'a Arena,
+    ) -> Result<bool> {
+        pattern.is_match(text, arena)
     }
 
     /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns, ignoring
@@ -64,8 +72,12 @@ builtins!(
     #[example("WILDCARD_MATCH('example.com', ['*.example.com', '*.test'])", "false")]
     #[effect(Pure)]
     #[indexed_by(pattern)]
-    fn WILDCARD_MATCH<'a>(text: &'a str, pattern: Prepared<'a, AnyOf<WILDCARD>>) -> Result<bool> {
-        pattern.is_match(text)
+    fn WILDCARD_MATCH<'a>(
+        text: &'a str,
+        pattern: Prepared<'a, AnyOf<WILDCARD>>,
+        arena: &'a Arena,
+    ) -> Result<bool> {
+        pattern.is_match(text, arena)
     }
 
     /// The text of a group, given by number or name, if the whole of `text` matches `pattern`.
@@ -78,6 +90,7 @@ builtins!(
         text: &'a str,
         pattern: Prepared<'a, One<WHOLE>>,
         group: Value<'a>,
+        arena: &'a Arena,
     ) -> Result<Option<&'a str>> {
         let pattern = &pattern.pattern;
         let number = match (group.as_int().map(usize::try_from), group) {
@@ -88,7 +101,7 @@ builtins!(
         };
         let mut found = None;
         if number < pattern.group_count() {
-            pattern.for_each_match(text, |_, matcher| {
+            pattern.for_each_match(text, arena, |_, matcher| {
                 found = if number == 0 { Some(text) } else { matcher.group(number) };
                 Ok(())
             })?;
@@ -111,7 +124,7 @@ builtins!(
     ) -> Result<&'a str> {
         match pattern.map(|prepared| &prepared.0.pattern).zip(replacement) {
             Some((pattern, replacement)) if !pattern.is_empty() => {
-                arena.write_text(|out| replace::replace_all(text, pattern, replacement, out))
+                arena.write_text(|out| replace::replace_all(text, pattern, replacement, arena, out))
             }
             _ => Ok(text),
         }
@@ -139,9 +152,9 @@ struct AnyOf<const KIND: Kind> {
 
 impl<const KIND: Kind> AnyOf<KIND> {
     #[inline]
-    fn is_match(&self, text: &str) -> Result<bool> {
+    fn is_match(&self, text: &str, arena: &Arena) -> Result<bool> {
         for pattern in &self.patterns {
-            if pattern.is_match(text)? {
+            if pattern.is_match(text, arena)? {
                 return Ok(true);
             }
         }

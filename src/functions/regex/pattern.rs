@@ -9,7 +9,7 @@ use super::literals::{self, Prefilter};
 use super::parse::{self, MAX_SIZE, Parsed};
 use super::program::Program;
 use super::tree::{Anchor, Node};
-use crate::value::{Error, Result, Value};
+use crate::value::{Arena, Error, Result, Value};
 
 /// The steps that a pattern which is not regular may take, besides those for each byte.
 const STEP_LIMIT: usize = 10_000_000;
@@ -18,6 +18,9 @@ const STEP_LIMIT: usize = 10_000_000;
 const STEP_ALLOWANCE: usize = 200;
 
 const STEPS_PER_BYTE: usize = 8;
+
+/// This many take about as long as one step of the event's budget.
+const STEPS_PER_EVENT_STEP: usize = 128;
 
 /// The size of an empty pattern.
 const OVERHEAD: usize = 8;
@@ -92,8 +95,8 @@ impl Pattern {
     }
 
     #[inline]
-    pub fn is_match(&self, text: &str) -> Result<bool> {
-        if self.may_match(text) { self.decide(text) } else { Ok(false) }
+    pub fn is_match(&self, text: &str, arena: &Arena) -> Result<bool> {
+        if self.may_match(text) { self.decide(text, arena) } else { Ok(false) }
     }
 
     /// Calls `visit` with each match and its groups, from left to right.
@@ -101,12 +104,13 @@ impl Pattern {
     pub fn for_each_match<'t>(
         &self,
         text: &'t str,
+        arena: &Arena,
         mut visit: impl FnMut(Range<usize>, &Matcher<'_, 't>) -> Result<()>,
     ) -> Result<()> {
         if !self.may_match(text) {
             return Ok(());
         }
-        Matcher::with(&self.program, text, self.steps(text), |matcher| {
+        self.search(text, arena, |matcher| {
             let mut starts = self.starts(text);
             while !starts.is_empty() {
                 let found = match matcher.find(starts.clone()) {
@@ -127,21 +131,19 @@ impl Pattern {
         self.prefilter.as_ref().is_none_or(|prefilter| prefilter.passes(text))
     }
 
-    fn decide(&self, text: &str) -> Result<bool> {
+    fn decide(&self, text: &str, arena: &Arena) -> Result<bool> {
         // A pattern that needed its automaton once is likely to again.
         if let Some(Some(automaton)) = self.automaton.get()
             && let Some(answer) = automaton.is_match(text)
         {
             return Ok(answer);
         }
-        Matcher::with(&self.program, text, self.steps(text), |matcher| {
-            match matcher.find(self.starts(text)) {
-                Ok(found) => Ok(found.is_some()),
-                Err(Exhausted) => match self.ask_automaton(text) {
-                    Some(answer) => Ok(answer),
-                    None => Ok(self.find_remembering(matcher, self.starts(text))?.is_some()),
-                },
-            }
+        self.search(text, arena, |matcher| match matcher.find(self.starts(text)) {
+            Ok(found) => Ok(found.is_some()),
+            Err(Exhausted) => match self.ask_automaton(text) {
+                Some(answer) => Ok(answer),
+                None => Ok(self.find_remembering(matcher, self.starts(text))?.is_some()),
+            },
         })
     }
 
@@ -168,8 +170,23 @@ impl Pattern {
         })
     }
 
-    fn steps(&self, text: &str) -> usize {
-        STEPS_PER_BYTE * text.len() + if self.is_regular { STEP_ALLOWANCE } else { STEP_LIMIT }
+    /// Work beyond the usual also counts against the event, or a lambda could multiply the limits.
+    #[inline]
+    fn search<'t, T>(
+        &self,
+        text: &'t str,
+        arena: &Arena,
+        search: impl FnOnce(&mut Matcher<'_, 't>) -> Result<T>,
+    ) -> Result<T> {
+        let usual = STEPS_PER_BYTE * text.len() + STEP_ALLOWANCE;
+        let allowed = usual + if self.is_regular { 0 } else { STEP_LIMIT };
+        Matcher::with(&self.program, text, allowed, |matcher| {
+            let found = search(matcher)?;
+            match matcher.steps_taken(allowed).saturating_sub(usual) / STEPS_PER_EVENT_STEP {
+                0 => Ok(found),
+                steps => arena.spend(steps).map(|()| found),
+            }
+        })
     }
 
     fn starts(&self, text: &str) -> Range<usize> {

@@ -1,16 +1,17 @@
 //! Replacing matches.
 
 use super::pattern::Pattern;
-use crate::value::{MAX_BYTES, Result, TextBuffer, fail};
+use crate::value::{Arena, MAX_BYTES, Result, TextBuffer, fail};
 
 pub(super) fn replace_all(
     text: &str,
     pattern: &Pattern,
     replacement: &str,
+    arena: &Arena,
     out: &mut TextBuffer,
 ) -> Result<()> {
     let (mut copied, mut expanded) = (0, 0);
-    pattern.for_each_match(text, |found, matcher| {
+    pattern.for_each_match(text, arena, |found, matcher| {
         // Groups that are empty take time without filling the buffer.
         expanded += replacement.len();
         if expanded > 4 * MAX_BYTES {

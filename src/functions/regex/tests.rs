@@ -137,17 +137,23 @@ fn regular_patterns_that_make_backtracking_explode_get_an_answer() {
     for tail in ["!", "!\n", "é!"] {
         let text = "a".repeat(20_000) + tail;
         for source in ["(a+)+$", "(a|aa)+$", r"(\w*)*\b\d", "a*a*a*a*[b-z]"] {
-            assert_eq!(pattern(source, ANYWHERE).is_match(&text), Ok(false), "{source}");
+            assert_eq!(
+                pattern(source, ANYWHERE).is_match(&text, &Arena::default()),
+                Ok(false),
+                "{source}"
+            );
         }
         let (arena, pattern) = (Arena::default(), pattern(r"(a+)+\d|a", ANYWHERE));
-        let replaced = arena.write_text(|out| replace::replace_all(&text, &pattern, "", out));
+        let replaced =
+            arena.write_text(|out| replace::replace_all(&text, &pattern, "", &arena, out));
         assert_eq!(replaced, Ok(tail));
     }
 }
 
 #[test]
 fn the_step_limit_is_an_error() {
-    let error = pattern(r"(a+)+\1\d", WHOLE).is_match(&"a".repeat(64)).unwrap_err();
+    let error =
+        pattern(r"(a+)+\1\d", WHOLE).is_match(&"a".repeat(64), &Arena::default()).unwrap_err();
     assert!(error.to_string().contains("limit of 10000000 steps"));
 }
 
@@ -164,4 +170,12 @@ fn large_patterns_are_refused() {
         let error = Pattern::new(Value::Text(&source), WHOLE).err().unwrap();
         assert!(error.to_string().contains("the limit of"), "{error}");
     }
+}
+
+#[test]
+fn searches_that_stay_under_the_limit_still_use_up_the_events_budget() {
+    let (pattern, arena) = (pattern(r"(a+)+\1\d", WHOLE), Arena::default());
+    arena.spend(9_999_000).unwrap();
+    let failure = (0..100).find_map(|_| pattern.is_match("aaaaaaaaaaaa1x", &arena).err());
+    assert!(failure.unwrap().to_string().contains("budget"));
 }
