@@ -39,7 +39,10 @@ impl<'a> Frame<'a> {
         loop {
             match cell.get() {
                 Some(value) => return Ok(value),
-                None => self.fill(slot)?,
+                None => {
+                    std::hint::cold_path();
+                    self.fill(slot)?;
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::Expr;
+use super::{Expr, Operand};
 use crate::event::FieldId;
 
 /// A place in a [`Frame`](super::Frame).
@@ -50,12 +50,13 @@ impl Layout {
         self.push(Origin::Assigned(name.to_owned()))
     }
 
-    /// An expression that computes `value` at most once for each event. Whatever `value` reads
+    /// An operand that computes `value` at most once for each event. Whatever `value` reads
     /// must not change after that.
-    pub fn once(&mut self, value: Expr) -> Expr {
+    pub fn once(&mut self, value: Expr) -> Operand {
         match value {
-            Expr::Node(_) => Expr::Slot(self.push(Origin::Derived(value))),
-            _ => value,
+            Expr::Node(_) => Operand::Slot(self.push(Origin::Derived(value))),
+            Expr::Slot(slot) => Operand::Slot(slot),
+            Expr::Constant(constant) => Operand::Constant(constant),
         }
     }
 

@@ -15,7 +15,7 @@ mod trace;
 
 pub(crate) use compile::{Build, Compiler, Names, Options, Place};
 pub(crate) use declare::builtins;
-pub(crate) use expr::{Expr, Node};
+pub(crate) use expr::{Expr, Node, Operand, Truth};
 pub(crate) use frame::Frame;
 pub(crate) use function::{Arity, CallSite, Effect, Library, Parameter, Planner};
 pub use function::{Example, Function};

@@ -49,8 +49,7 @@ converted! {
     /// Text, or the text of a number or boolean.
     &'a str = |value, arena| match value {
         Value::Text(text) => Ok(Some(text)),
-        Value::Bool(_) | Value::Int(_) | Value::Float(_) => value.to_text(arena).map(Some),
-        _ => require(value, "text", None),
+        _ => other_text(value, arena),
     };
     i64 = |value, _| require(value, "a whole number", value.as_int());
     f64 = |value, _| require(value, "a number", value.as_float());
@@ -67,6 +66,14 @@ converted! {
         Value::Map(map) => Ok(Some(map)),
         _ => require(value, "a map", None),
     };
+}
+
+#[cold]
+fn other_text<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Option<&'a str>> {
+    match value {
+        Value::Bool(_) | Value::Int(_) | Value::Float(_) => value.to_text(arena).map(Some),
+        _ => require(value, "text", None),
+    }
 }
 
 #[inline(always)]

@@ -115,7 +115,10 @@ impl<'a, T: Prepare> Param<'a> for Prepared<'a, T> {
     fn fetch(plan: &'a Self::Plan, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
         match plan {
             PreparedPlan::Constant(constant) => Ok(constant.as_ref().map(Self)),
-            PreparedPlan::Computed(computed) => computed.fetch(frame, function),
+            PreparedPlan::Computed(computed) => {
+                std::hint::cold_path();
+                computed.fetch(frame, function)
+            }
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Writing an event out with what the rules added.
 
+use std::hint::cold_path;
+
 use super::View;
 use super::additions::close_object;
 use super::occupants::concat;
@@ -49,6 +51,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     #[inline(always)]
     pub fn set(&mut self, target: &'a Target, value: Value<'_>) -> Result<()> {
         if self.may_collide(target) {
+            cold_path();
             return self.place(Path { target, key: None }, value, self.style);
         }
         self.append(value, |out| target.key.append_to(out))
@@ -58,6 +61,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     #[inline(always)]
     pub fn set_under(&mut self, target: &'a Target, key: &'a str, value: Value<'_>) -> Result<()> {
         if self.may_collide_under() {
+            cold_path();
             return self.place(Path { target, key: Some(key) }, value, self.style);
         }
         self.append(value, |out| {
@@ -74,6 +78,7 @@ impl<'a, 'o> Rewriter<'a, 'o> {
     pub fn set_verdict(&mut self, root: Conclusion, key: &[&str], value: Value<'_>) -> Result<()> {
         let target = root.target();
         if self.style != Style::Flat {
+            cold_path();
             let key = (!key.is_empty()).then(|| concat(self.arena, key));
             return self.place_verdict(Path { target, key }, value);
         } else if key.is_empty() {

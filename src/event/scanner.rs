@@ -1,5 +1,6 @@
 //! Validating a line of JSON and noting where its members lie.
 
+use std::hint::cold_path;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::keys::{self, KeyId, Keys, Lead, Spot};
@@ -188,6 +189,7 @@ impl Parser<'_> {
         }
         // Usually the field stands where it stood in the last event.
         if self.scan.positions[role.field.index()] != position {
+            cold_path();
             self.scan.ambiguous |= self.scan.member(role.field).is_some();
             self.scan.positions[role.field.index()] = position;
         }

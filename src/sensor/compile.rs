@@ -13,7 +13,7 @@ use super::scope::Scope;
 use super::tracker::{Feeds, Trackers};
 use super::writes::Write;
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Build, Compiler, Expr, Layout, SlotId};
+use crate::eval::{Build, Compiler, Expr, Layout, Operand, SlotId};
 use crate::event::{Style, is_verdict, prefixes};
 use crate::resources::TableDeclaration;
 use crate::syntax::ast::ExprKind;
@@ -115,7 +115,8 @@ impl SensorCompiler<'_> {
 
     fn use_defaults(&mut self, defaults: &Defaults) {
         let constants = defaults.iter().map(|(name, value)| {
-            (name.clone(), self.compiler.compile(value, &mut Scope::new(Format::Stellar)))
+            let value = self.compiler.compile(value, &mut Scope::new(Format::Stellar));
+            (name.clone(), self.compiler.layout.once(value))
         });
         self.scope.set_defaults(constants);
     }
@@ -137,7 +138,7 @@ impl SensorCompiler<'_> {
             match statement.kind {
                 StatementKind::Mark => self.assign_mark(&name.text, slot),
                 StatementKind::Field | StatementKind::Let => {
-                    self.scope.assign(&path, Expr::Slot(slot))
+                    self.scope.assign(&path, Operand::Slot(slot))
                 }
             }
             if statement.kind == StatementKind::Let {
@@ -167,9 +168,8 @@ impl SensorCompiler<'_> {
 
     /// A mark is read by its own name, and under `threatintels.` if it is a hit.
     fn assign_mark(&mut self, name: &str, slot: SlotId) {
-        let value = Expr::Slot(slot);
-        let hit = Expr::choice(vec![(value.clone(), value.clone())], Expr::null());
-        self.scope.assign(name, value);
+        let hit = Expr::choice(vec![(Expr::Slot(slot), Expr::Slot(slot))], Expr::null());
+        self.scope.assign(name, Operand::Slot(slot));
         self.scope.assign(&format!("{MARK_PREFIX}{name}"), self.compiler.layout.once(hit));
     }
 
@@ -267,7 +267,7 @@ impl SensorCompiler<'_> {
             (!covered_by.is_empty()).then(|| self.compiler.layout.assigned(name));
         match after_suppression {
             Some(slot) if in_threat_block => self.assign_mark(name, slot),
-            Some(slot) => self.scope.assign(path, Expr::Slot(slot)),
+            Some(slot) => self.scope.assign(path, Operand::Slot(slot)),
             None => {}
         }
         Mark { write, writes_misses: !in_threat_block, covered_by, after_suppression }
@@ -317,7 +317,7 @@ impl SensorCompiler<'_> {
     /// From here on, `name` is read from a slot that the engine sets.
     fn verdict_slot(&mut self, name: &str) -> SlotId {
         let slot = self.compiler.layout.assigned(name);
-        self.scope.assign(name, Expr::Slot(slot));
+        self.scope.assign(name, Operand::Slot(slot));
         slot
     }
 }

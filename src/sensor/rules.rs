@@ -8,7 +8,7 @@ use super::report::{PartId, Report};
 use super::tracker::Raised;
 use super::verdict::{Match, Verdict};
 use super::writes::Write;
-use crate::eval::{Compiler, Expr, Frame, Names, SlotId};
+use crate::eval::{Compiler, Expr, Frame, Names, SlotId, Truth};
 use crate::syntax::items;
 use crate::value::{Error, Result, Value};
 
@@ -256,13 +256,24 @@ impl<'a> Hearing<'a, '_> {
             return;
         }
         self.frame.set(set.is_alert, Value::Bool(is_alert));
-        for position in set.index.candidates(self.frame) {
-            let rule = &set.rules[position];
-            if self.report.check(rule.part, rule.when.test(self.frame)) == Some(true)
-                && !self.cancels(&rule.covered_by)
-            {
-                self.matched.push(rule);
-            }
+        let frame = self.frame;
+        let mut try_rule = |rule: &'a Rule| match rule.when.truth(frame) {
+            Truth::False => {}
+            other => self.admit(rule, other),
+        };
+        if set.index.is_empty() {
+            set.rules.iter().for_each(try_rule);
+        } else {
+            set.index.candidates(frame).for_each(|position| try_rule(&set.rules[position]));
+        }
+    }
+
+    #[inline(never)]
+    fn admit(&mut self, rule: &'a Rule, truth: Truth) {
+        if self.report.check(rule.part, truth.result()) == Some(true)
+            && !self.cancels(&rule.covered_by)
+        {
+            self.matched.push(rule);
         }
     }
 

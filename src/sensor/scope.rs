@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::model::Format;
 use super::writes::Write;
-use crate::eval::{Expr, Frame, Names, Node, Place, SlotId};
+use crate::eval::{Expr, Frame, Names, Node, Operand, Place, SlotId};
 use crate::event::{is_verdict, prefixes};
 use crate::value::{Result, Value};
 
@@ -15,13 +15,13 @@ use crate::value::{Result, Value};
 pub(crate) struct Scope {
     format: Format,
     /// With a number that tells which of a name and its prefixes was assigned last.
-    variables: HashMap<String, (usize, Expr)>,
+    variables: HashMap<String, (usize, Operand)>,
     assignments: usize,
     /// By field, the last to win at the end.
     written: IndexMap<String, Vec<(usize, Write)>>,
-    defaults: IndexMap<String, Expr>,
+    defaults: IndexMap<String, Operand>,
     /// What [`Self::read_written`] gave, so that all readers of a name share a slot.
-    shared: HashMap<String, Expr>,
+    shared: HashMap<String, Operand>,
     /// For a statement's slot, the shared slot of a field of which it is the last write.
     echoes: HashMap<SlotId, SlotId>,
     /// After triage: the slot for a map of the engine's conclusions, and whether anything reads it.
@@ -43,7 +43,7 @@ impl Scope {
     }
 
     /// From here on, `name` and the paths under it are read from `value`.
-    pub fn assign(&mut self, name: &str, value: Expr) {
+    pub fn assign(&mut self, name: &str, value: Operand) {
         self.assignments += 1;
         self.variables.insert(name.to_owned(), (self.assignments, value));
     }
@@ -64,10 +64,10 @@ impl Scope {
         self.shared.clear();
     }
 
-    pub(super) fn set_defaults(&mut self, defaults: impl IntoIterator<Item = (String, Expr)>) {
+    pub(super) fn set_defaults(&mut self, defaults: impl IntoIterator<Item = (String, Operand)>) {
         self.defaults.clear();
         for (name, value) in defaults {
-            if !value.as_constant().is_some_and(Value::is_null) {
+            if !matches!(&value, Operand::Constant(constant) if constant.get().is_null()) {
                 self.defaults.entry(name).or_insert(value);
             }
         }
@@ -89,7 +89,7 @@ impl Scope {
     /// Reads a field as the stages so far would write it out.
     pub(super) fn read_written(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
         if let Some(known) = self.shared.get(name) {
-            return known.clone();
+            return known.clone().into();
         }
         let candidates = splits(name).chain([("", Some(name))]);
         let mut layers: Vec<_> = candidates
@@ -109,14 +109,14 @@ impl Scope {
             .collect();
         let direct = layers[0].1.is_none().then_some(layers[0].0);
         let merged = place.layout.once(Expr::node(Written { layers, input }));
-        if let (Some(statement), Expr::Slot(echo)) = (direct, &merged) {
+        if let (Some(statement), Operand::Slot(echo)) = (direct, &merged) {
             self.echoes.insert(statement, *echo);
         }
         self.shared.insert(name.to_owned(), merged.clone());
-        merged
+        merged.into()
     }
 
-    fn variable<'n>(&self, name: &'n str) -> Option<(&Expr, Option<&'n str>)> {
+    fn variable<'n>(&self, name: &'n str) -> Option<(&Operand, Option<&'n str>)> {
         let assigned =
             splits(name).filter_map(|(variable, path)| Some((self.variables.get(variable)?, path)));
         assigned.max_by_key(|((order, _), _)| *order).map(|((_, value), path)| (value, path))
@@ -124,7 +124,7 @@ impl Scope {
 
     fn default(&self, name: &str) -> Option<Expr> {
         splits(name).find_map(|(constant, path)| {
-            let value = self.defaults.get(constant)?.clone();
+            let value = self.defaults.get(constant)?.clone().into();
             Some(path.into_iter().fold(value, Expr::path))
         })
     }
@@ -142,7 +142,7 @@ impl Names for Scope {
     }
 
     fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
-        let variable = self.variable(name).map(|(value, path)| (value.clone(), path));
+        let variable = self.variable(name).map(|(value, path)| (value.clone().into(), path));
         let value = match (variable, self.format, &mut self.conclusions) {
             (Some((value, None)), ..) => value,
             (Some((value, Some(path))), Format::Stellar, _) => place.inside(value, path),
@@ -171,11 +171,13 @@ impl Names for Scope {
         let mut variables: Vec<_> = self.variables.iter().collect();
         variables.sort_by_key(|(_, (order, _))| *order);
         Expr::node(WholeEvent {
-            defaults: self.defaults.clone().into_iter().collect(),
+            defaults: (self.defaults.clone().into_iter())
+                .map(|(name, value)| (name, value.into()))
+                .collect(),
             written: written.into_iter().map(|(_, write)| write.clone()).collect(),
             variables: variables
                 .into_iter()
-                .map(|(name, (_, value))| (name.clone(), value.clone()))
+                .map(|(name, (_, value))| (name.clone(), value.clone().into()))
                 .collect(),
         })
     }

@@ -10,13 +10,15 @@ use super::lanes::{between, load};
 /// is left out.
 #[inline]
 pub(crate) fn parse_ip(text: &str) -> Option<IpAddr> {
-    match parse_ipv4(text.as_bytes()) {
-        Some(v4) => Some(IpAddr::V4(v4)),
-        None => {
-            let address = text.split_once('%').map_or(text, |(address, _zone)| address);
-            address.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical())
-        }
-    }
+    parse_ipv4(text.as_bytes()).map(IpAddr::V4).or_else(|| parse_ipv6(text))
+}
+
+#[inline(never)]
+fn parse_ipv6(text: &str) -> Option<IpAddr> {
+    // Host names come here too, and are told from an address at once.
+    text.bytes().take(5).find(|byte| *byte == b':')?;
+    let address = text.split_once('%').map_or(text, |(address, _zone)| address);
+    address.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical())
 }
 
 /// Reads what the standard library reads, but with no branch on the length of a number. Rules do

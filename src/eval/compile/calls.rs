@@ -179,6 +179,7 @@ impl<'c> Compiler<'c> {
             } else {
                 let reach =
                     if value.as_constant().is_some() { Reach::Nothing } else { Reach::Event };
+                let value = self.layout.once(value);
                 self.locals.push(Local { name: String::new(), value, reach });
             }
         }

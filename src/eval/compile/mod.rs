@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 pub(crate) use names::{Names, Place};
 
 use super::trace::Traced;
-use super::{Expr, Frame, Layout, Library};
+use super::{Expr, Frame, Layout, Library, Operand};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::event::{Schema, View};
 use crate::resources::{Needs, Reader, TableDeclaration};
@@ -51,7 +51,7 @@ pub(crate) struct Compiler<'c> {
     pub shares_calls: bool,
     definitions: HashMap<&'c str, &'c Definition>,
     tables: &'c [TableDeclaration],
-    constants: HashMap<&'c str, Expr>,
+    constants: HashMap<&'c str, Operand>,
     /// The parameters in scope, innermost last.
     locals: Vec<Local>,
     /// Locals before this belong to the callers of the definition that is being written out.

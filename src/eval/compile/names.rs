@@ -3,7 +3,7 @@
 use super::{Compiler, Reach};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::eval::layout::{Identity, Origin};
-use crate::eval::{Expr, Layout, SlotId};
+use crate::eval::{Expr, Layout, Operand, SlotId};
 use crate::event::Schema;
 use crate::syntax::items::Definition;
 
@@ -49,7 +49,7 @@ impl Place<'_> {
 pub(super) struct Local {
     /// Empty while the later arguments of its call are compiled, which must not see it.
     pub name: String,
-    pub value: Expr,
+    pub value: Operand,
     pub reach: Reach,
 }
 
@@ -72,7 +72,7 @@ impl<'c> Compiler<'c> {
         let slot = self.layout.share(Identity::Local(position), Origin::Local);
         self.locals.push(Local {
             name: name.to_owned(),
-            value: Expr::Slot(slot),
+            value: Operand::Slot(slot),
             reach: Reach::Local(position),
         });
         slot
@@ -85,7 +85,7 @@ impl<'c> Compiler<'c> {
             visible.find_map(|local| Some((local, beyond(name, &local.name)?)))
         {
             self.reach = self.reach.min(local.reach);
-            (local.value.clone(), path)
+            (local.value.clone().into(), path)
         } else if let Some((definition, path)) =
             self.constant_named(name).filter(|_| !names.assigns(name))
         {
@@ -127,7 +127,7 @@ impl<'c> Compiler<'c> {
     /// The value of a `const`, which is computed when it is first asked for.
     pub(super) fn constant(&mut self, definition: &'c Definition) -> Expr {
         if let Some(value) = self.constants.get(&*definition.name.text) {
-            return value.clone();
+            return value.clone().into();
         }
         let outer = (self.reach, self.build.options, self.build.problems.0.len());
         (self.reach, self.build.options) = (Reach::Nothing, Default::default());
@@ -140,8 +140,9 @@ impl<'c> Compiler<'c> {
             value = self.report(problem.at(&definition.body.span).help(fix));
         }
         (self.reach, self.build.options) = (outer.0, outer.1);
+        let value = self.layout.once(value);
         self.constants.insert(&definition.name.text, value.clone());
-        value
+        value.into()
     }
 
     /// Compiles the body of a definition, whose parameters are the locals from `first_parameter`.

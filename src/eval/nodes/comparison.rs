@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::eval_by_test;
+use super::eval_by_truth;
 use super::predicate::Predicate;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node};
+use crate::eval::{Clue, Expr, Frame, Kinds, Node, Truth};
 use crate::syntax::ast::Comparison;
 use crate::value::{OwnedValue, Result, Value};
 
@@ -44,10 +44,10 @@ impl Expr {
 struct Equal(Expr, Expr);
 
 impl Node for Equal {
-    eval_by_test!();
+    eval_by_truth!();
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        Ok(self.0.eval(frame)? == self.1.eval(frame)?)
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
+        self.0.eval(frame).and_then(|left| Ok(left == self.1.eval(frame)?)).into()
     }
 }
 
@@ -114,10 +114,11 @@ struct Ordered {
 }
 
 impl Node for Ordered {
-    eval_by_test!();
+    eval_by_truth!();
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        self.accepted.between(self.left.eval(frame)?, self.right.eval(frame)?)
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
+        let left = self.left.eval(frame);
+        left.and_then(|left| self.accepted.between(left, self.right.eval(frame)?)).into()
     }
 }
 

@@ -1,8 +1,8 @@
 //! `and`, `or`, `not` and `exists`.
 
-use super::eval_by_test;
+use super::eval_by_truth;
 use super::predicate::Predicate;
-use crate::eval::{Clue, Expr, Frame, Node, Shape};
+use crate::eval::{Clue, Expr, Frame, Node, Shape, Truth};
 use crate::value::{Result, Value};
 
 impl Expr {
@@ -35,15 +35,19 @@ impl Expr {
 struct Chain<Parts, const DECISIVE: bool>(Parts);
 
 impl<Parts: AsRef<[Expr]> + Send + Sync, const DECISIVE: bool> Node for Chain<Parts, DECISIVE> {
-    eval_by_test!();
+    eval_by_truth!();
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        for part in self.0.as_ref() {
-            if part.test(frame)? == DECISIVE {
-                return Ok(DECISIVE);
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
+        let Some((last, others)) = self.0.as_ref().split_last() else {
+            return Ok(!DECISIVE).into();
+        };
+        for part in others {
+            match (part.truth(frame), DECISIVE) {
+                (Truth::False, true) | (Truth::True, false) => {}
+                (decided, _) => return decided,
             }
         }
-        Ok(!DECISIVE)
+        last.truth(frame)
     }
 
     fn shape(&self) -> Shape {
@@ -55,10 +59,10 @@ impl<Parts: AsRef<[Expr]> + Send + Sync, const DECISIVE: bool> Node for Chain<Pa
 struct Not(Expr);
 
 impl Node for Not {
-    eval_by_test!();
+    eval_by_truth!();
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        Ok(!self.0.test(frame)?)
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
+        self.0.test(frame).map(|holds| !holds).into()
     }
 
     fn shape(&self) -> Shape {

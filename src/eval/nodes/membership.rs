@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::eval_by_test;
+use super::eval_by_truth;
 use super::predicate::Predicate;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node};
+use crate::eval::{Clue, Expr, Frame, Kinds, Node, Truth};
 use crate::value::{Needle, OwnedValue, Result, Value, ValueIndex};
 
 impl Expr {
@@ -30,11 +30,10 @@ struct In {
 }
 
 impl Node for In {
-    eval_by_test!();
+    eval_by_truth!();
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        let item = self.item.eval(frame)?;
-        self.collection.eval(frame)?.contains(item)
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
+        self.item.eval(frame).and_then(|item| self.collection.eval(frame)?.contains(item)).into()
     }
 }
 

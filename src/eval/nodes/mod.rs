@@ -9,13 +9,13 @@ mod logic;
 mod membership;
 mod predicate;
 
-/// Implements `Node::eval` through `Node::test`, for a node that gives a boolean.
-macro_rules! eval_by_test {
+/// Implements `Node::eval` through `Node::truth`, for a node that gives a boolean.
+macro_rules! eval_by_truth {
     () => {
         #[inline]
         fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
-            self.test(frame).map(Value::Bool)
+            self.truth(frame).result().map(Value::Bool)
         }
     };
 }
-use eval_by_test;
+use eval_by_truth;

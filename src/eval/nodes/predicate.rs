@@ -1,6 +1,6 @@
 //! Tests of one value against constants, which make up most of any rule.
 
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape, SlotId};
+use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape, SlotId, Truth};
 use crate::value::{Result, Value};
 
 /// A test whose other operands were known at load.
@@ -34,19 +34,21 @@ struct Tested<P> {
 
 impl<P: Predicate> Tested<P> {
     #[inline(never)]
-    fn test_fully<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
-        let subject = self.subject.eval(frame)?;
-        self.predicate.usually(subject).map_or_else(|| self.predicate.holds(subject), Ok)
+    fn test_fully<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
+        let holds = |subject| {
+            self.predicate.usually(subject).map_or_else(|| self.predicate.holds(subject), Ok)
+        };
+        self.subject.eval(frame).and_then(holds).into()
     }
 }
 
 impl<P: Predicate> Node for Tested<P> {
-    super::eval_by_test!();
+    super::eval_by_truth!();
 
-    fn test<'a>(&'a self, frame: &'a Frame<'a>) -> Result<bool> {
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
         let known = self.slot.and_then(|slot| frame.assigned(slot));
         match known.and_then(|subject| self.predicate.usually(subject)) {
-            Some(answer) => Ok(answer),
+            Some(answer) => Ok(answer).into(),
             None => self.test_fully(frame),
         }
     }

@@ -56,6 +56,12 @@ impl RuleIndex {
         }
     }
 
+    /// Whether it watches no field, as with few rules. It may then be left unasked.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.subjects.is_empty()
+    }
+
     /// The positions of the rules that may match or fail, in order.
     #[inline]
     pub fn candidates<'a>(&'a self, frame: &'a Frame<'a>) -> impl Iterator<Item = usize> + use<'a> {
