@@ -139,6 +139,13 @@ fn devices_have_a_name_and_a_type() {
     }
 }
 
+/// uap-core looks for a robot's name in the first 100 characters only.
+#[test]
+fn bounds_in_the_patterns_hold() {
+    let after = |characters| parse(&format!("{} Googlebot/2.1", "x".repeat(characters)));
+    assert_eq!([&after(90)["device.name"], &after(110)["device.name"]], ["Spider", "Other"]);
+}
+
 #[test]
 fn only_the_first_1024_bytes_are_read() {
     let after = |bytes: usize| parse(&format!("{} Firefox/128.0", "é".repeat(bytes / 2)));

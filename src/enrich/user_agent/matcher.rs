@@ -14,7 +14,10 @@ use regex_automata::util::interpolate;
 use super::fold::fold;
 
 struct Pattern {
+    /// With its wide bounds on repetition lifted, which makes it small and quick.
     regex: &'static str,
+    /// The least of those bounds, and the pattern that has them. Only a longer match can break one.
+    bounded: Option<(usize, &'static str)>,
     /// Besides a literal that wakes the pattern, a match holds one from each of these lists.
     also_needs: &'static [&'static [u16]],
     /// The name, and then the parts of the version.
@@ -43,7 +46,9 @@ static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     builder.build(LITERALS.iter().map(|literal| literal.text)).expect("the literals are few")
 });
 
-static COMPILED: [OnceLock<Box<Regex>>; PATTERNS.len()] = [const { OnceLock::new() }; _];
+/// Each pattern's `regex`, and its `bounded` form.
+static COMPILED: [[OnceLock<Box<Regex>>; 2]; PATTERNS.len()] =
+    [const { [OnceLock::new(), OnceLock::new()] }; _];
 
 /// What a pattern made of a text. Either may be empty.
 #[derive(Debug, Default, PartialEq)]
@@ -88,10 +93,14 @@ impl<'t> Scan<'t> {
 
 fn apply(number: usize, text: &str) -> Option<Product> {
     let pattern = &PATTERNS[number];
+    let ([quick, exact], input) = (&COMPILED[number], Input::new(text));
     let mut slots = [None; SLOTS];
-    COMPILED[number]
-        .get_or_init(|| compile(pattern))
-        .search_slots(&Input::new(text), &mut slots)?;
+    quick.get_or_init(|| compile(pattern.regex)).search_slots(&input, &mut slots)?;
+    let length = slots[1]?.get() - slots[0]?.get();
+    if let Some((_, bounded)) = pattern.bounded.filter(|(bound, _)| length > *bound) {
+        slots = [None; SLOTS];
+        exact.get_or_init(|| compile(bounded)).search_slots(&input, &mut slots)?;
+    }
 
     let append_group = |group: usize, out: &mut String| {
         if let Some([Some(start), Some(end)]) = slots.get(2 * group..2 * group + 2) {
@@ -113,8 +122,9 @@ fn apply(number: usize, text: &str) -> Option<Product> {
 }
 
 #[cold]
-fn compile(pattern: &Pattern) -> Box<Regex> {
-    let regex = Regex::builder().configure(Regex::config().dfa(false)).build(pattern.regex);
+fn compile(pattern: &str) -> Box<Regex> {
+    let config = Regex::config().dfa(false).nfa_size_limit(None);
+    let regex = Regex::builder().configure(config).build(pattern);
     Box::new(regex.expect("the build script parsed it"))
 }
 

@@ -23,6 +23,7 @@ const LISTS: [(&str, &str, &[&str]); 3] = [
 
 struct Pattern {
     regex: String,
+    bounded: Option<(usize, String)>,
     clauses: Vec<Clause>,
     parts: Vec<String>,
 }
@@ -52,7 +53,8 @@ pub fn tables(yaml: &str) -> Result<String> {
     let mut wakes = vec![Vec::new(); literals.len()];
     let mut always = Vec::new();
     writeln!(code, "static PATTERNS: [Pattern; {}] = [", patterns.len())?;
-    for (number, Pattern { regex, mut clauses, parts }) in patterns.into_iter().enumerate() {
+    for (number, Pattern { regex, bounded, mut clauses, parts }) in patterns.into_iter().enumerate()
+    {
         clauses.sort_by_key(|clause| clause.iter().map(commonness).sum::<usize>());
         match clauses.first() {
             Some(rarest) => rarest.iter().for_each(|literal| wakes[id(literal)].push(number)),
@@ -63,7 +65,7 @@ pub fn tables(yaml: &str) -> Result<String> {
         let parts = parts.join(", ");
         writeln!(
             code,
-            "Pattern {{ regex: {regex:?}, also_needs: &[{also}], parts: &[{parts}] }},"
+            "Pattern {{ regex: {regex:?}, bounded: {bounded:?}, also_needs: &[{also}], parts: &[{parts}] }},"
         )?;
     }
     writeln!(code, "];\nstatic LITERALS: [Literal; {}] = [", literals.len())?;
@@ -76,7 +78,12 @@ pub fn tables(yaml: &str) -> Result<String> {
 
 fn pattern(entry: &Entry, parts: &[&str]) -> Result<Pattern> {
     let flags = entry.get("regex_flag").map(|flags| format!("(?{flags})")).unwrap_or_default();
-    let regex = flags + &relaxed(&entry["regex"]);
+    let written = flags + &entry["regex"];
+    let tokens: Vec<_> = tokens(&written).map(in_ascii).collect();
+    let regex: String =
+        tokens.iter().map(|token| lifted(token).map_or(*token, |(open, _)| open)).collect();
+    let least_bound = tokens.iter().filter_map(|token| Some(lifted(token)?.1)).min();
+    let bounded = least_bound.map(|bound| (bound, tokens.concat()));
     let clauses = literals::required(&regex_syntax::parse(&regex)?);
     let parts = parts.iter().zip(1..).map(|(name, group)| {
         let (template, trim) = match entry.get(&format!("{name}_replacement")) {
@@ -86,31 +93,41 @@ fn pattern(entry: &Entry, parts: &[&str]) -> Result<Pattern> {
         };
         format!("Part {{ template: {template:?}, trim: {trim} }}")
     });
-    Ok(Pattern { regex, clauses, parts: parts.collect() })
+    Ok(Pattern { regex, bounded, clauses, parts: parts.collect() })
 }
 
-/// The pattern as the `ua-parser` crate reads it. `\d` and `\w` are ASCII. Bounds of 100 and more,
-/// which are there to protect backtracking engines and only bloat an automaton, are lifted.
-fn relaxed(regex: &str) -> String {
-    let (mut relaxed, mut rest) = (String::new(), regex);
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
+/// Each escape, count in braces and other character of a pattern.
+fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let length = match rest.chars().next()? {
             '\\' => 1 + rest[1..].chars().next().map_or(0, char::len_utf8),
             '{' => rest.find('}').map_or(1, |end| end + 1),
-            _ => first.len_utf8(),
+            other => other.len_utf8(),
         };
         let token;
         (token, rest) = rest.split_at(length);
-        let wide = |start| token.starts_with(start) && token.len() >= "{0,100}".len();
-        relaxed += match token {
-            r"\d" => "[0-9]",
-            r"\D" => "[^0-9]",
-            r"\w" => "[0-9A-Za-z_]",
-            r"\W" => "[^0-9A-Za-z_]",
-            _ if wide("{0,") => "*",
-            _ if wide("{1,") => "+",
-            _ => token,
-        };
+        Some(token)
+    })
+}
+
+/// The patterns are written for JavaScript, where these classes are ASCII.
+fn in_ascii(token: &str) -> &str {
+    match token {
+        r"\d" => "[0-9]",
+        r"\D" => "[^0-9]",
+        r"\w" => "[0-9A-Za-z_]",
+        r"\W" => "[^0-9A-Za-z_]",
+        _ => token,
     }
-    relaxed
+}
+
+/// For a count up to 100 or more, which bloats an automaton: the count with no bound, and the bound.
+fn lifted(token: &str) -> Option<(&'static str, usize)> {
+    let (least, most) = token.strip_prefix('{')?.strip_suffix('}')?.split_once(',')?;
+    let open = match least {
+        "0" => "*",
+        "1" => "+",
+        _ => return None,
+    };
+    most.parse().ok().filter(|most| *most >= 100).map(|most| (open, most))
 }
