@@ -42,7 +42,7 @@ fn main() {
     let headings = SIZES.map(|(rules, events)| format!("{:>16}", format!("{rules}/{events}")));
     println!("{:72}{}", "CPU time for rules/events", headings.concat());
     for (row, (arguments, typed)) in JOBS.iter().enumerate() {
-        let cells = columns.each_ref().map(|costs| format!("{:16.1?}", costs[row].cpu));
+        let cells = columns.each_ref().map(|costs| format!("{:>16.1?}", costs[row].cpu));
         println!("{:72}{}", format!("{arguments}  {typed}"), cells.concat());
     }
 }
