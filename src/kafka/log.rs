@@ -81,7 +81,8 @@ impl ClientContext for Log {
         if matches!(code, Some(Code::Authentication | Code::SSL)) {
             *self.0.rebuff.lock().unwrap() = Some(self.redact(reason));
         }
-        if code != Some(Code::AllBrokersDown) {
+        // A consumer that closes may still dial its coordinator, whose name it has just forgotten.
+        if code != Some(Code::AllBrokersDown) && !reason.contains("invalid servername") {
             self.warn(&error.to_string(), reason);
         }
     }

@@ -197,8 +197,9 @@ impl Collector for Metrics {
             .map(|(topic, number, lag)| ([("topic", &**topic), ("partition", number)], *lag));
         page.family("lag", Gauge, "Offsets not yet read, in this worker's partitions", lag)?;
 
-        let caches = self.engine.get().map(|it| it.current().snapshot.databases.cache_stats());
-        let caches = || caches.iter().flatten().map(|(name, stats)| ([("cache", *name)], stats));
+        let Some(engine) = self.engine.get().map(LiveEngine::current) else { return Ok(()) };
+        let caches = engine.snapshot.databases.cache_stats();
+        let caches = || caches.iter().map(|(name, stats)| ([("cache", *name)], stats));
         page.family(
             "cache_hits",
             Counter,

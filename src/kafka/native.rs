@@ -1,6 +1,6 @@
-//! Two things that librdkafka knows and its Rust binding does not pass on.
+//! What librdkafka offers and its Rust binding does not pass on.
 
-#![expect(unsafe_code, reason = "rdkafka has no safe way to either")]
+#![expect(unsafe_code, reason = "rdkafka has no safe way to these")]
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString};
@@ -8,7 +8,8 @@ use std::{ptr, slice};
 
 use rdkafka::ClientContext;
 use rdkafka::bindings::{
-    rd_kafka_header_get_all, rd_kafka_mem_free, rd_kafka_memberid, rd_kafka_message_headers,
+    rd_kafka_flush, rd_kafka_header_get_all, rd_kafka_mem_free, rd_kafka_memberid,
+    rd_kafka_message_headers,
 };
 use rdkafka::client::Client;
 use rdkafka::error::IsError;
@@ -24,6 +25,13 @@ pub(super) fn member_id(client: &Client<impl ClientContext>) -> Option<CString> 
         rd_kafka_mem_free(client.native_ptr(), native.cast());
         (!id.is_empty()).then_some(id)
     }
+}
+
+/// Lets a producer send batches that are not full, for a millisecond. Tells whether all records have
+/// arrived or failed. rdkafka's own flush allows no time for that, and then sleeps for 100 ms.
+pub(super) fn flush_briefly(client: &Client<impl ClientContext>) -> bool {
+    // SAFETY: the client is alive.
+    !unsafe { rd_kafka_flush(client.native_ptr(), 1) }.is_error()
 }
 
 pub(super) type Header<'m> = (Cow<'m, str>, Option<&'m [u8]>);

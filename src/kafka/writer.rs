@@ -1,7 +1,7 @@
 //! A producer that always has a transaction open. The brokers learn of it with its first record.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::TopicPartitionList;
 use rdkafka::consumer::ConsumerGroupMetadata;
@@ -11,9 +11,15 @@ use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
 use super::failure::Result;
 use super::link::{Link, PATIENCE};
 use super::log::Log;
+use super::native;
 use super::topics::INTERNAL_RECORD_BYTES;
 
-const MOMENT: Duration = Duration::from_millis(1);
+/// Longer than a transaction, so that a batch goes only when it is full or flushed. librdkafka spins
+/// for as long as a batch is due while another of its partition is under way.
+const LINGER_MS: &str = "600";
+
+/// The longest pause between two flushes.
+const MAX_PAUSE: Duration = Duration::from_millis(50);
 
 /// How long a writer that is dropped tries to abort. The brokers do it later in any case.
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -31,6 +37,9 @@ impl Writer {
         let wanted = config.get("batch.size").and_then(|size| size.parse().ok());
         let batch = wanted.unwrap_or(usize::MAX).min(room).min(INTERNAL_RECORD_BYTES - 1024);
         config.set("batch.size", batch.to_string()).set("message.max.bytes", "1000000000");
+        if config.get("linger.ms").or(config.get("queue.buffering.max.ms")).is_none() {
+            config.set("linger.ms", LINGER_MS);
+        }
         config.set("transactional.id", id).set("delivery.report.only.error", "true");
         let producer: ThreadedProducer<Log> = link.client(&config)?;
         producer.init_transactions(PATIENCE)?;
@@ -38,26 +47,20 @@ impl Writer {
         Ok(Self(producer))
     }
 
-    /// Waits while the queue is full. Records time out with their transaction, which ends the wait.
+    /// Waits if the queue is full.
     #[inline]
-    pub fn send(&self, mut record: Record<'_>) -> Result<()> {
-        loop {
-            record = match self.0.send(record) {
-                Ok(()) => return Ok(()),
-                Err((KafkaError::MessageProduction(Code::QueueFull), record))
-                    if self.0.in_flight_count() > 0 =>
-                {
-                    record
-                }
-                // The transaction has failed already, and only a commit tells why.
-                Err((error @ KafkaError::MessageProduction(Code::State), _)) => {
-                    self.drain();
-                    return Err(self.0.commit_transaction(PATIENCE).err().unwrap_or(error).into());
-                }
-                Err((error, _)) => return Err(error.into()),
-            };
-            thread::sleep(MOMENT);
+    pub fn send(&self, record: Record<'_>) -> Result<()> {
+        self.0.send(record).or_else(|(error, record)| self.send_again(&error, record))
+    }
+
+    #[cold]
+    fn send_again(&self, error: &KafkaError, record: Record<'_>) -> Result<()> {
+        self.drain();
+        // The transaction has failed already, and only a commit tells why.
+        if error.rdkafka_error_code() == Some(Code::State) {
+            return Err(self.0.commit_transaction(PATIENCE).err().unwrap_or(error.clone()).into());
         }
+        self.0.send(record).map_err(|(error, _)| error.into())
     }
 
     /// Adds a consumer's offsets to the transaction. If its group has since moved on to another
@@ -87,10 +90,11 @@ impl Writer {
         Ok(self.0.begin_transaction()?)
     }
 
-    /// Waits until all that was sent has arrived or failed. rdkafka's flush takes 100 ms at least.
+    /// Waits until all that was sent has arrived, or has timed out with its transaction.
     pub fn drain(&self) {
-        while self.0.in_flight_count() > 0 && self.0.client().fatal_error().is_none() {
-            thread::sleep(MOMENT);
+        let (client, started) = (self.0.client(), Instant::now());
+        while !native::flush_briefly(client) && client.fatal_error().is_none() {
+            thread::sleep(MAX_PAUSE.min(started.elapsed() / 4));
         }
     }
 }

@@ -123,6 +123,8 @@ fn check_output(rig: &Rig, traffic: Traffic, expected: &[(String, u64)], workers
     );
 }
 
+type Fault<'a> = &'a dyn Fn(&mut Vec<Worker>);
+
 fn has_partitions(worker: &Worker) -> bool {
     worker.get("/health").contains(" 200 ") && !worker.samples("lag{").is_empty()
 }
@@ -135,9 +137,14 @@ fn workers_die_pause_and_join_and_the_broker_restarts() {
     let expected = findings_of_run(&rig, traffic);
     assert!(expected.len() > 2 * traffic.events / EVENTS_OF_A_HOST);
 
+    // The broker compacts this one within seconds.
+    let eager = [("segment.ms", "5000"), ("min.cleanable.dirty.ratio", "0.01")];
+    let needed = [("cleanup.policy", "compact"), ("retention.ms", "-1")];
+    rig.create("sidereal-state-16", 16, &[eager, needed].concat());
+
     let start = || rig.start("--threads 2");
     let mut workers = vec![start(), start(), start()];
-    let faults: [&dyn Fn(&mut Vec<Worker>); 6] = [
+    let faults: [Fault; 6] = [
         &|workers| workers[0] = start(),
         &|workers| {
             // It wakes in its old transaction, after the others have taken over.

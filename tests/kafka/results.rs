@@ -28,7 +28,7 @@ fn results_are_those_of_run_with_their_keys_headers_and_order() {
             sender.send(record.key(&event[6..]).headers(headers).payload(event));
         }
     }
-    let worker = rig.start("--alerts-to @alerts --threads 4 -X compression.type=zstd");
+    let worker = rig.start("--alerts-to @alerts --threads 4 -X compression.type=zstd -X queue.buffering.max.messages=999");
     rig.reader("out").take(events.len());
     let summary = worker.stop();
     assert_eq!((&summary["events"], &summary["alerts"]), (&json!(20_000), &json!(2000)));

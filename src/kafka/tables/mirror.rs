@@ -15,7 +15,7 @@ use crate::kafka::failure::{Failure, Result};
 use crate::kafka::link::Link;
 use crate::kafka::replay::Replay;
 use crate::pipeline::Notice;
-use crate::tables::Store;
+use crate::tables::{Store, TableError, TableInfo};
 
 /// How often it looks for news, and how long it waits after it could not take them in, in ticks.
 const LOOK_EVERY: u32 = 5;
@@ -68,32 +68,48 @@ impl<'a> Mirror<'a> {
         Ok(())
     }
 
+    /// A feed that cannot be had does not hold up the others.
     fn apply(&self, catalogue: &Catalogue) -> Result<()> {
-        let mut held = self.store.list()?;
-        for (Subject { table, part }, status) in &catalogue.0 {
-            let info = held.iter().find(|info| info.name == *table);
-            match part {
-                Part::Feed(feed) => {
-                    let loaded =
-                        info.and_then(|info| info.feeds.iter().find(|it| it.name == *feed));
-                    match (status, loaded.map(|it| it.loaded.as_millisecond())) {
-                        (Status::Loaded(marker), loaded) if loaded != Some(marker.loaded) => {
-                            self.load(table, feed, marker)?;
-                        }
-                        (Status::Removed, Some(_)) => self.store.remove(table, Some(feed))?,
-                        _ => continue,
-                    }
-                    held = self.store.list()?;
-                }
-                Part::IgnoredKey(key) => {
-                    let wanted = *status == Status::Ignored;
-                    if info.is_some_and(|info| info.ignored.contains(key) != wanted) {
-                        self.store.set_ignored(table, key, wanted)?;
-                    }
-                }
+        let (mut held, mut outcome) = (self.store.list()?, Ok(()));
+        for (subject, status) in &catalogue.0 {
+            let table = held.iter().find(|info| info.name == subject.table);
+            match self.settle(subject, status, table) {
+                Ok(true) => held = self.store.list()?,
+                Ok(false) => {}
+                Err(failure @ Failure::Lasting(_)) => outcome = Err(failure),
+                Err(failure) => return Err(failure),
             }
         }
-        Ok(())
+        outcome
+    }
+
+    /// Tells whether the store had to change.
+    fn settle(&self, subject: &Subject, status: &Status, held: Option<&TableInfo>) -> Result<bool> {
+        let table = &subject.table;
+        let changed = match &subject.part {
+            Part::Feed(feed) => {
+                let loaded = held.and_then(|info| info.feeds.iter().find(|it| it.name == *feed));
+                match (status, loaded.map(|it| it.loaded.as_millisecond())) {
+                    (Status::Loaded(marker), loaded) if loaded != Some(marker.loaded) => {
+                        return self.load(table, feed, marker).map(|()| true);
+                    }
+                    (Status::Removed, Some(_)) => self.store.remove(table, Some(feed)),
+                    _ => return Ok(false),
+                }
+            }
+            Part::IgnoredKey(key) => {
+                let wanted = *status == Status::Ignored;
+                if held.is_none_or(|info| info.ignored.contains(key) == wanted) {
+                    return Ok(false);
+                }
+                self.store.set_ignored(table, key, wanted).map(drop)
+            }
+        };
+        match changed {
+            // Another worker with the same store has removed it first.
+            Ok(()) | Err(TableError::Refused(_)) => Ok(true),
+            Err(error) => Err(error.into()),
+        }
     }
 
     fn load(&self, table: &str, feed: &str, marker: &Marker) -> Result<()> {

@@ -54,7 +54,7 @@ pub(super) fn unspool(frame: impl Read, load: &mut Load<'_>) -> Result<(), Box<d
         let Some((Value::Text(key), Value::Map(fields))) = row else {
             return Err("a row is damaged".into());
         };
-        load.push(key, &fields)?;
+        load.push(key, fields)?;
         line.clear();
         arena.reset();
     }
