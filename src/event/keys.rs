@@ -9,8 +9,9 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::block::Block;
+use super::padded::PADDING;
 use super::schema::Role;
-use super::simd::{BLOCK, Block, PADDING, agreement, block, first_colon};
 
 /// Bounds the memory, and the harm that colliding keys can do.
 const MAX_KEYS: usize = 4096;
@@ -71,7 +72,7 @@ struct Key {
 impl Key {
     fn new(spot: Spot, text: &[u8], lead: Lead) -> Self {
         Self {
-            head: block(&[text, &PADDING].concat(), 0),
+            head: Block::at(&[text, &PADDING].concat(), 0),
             unused: u32::MAX.checked_shl(text.len() as u32).unwrap_or(0),
             lead,
             first_inside: UNKNOWN,
@@ -83,8 +84,8 @@ impl Key {
 
     #[inline(always)]
     fn stands_at(&self, bytes: &[u8], at: usize) -> bool {
-        agreement(&block(bytes, at), &self.head) | self.unused == u32::MAX
-            && (self.lead.length <= BLOCK || self.ends_at(bytes, at))
+        Block::at(bytes, at).agreement(&self.head) | self.unused == u32::MAX
+            && (self.lead.length <= Block::BYTES || self.ends_at(bytes, at))
     }
 
     #[cold]
@@ -196,7 +197,7 @@ impl Keys {
 #[inline(always)]
 fn digest(spot: Spot, bytes: &[u8], at: usize) -> usize {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    let length = first_colon(bytes, at);
+    let length = Block::at(bytes, at).find(b':');
     let start = u128::from_le_bytes(bytes[at..].as_chunks().0[0]);
     let start = start << (128 - 8 * length.clamp(1, 16));
     let place = (spot.parent.field.index() << 8 | length) as u64;

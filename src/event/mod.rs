@@ -4,16 +4,17 @@
 //! that rules read. A [`Rewriter`] copies the line's bytes and adds what the rules wrote.
 
 mod additions;
+mod block;
 mod fates;
 mod keys;
 mod occupants;
 mod owned;
+mod padded;
 mod patch;
 mod rewrite;
 mod scan;
 mod scanner;
 mod schema;
-mod simd;
 mod small_map;
 mod snippet;
 #[cfg(test)]

@@ -4,14 +4,11 @@ use std::hint::cold_path;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::keys::{self, KeyId, Keys, Lead, Spot};
+use super::padded::{Buffers, Padded, WINDOW};
 use super::scan::{Form, Member, Scan, TOP, decode_key};
 use super::schema::{FieldId, Role, Schema};
-use super::simd::{BLOCK, PADDING, digits_end, string_stop, string_stops};
 use super::{MAX_EVENT_BYTES, View};
 use crate::value::MAX_DEPTH;
-
-/// One huge event must not keep its memory for good.
-const KEPT_BYTES: usize = 1 << 20;
 
 /// Why a line is not an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,7 +35,7 @@ pub enum NotAnEvent {
 pub(crate) struct Scanner {
     keys: Keys,
     scan: Scan,
-    padded: Vec<u8>,
+    buffers: Buffers,
 }
 
 impl Scanner {
@@ -49,25 +46,22 @@ impl Scanner {
             return Err(NotAnEvent::TooLarge);
         }
         self.keys.make_room();
-        if self.padded.capacity() > KEPT_BYTES {
-            (self.padded, self.scan.members) = Default::default();
+        if self.buffers.is_oversized() {
+            (self.buffers, self.scan.members) = Default::default();
         }
-        self.padded.clear();
-        self.padded.reserve(line.len() + PADDING.len());
-        self.padded.extend_from_slice(line.as_bytes());
-        self.padded.extend_from_slice(&PADDING);
+        let text = self.buffers.fill(line);
         let scan = &mut self.scan;
         scan.members.clear();
         scan.lone_surrogates.clear();
         scan.positions.resize(schema.len(), TOP);
         (scan.flags, scan.ambiguous) = (0, false);
 
-        let bytes = &self.padded[..];
+        let bytes = text.bytes;
         let start = skip_space(bytes, 0);
         if bytes[start] != b'{' {
             return Err(NotAnEvent::NotAnObject);
         }
-        let mut parser = Parser { line, bytes, schema, keys: &mut self.keys, scan, depth: 0 };
+        let mut parser = Parser { line, text, schema, keys: &mut self.keys, scan, depth: 0 };
         let root = Owner { key: keys::ROOT, role: Role::ROOT, member: TOP };
         let stop = match parser.object(start, root) {
             Ok(end) if skip_space(bytes, end) == line.len() => {
@@ -120,8 +114,7 @@ struct Owner {
 /// Each method takes the position at which something starts, and gives the one after its end.
 struct Parser<'p> {
     line: &'p str,
-    /// The line and the padding.
-    bytes: &'p [u8],
+    text: Padded<'p>,
     schema: &'p Schema,
     keys: &'p mut Keys,
     scan: &'p mut Scan,
@@ -130,7 +123,7 @@ struct Parser<'p> {
 
 impl Parser<'_> {
     fn object(&mut self, mut at: usize, owner: Owner) -> Result<usize, Stop> {
-        let bytes = self.bytes;
+        let bytes = self.text.bytes;
         self.descend(at)?;
         let mut expected = self.keys.first_inside(owner.key);
         let mut spot = Spot { parent: owner.role, after: owner.key, is_first: true };
@@ -164,8 +157,8 @@ impl Parser<'_> {
             };
             let form;
             (at, form) = match bytes[value] {
-                b'"' => self.string(bytes, value)?,
-                b'0'..=b'9' => number(bytes, value)?,
+                b'"' => self.string(value)?,
+                b'0'..=b'9' => number(self.text, value)?,
                 _ => {
                     value = skip_space(bytes, value);
                     self.scan.members.push(member(value, value, Form::Other));
@@ -198,7 +191,7 @@ impl Parser<'_> {
     /// Reads to the start of the next value, or else gives the position of the closing brace.
     #[inline(never)]
     fn read_lead(&mut self, spot: Spot, start: usize) -> Result<ControlFlow<usize, Lead>, Stop> {
-        let (line, schema, bytes) = (self.line, self.schema, self.bytes);
+        let (line, schema, bytes) = (self.line, self.schema, self.text.bytes);
         let next = skip_space(bytes, start + usize::from(spot.is_first));
         let quote = match bytes[next] {
             b'}' => return Ok(Break(next)),
@@ -210,7 +203,7 @@ impl Parser<'_> {
             return Err(Stop(quote));
         }
         let surrogates = self.scan.lone_surrogates.len();
-        let colon = skip_space(bytes, self.string(bytes, quote)?.0);
+        let colon = skip_space(bytes, self.string(quote)?.0);
         if bytes[colon] != b':' {
             return Err(Stop(colon));
         }
@@ -224,34 +217,30 @@ impl Parser<'_> {
     }
 
     fn value(&mut self, at: usize, owner: Owner) -> Result<usize, Stop> {
-        let bytes = self.bytes;
+        let bytes = self.text.bytes;
         let word = |word: &[u8]| {
             if bytes[at..].starts_with(word) { Ok(at + word.len()) } else { Err(Stop(at)) }
         };
         match bytes[at] {
-            b'"' => Ok(self.string(bytes, at)?.0),
+            b'"' => Ok(self.string(at)?.0),
             b'{' => self.object(at, owner),
             b'[' => self.array(at, owner.member),
             b't' => word(b"true"),
             b'f' => word(b"false"),
             b'n' => word(b"null"),
-            first => Ok(number(bytes, at + usize::from(first == b'-'))?.0),
+            first => Ok(number(self.text, at + usize::from(first == b'-'))?.0),
         }
     }
 
     fn array(&mut self, mut at: usize, member: u32) -> Result<usize, Stop> {
-        let bytes = self.bytes;
+        let bytes = self.text.bytes;
         self.descend(at)?;
         at = skip_space(bytes, at + 1);
         if bytes[at] != b']' {
             // No path leads into an array.
             let owner = Owner { key: keys::IN_ARRAY, role: Role::IGNORED, member };
             loop {
-                at = if bytes[at] == b'"' {
-                    self.string(bytes, at)?.0
-                } else {
-                    self.value(at, owner)?
-                };
+                at = if bytes[at] == b'"' { self.string(at)?.0 } else { self.value(at, owner)? };
                 at = skip_space(bytes, at);
                 match bytes[at] {
                     b',' => at = skip_space(bytes, at + 1),
@@ -271,22 +260,22 @@ impl Parser<'_> {
     }
 
     #[inline(always)]
-    fn string(&mut self, bytes: &[u8], quote: usize) -> Result<(usize, Form), Stop> {
-        let stop = string_stop(bytes, quote + 1);
-        match bytes[stop] {
+    fn string(&mut self, quote: usize) -> Result<(usize, Form), Stop> {
+        let stop = self.text.next_stop(quote + 1);
+        match self.text.bytes[stop] {
             b'"' => Ok((stop + 1, Form::PlainText)),
             _ => Ok((self.escaped_string(stop)?, Form::Other)),
         }
     }
 
     #[inline(never)]
-    fn escaped_string(&mut self, mut block: usize) -> Result<usize, Stop> {
-        let bytes = self.bytes;
-        let mut checked = block;
+    fn escaped_string(&mut self, mut window: usize) -> Result<usize, Stop> {
+        let bytes = self.text.bytes;
+        let mut checked = window;
         loop {
-            let mut stops = u64::from(string_stops(bytes, block));
+            let mut stops = self.text.stops(window);
             while stops != 0 {
-                let at = block + stops.trailing_zeros() as usize;
+                let at = window + stops.trailing_zeros() as usize;
                 checked = match bytes[at] {
                     b'\\' if IS_ESCAPE[usize::from(bytes[at + 1])] => at + 2,
                     b'"' => return Ok(at + 1),
@@ -294,9 +283,9 @@ impl Parser<'_> {
                     b'\\' => return Err(Stop(at + 1)),
                     _ => return Err(Stop(at)),
                 };
-                stops &= u64::MAX << (checked - block);
+                stops &= u64::MAX.unbounded_shl((checked - window) as u32);
             }
-            block = checked.max(block + BLOCK);
+            window = checked.max(window + WINDOW);
         }
     }
 
@@ -328,8 +317,9 @@ static IS_ESCAPE: [bool; 256] = {
 
 /// `at` is past any minus sign.
 #[inline(always)]
-fn number(bytes: &[u8], at: usize) -> Result<(usize, Form), Stop> {
-    let digits = |at: usize| Some(digits_end(bytes, at)).filter(|end| *end > at).ok_or(Stop(at));
+fn number(text: Padded<'_>, at: usize) -> Result<(usize, Form), Stop> {
+    let bytes = text.bytes;
+    let digits = |at: usize| Some(text.digits_end(at)).filter(|end| *end > at).ok_or(Stop(at));
     let mut end = if bytes[at] == b'0' { at + 1 } else { digits(at)? };
     if matches!(bytes[end], b',' | b'}') && end - at <= 8 {
         return Ok((end, Form::Count));
