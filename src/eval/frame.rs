@@ -27,7 +27,8 @@ impl<'a> Frame<'a> {
         resources: &'a Reader,
         arena: &'a Arena,
     ) -> Self {
-        let slots = &*arena.bump().alloc_slice_fill_with(layout.len(), |_| Cell::new(None));
+        let slots =
+            Cell::from_mut(arena.bump().alloc_slice_copy(layout.blank())).as_slice_of_cells();
         // These cost less in one tight loop than one by one when they are first read.
         event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
         Self { arena, event, resources, trace: None, layout, slots }

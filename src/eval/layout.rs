@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{Expr, Operand};
 use crate::event::FieldId;
+use crate::value::Value;
 
 /// A place in a [`Frame`](super::Frame).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,7 +22,7 @@ pub(super) enum Origin {
     Assigned(String),
     /// A parameter of a lambda or a `def`, set anew for each call.
     Local,
-    /// Decoded from the event when first read.
+    /// Decoded from the event: at once if that is cheap, or else when first read.
     Field(FieldId),
     /// Computed when first read.
     Derived(Expr),
@@ -42,6 +43,8 @@ pub(crate) struct Layout {
     origins: Vec<Origin>,
     shared: HashMap<Identity, SlotId>,
     by_field: Vec<Option<SlotId>>,
+    /// The slots for an event that has no fields.
+    blank: Vec<Option<Value<'static>>>,
 }
 
 impl Layout {
@@ -92,11 +95,12 @@ impl Layout {
     }
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.origins.len()
+    pub(super) fn blank(&self) -> &[Option<Value<'static>>] {
+        &self.blank
     }
 
     fn push(&mut self, origin: Origin) -> SlotId {
+        self.blank.push(matches!(origin, Origin::Field(_)).then_some(Value::Null));
         self.origins.push(origin);
         SlotId(self.origins.len() as u32 - 1)
     }

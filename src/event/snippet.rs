@@ -18,6 +18,7 @@ impl Snippet {
     #[inline(always)]
     pub fn append_to(&self, out: &mut Vec<u8>) {
         if self.whole.len() > HEAD_BYTES {
+            std::hint::cold_path();
             return out.extend_from_slice(&self.whole);
         }
         let end = out.len() + self.whole.len();

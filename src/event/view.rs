@@ -47,17 +47,14 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Decodes each field that has a place to go, if it is text with no escapes or a count.
+    /// Fills the place of each field that the event has: with its value if that is text with no
+    /// escapes or a count, and with nothing otherwise.
     #[inline(never)]
     pub fn decode_plain(&self, place: impl Fn(FieldId) -> Option<&'a Cell<Option<Value<'a>>>>) {
-        if self.scan.ambiguous {
-            return;
-        }
+        let is_ambiguous = self.scan.ambiguous;
         for member in &self.scan.members {
-            if let Some(place) = place(member.field)
-                && let Some(value) = self.plain(member)
-            {
-                place.set(Some(value));
+            if let Some(place) = place(member.field) {
+                place.set(if is_ambiguous { None } else { self.plain(member) });
             }
         }
     }

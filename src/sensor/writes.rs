@@ -29,7 +29,11 @@ impl Write {
     #[inline(always)]
     pub fn run<'a>(&'a self, frame: &Frame<'a>, out: &mut Rewriter<'a, '_>) -> Result<()> {
         match frame.assigned(self.slot) {
-            Some(value) if is_plain(value) => out.set(&self.target, value),
+            // Each arm gets code for its own kind of value.
+            Some(Value::Text(text)) if !text.is_empty() => out.set(&self.target, text.into()),
+            Some(Value::Bool(flag)) => out.set(&self.target, flag.into()),
+            Some(Value::Int(number)) => out.set(&self.target, number.into()),
+            Some(Value::Null) if !self.removes_input => Ok(()),
             _ => self.apply(self.value(frame), out),
         }
     }

@@ -111,7 +111,8 @@ fn write_float(out: &mut Vec<u8>, number: f64, non_finite: NonFinite) {
 #[inline(always)]
 fn write_bool(out: &mut Vec<u8>, flag: bool) {
     let end = out.len() + 5 - usize::from(flag);
-    out.extend_from_slice(&[*b"false   ", *b"true    "][usize::from(flag)]);
+    let [yes, no] = [*b"true    ", *b"false   "].map(u64::from_le_bytes);
+    out.extend_from_slice(&std::hint::select_unpredictable(flag, yes, no).to_le_bytes());
     out.truncate(end);
 }
 
@@ -133,7 +134,7 @@ pub(crate) fn write_escaped(out: &mut Vec<u8>, text: &str) {
     }
 }
 
-#[inline(never)]
+#[cold]
 fn write_with_escapes(out: &mut Vec<u8>, text: &str) {
     let start = out.len();
     serde_json::to_writer(&mut *out, text).expect("text always serialises");

@@ -75,15 +75,17 @@ impl Among {
 impl Predicate for Among {
     #[inline(always)]
     fn usually(&self, subject: Value<'_>) -> Option<bool> {
-        matches!(subject, Value::Text(text) if self.lengths & length_bit(text) == 0)
-            .then_some(false)
+        match subject {
+            Value::Text(text) if self.lengths & length_bit(text) == 0 => Some(false),
+            Value::Null if self.texts.is_some() => Some(false),
+            _ => None,
+        }
     }
 
     #[inline]
     fn holds(&self, subject: Value<'_>) -> Result<bool> {
         Ok(match (subject, &self.texts) {
             (Value::Text(text), Some(texts)) => texts.contains(text),
-            (Value::Null, Some(_)) => false,
             _ => self.index.contains(self.items(), subject),
         })
     }
