@@ -57,7 +57,6 @@ pub(super) fn serve(session: &Session<'_>) -> Result<()> {
         let mut counters = Counters::default();
         for handle in lanes.iter_mut().filter_map(|lane| lane.handle.as_mut()) {
             counters.add(handle.take_counters());
-            handle.rest();
         }
         if member.claim()? {
             member.commit()?;

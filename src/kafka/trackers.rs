@@ -103,7 +103,6 @@ impl Stage<'_> {
             for packet in &packets {
                 rejected += self.observe(packet, member.writer())?;
             }
-            self.handle.rest();
             self.save(member.writer())?;
             member.commit()?;
             self.session.metrics.count(self.handle.take_counters(), rejected);

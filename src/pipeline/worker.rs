@@ -106,22 +106,25 @@ impl Worker {
         let (_, handle) =
             self.handle.get_or_insert_with(|| (Arc::clone(&turn.engine), turn.engine.handle()));
 
-        for Record { origin, event } in batch.records() {
+        for Record { origin, event, text } in batch.records() {
             let start = lines.events.len();
-            let (message, raw) =
-                match event.map(|line| (handle.process(line, &mut lines.events), line)) {
-                    Ok((Ok(outcome), _)) => {
-                        if outcome.is_alert || !shared.alerts_only {
-                            lines.events.push(b'\n');
-                        } else {
-                            lines.events.truncate(start);
-                        }
-                        self.errands.note(handle.observations(), lines.events.len());
-                        continue;
+            let process = |line| match text {
+                Some(text) => (handle.process_text(handle.route(), text, &mut lines.events), line),
+                None => (handle.process(line, &mut lines.events), line),
+            };
+            let (message, raw) = match event.map(process) {
+                Ok((Ok(outcome), _)) => {
+                    if outcome.is_alert || !shared.alerts_only {
+                        lines.events.push(b'\n');
+                    } else {
+                        lines.events.truncate(start);
                     }
-                    Ok((Err(problem), line)) => (problem.to_string(), line),
-                    Err(rejection) => (rejection.message.to_owned(), rejection.raw),
-                };
+                    self.errands.note(handle.observations(), lines.events.len());
+                    continue;
+                }
+                Ok((Err(problem), line)) => (problem.to_string(), line),
+                Err(rejection) => (rejection.message.to_owned(), rejection.raw),
+            };
             let out =
                 if shared.has_rejects_output { &mut lines.rejects } else { &mut lines.events };
             write_rejection(out, &message, origin, raw);
@@ -130,7 +133,6 @@ impl Worker {
         if let Some(ticket) = turn.shards {
             self.errands.run(&shared.shards, ticket, handle, shared.alerts_only, &mut lines.events);
         }
-        handle.rest();
     }
 
     pub fn take_summary(&mut self) -> Summary {

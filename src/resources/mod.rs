@@ -80,7 +80,7 @@ impl Snapshot {
     }
 
     pub fn reader(&self) -> Reader {
-        Reader { tables: self.tables.clone(), databases: self.databases.reader() }
+        Reader { tables: self.tables.clone(), databases: self.databases.reader(), events: 0 }
     }
 }
 
@@ -89,10 +89,20 @@ impl Snapshot {
 pub(crate) struct Reader {
     pub tables: Tables,
     pub databases: DatabaseReader,
+    events: u8,
 }
 
 impl Reader {
-    /// Lets go of the caches. Call it after each batch, before the thread may go idle.
+    /// Call it before each event. It rests now and then.
+    #[inline]
+    pub fn next_event(&mut self) {
+        self.events = self.events.wrapping_add(1);
+        if self.events == 0 {
+            self.rest();
+        }
+    }
+
+    /// Lets go of the caches, so that a full one can be replaced, and hands in their counts.
     pub fn rest(&mut self) {
         self.databases.rest();
     }

@@ -31,7 +31,6 @@ impl Engine {
         let spare = idle().pop();
         let mut handle = spare.unwrap_or_else(|| Box::new(self.handle()));
         let outcome = handle.enrich_by(route, event);
-        handle.rest();
         idle().push(handle);
         outcome.map(drop)
     }
@@ -46,7 +45,7 @@ impl Handle {
     fn enrich_by(&mut self, route: Route, event: &mut Event) -> Result<Outcome> {
         let mut out = std::mem::take(&mut self.buffer);
         out.clear();
-        let outcome = self.process_by(route, event.json().as_bytes(), &mut out)?;
+        let outcome = self.process_text(route, event.json(), &mut out)?;
         event.replace(&out);
         self.buffer = out;
         Ok(outcome)

@@ -90,6 +90,7 @@ impl Evaluator<'_> {
     pub fn eval<T>(&mut self, event: &str, read: impl FnOnce(Value<'_>) -> T) -> Result<T> {
         let Expression { value, layout, schema, .. } = self.expression;
         self.arena.reset();
+        self.resources.next_event();
         self.scanner.scan(event, schema)?;
         if let Some(repaired) = self.scanner.repaired(event) {
             return self.eval(&repaired, read);

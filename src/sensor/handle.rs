@@ -82,7 +82,7 @@ impl Handle {
     /// appended.
     #[inline]
     pub fn process(&mut self, line: &[u8], out: &mut Vec<u8>) -> Result<Outcome, NotAnEvent> {
-        self.process_by(self.compiled.route, line, out)
+        self.process_by(self.route(), line, out)
     }
 
     pub(crate) fn process_by(
@@ -91,9 +91,42 @@ impl Handle {
         line: &[u8],
         out: &mut Vec<u8>,
     ) -> Result<Outcome, NotAnEvent> {
+        match simdutf8::basic::from_utf8(line) {
+            Ok(line) => self.process_text(route, line, out),
+            Err(_) if line.len() > MAX_EVENT_BYTES => Err(NotAnEvent::TooLarge),
+            Err(_) => {
+                let repair = Error::new("invalid UTF-8 was replaced");
+                self.run(route, &String::from_utf8_lossy(line), Some(repair), out)
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn process_text(
+        &mut self,
+        route: Route,
+        line: &str,
+        out: &mut Vec<u8>,
+    ) -> Result<Outcome, NotAnEvent> {
+        self.run(route, line, None, out)
+    }
+
+    pub(crate) fn route(&self) -> Route {
+        self.compiled.route
+    }
+
+    fn run(
+        &mut self,
+        route: Route,
+        line: &str,
+        repair: Option<Error>,
+        out: &mut Vec<u8>,
+    ) -> Result<Outcome, NotAnEvent> {
         self.report.clear();
+        self.report.failures.extend(repair.map(|repair| (PartId::EVENT, repair)));
         self.observations.clear();
         self.arena.reset();
+        self.resources.next_event();
         let mut line = self.scan(line)?;
         self.sensor = match route {
             Route::To(sensor) => Some(sensor),
@@ -126,16 +159,10 @@ impl Handle {
         Ok(outcome)
     }
 
-    /// Scans the line, or a copy in which text that is not Unicode has been replaced.
+    /// Scans the line, or a copy in which escapes that spell no character have been replaced.
     #[inline]
-    pub(super) fn scan<'l>(&mut self, line: &'l [u8]) -> Result<Cow<'l, str>, NotAnEvent> {
-        if line.len() > MAX_EVENT_BYTES {
-            return Err(NotAnEvent::TooLarge);
-        }
-        let mut text = simdutf8::basic::from_utf8(line).map(Cow::Borrowed).unwrap_or_else(|_| {
-            self.report.failures.push((PartId::EVENT, Error::new("invalid UTF-8 was replaced")));
-            String::from_utf8_lossy(line)
-        });
+    pub(super) fn scan<'l>(&mut self, line: &'l str) -> Result<Cow<'l, str>, NotAnEvent> {
+        let mut text = Cow::Borrowed(line);
         self.scanner.scan(&text, &self.compiled.schema)?;
         if let Some(repaired) = self.scanner.repaired(&text) {
             self.report.failures.push((PartId::EVENT, Error::new("a lone surrogate was replaced")));
@@ -208,6 +235,7 @@ impl Handle {
     /// Gives the counts since they were last taken. It takes time for each rule, so do not call it
     /// for each event.
     pub fn take_counters(&mut self) -> Counters {
+        self.resources.rest();
         let mut counters = std::mem::take(&mut self.counters);
         for (part, count) in self.compiled.parts.0.iter().zip(&mut self.counts) {
             if count.hits + count.errors > 0 {
@@ -221,12 +249,6 @@ impl Handle {
             }
         }
         counters
-    }
-
-    /// Lets go of the caches, which are only emptied once full and let go. Call it after each batch
-    /// of events, before the thread may go idle.
-    pub fn rest(&mut self) {
-        self.resources.rest();
     }
 }
 

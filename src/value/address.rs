@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use wide::u8x16;
 
-use super::lanes::{between, load};
+use super::lanes::{LANES, between, load};
 
 /// Reads an address. An IPv4-mapped address is its IPv4 address, and the zone of `fe80::1%eth0`
 /// is left out.
@@ -32,23 +32,22 @@ fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     if (dots | digits).to_bitmask() + 1 != 1 << text.len() {
         return None;
     }
-    // Shifted by four, so that four bytes can be read up to the end of any number.
-    let mut values = [0; 4 + 16 + 16];
-    values[4..20].copy_from_slice(&(bytes & u8x16::splat(0x0f)).to_array());
+    let mut values = [0; 2 * LANES + 4];
+    values[..LANES].copy_from_slice(&(bytes & u8x16::splat(0x0f)).to_array());
 
     let mut ends = dots.to_bitmask() | 1 << text.len();
     let (mut address, mut start, mut is_valid) = (0, 0, true);
     for _ in 0..4 {
         let end = (ends | 1 << 31).trailing_zeros();
         let length = end.wrapping_sub(start) % 32;
-        let last = u32::from_le_bytes(values[end as usize..].as_chunks().0[0]);
-        let kept = u64::from(last) & 0xffff_ffff_0000_0000_u64.wrapping_shr(8 * length);
+        // The last digit moves to the highest byte, and whatever follows it drops out.
+        let word = u32::from_le_bytes(values[start as usize..].as_chunks().0[0]);
+        let kept = word.wrapping_shl(32_u32.wrapping_sub(8 * length));
         let octet = (kept >> 8 & 0xff) * 100 + (kept >> 16 & 0xff) * 10 + (kept >> 24);
         // A leading zero makes a number too small for its length.
         let least = [1, 0, 10, 100][length as usize % 4];
         is_valid &= (1..=3).contains(&length) & (least..256).contains(&octet);
-        (address, start, ends) =
-            (address << 8 | octet as u32, end + 1, ends & ends.wrapping_sub(1));
+        (address, start, ends) = (address << 8 | octet, end + 1, ends & ends.wrapping_sub(1));
     }
     (is_valid && start as usize == text.len() + 1).then(|| Ipv4Addr::from_bits(address))
 }

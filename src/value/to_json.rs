@@ -4,7 +4,8 @@ use std::fmt;
 
 use wide::u8x16;
 
-use super::{Result, Value, fail, lanes};
+use super::lanes::{self, LANES};
+use super::{Result, Value, fail};
 
 /// How to write NaN and the infinities, which JSON lacks.
 #[derive(Clone, Copy, PartialEq)]
@@ -127,10 +128,15 @@ pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
 /// Appends the inside of a JSON string.
 #[inline(always)]
 pub(crate) fn write_escaped(out: &mut Vec<u8>, text: &str) {
-    if lanes::find(text.as_bytes(), needs_escape).is_none() {
-        out.extend_from_slice(text.as_bytes());
-    } else {
+    if lanes::find(text.as_bytes(), needs_escape).is_some() {
         write_with_escapes(out, text);
+    } else if text.len() < LANES {
+        // It has just been loaded, and a fixed number of bytes needs no call to `memcpy`.
+        let end = out.len() + text.len();
+        out.extend_from_slice(&lanes::load(text.as_bytes()).to_le_bytes());
+        out.truncate(end);
+    } else {
+        out.extend_from_slice(text.as_bytes());
     }
 }
 

@@ -101,7 +101,6 @@ impl Backtest {
     pub fn run(mut self, events: Events, mut progress: impl FnMut()) -> Backtested {
         let mut intake = Intake::new(events);
         while intake.next_batch(|origin, line| self.see(origin, line)) {
-            self.runner.handle.rest();
             progress();
         }
         self.finish(intake.unread)

@@ -42,9 +42,7 @@ pub(super) fn run(
             }
             tally.see(origin, &output);
         })
-    }) {
-        runner.handle.rest();
-    }
+    }) {}
 
     for (part, activity) in engine.parts().iter().zip(tally.finish(&mut runner).0) {
         let Some(first) = activity.first_error else { continue };

@@ -46,6 +46,8 @@ pub struct Record<'a> {
     pub origin: Origin<'a>,
     /// The event as JSON on one line, not yet validated; or why the record holds none.
     pub event: Result<&'a [u8], Rejection<'a>>,
+    /// The event again, if it is known to be UTF-8.
+    pub(crate) text: Option<&'a str>,
 }
 
 /// A place in an input, shown as `file:line`.
@@ -71,14 +73,24 @@ impl Batch {
     /// outside any lock that guards the input.
     pub fn records(&mut self) -> impl ExactSizeIterator<Item = Record<'_>> {
         self.convert();
-        self.entries.iter().map(|entry| {
-            let raw = &self.text[entry.cut.range.clone()];
-            let event = match &entry.state {
-                State::AlreadyJson | State::Waiting(_) => Ok(raw),
-                State::Converted(range) => Ok(&self.converted[range.clone()]),
-                State::Rejected(message) => Err(Rejection { message, raw }),
+        let ends = self.entries.first().zip(self.entries.last());
+        let span = ends.map_or(0..0, |(first, last)| first.cut.range.start..last.cut.range.end);
+        // One check of all the text is much quicker than one for each line.
+        let [text, converted] = [&self.text[span.clone()], &self.converted[..]]
+            .map(|bytes| simdutf8::basic::from_utf8(bytes).unwrap_or_default());
+        let batch = &*self;
+        batch.entries.iter().map(move |Entry { cut, state }| {
+            let raw = &batch.text[cut.range.clone()];
+            let (event, text) = match state {
+                State::AlreadyJson | State::Waiting(_) => {
+                    (Ok(raw), text.get(cut.range.start - span.start..cut.range.end - span.start))
+                }
+                State::Converted(range) => {
+                    (Ok(&batch.converted[range.clone()]), converted.get(range.clone()))
+                }
+                State::Rejected(message) => (Err(Rejection { message, raw }), None),
             };
-            Record { origin: Origin { file: &self.name, line: entry.cut.line }, event }
+            Record { origin: Origin { file: &batch.name, line: cut.line }, event, text }
         })
     }
 

@@ -196,6 +196,7 @@ impl Handle {
         raised: Option<Raised<'_>>,
         out: &mut Vec<u8>,
     ) -> Result<Outcome> {
+        let json = str::from_utf8(json).expect("only text was written");
         let mut line = self.scan(json).map_err(Error::new)?;
         // A kept map may hold what looks like a verdict.
         if self.scanner.view(&line, &self.compiled.schema).has_verdicts() {
