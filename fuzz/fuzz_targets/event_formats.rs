@@ -31,7 +31,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let whole = read(Cursor::new(bytes.to_vec()), format);
         assert!(whole.iter().all(|line| !line.contains(&b'\n')));
         let trickled = read(Trickle(Cursor::new(bytes.to_vec())), format);
-        if std::str::from_utf8(bytes).is_ok() {
+        // A format, and the header of CSV, are told from what has come, so that no pipe is held up.
+        if std::str::from_utf8(bytes).is_ok() && !matches!(format, None | Some(Format::Csv)) {
             assert_eq!(whole, trickled, "{format:?}");
         }
     }
