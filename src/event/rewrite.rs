@@ -4,7 +4,6 @@ use std::hint::cold_path;
 
 use super::View;
 use super::additions::close_object;
-use super::occupants::concat;
 use super::patch::{Patch, Path};
 use super::schema::{Conclusion, Role, Target};
 use crate::value::{Arena, Result, Value, write_escaped};
@@ -71,24 +70,24 @@ impl<'a, 'o> Rewriter<'a, 'o> {
         })
     }
 
-    /// Writes one of the engine's conclusions, none of which the event has. The parts of its key
-    /// under `root` need no escapes. It is written flat if a plain value is in the way, so that no event can
+    /// Writes one of the engine's conclusions, none of which the event has. Its `key` under `root`
+    /// needs no escapes. It is written flat if a plain value is in the way, so that no event can
     /// keep its score out of the output.
     #[inline(always)]
-    pub fn set_verdict(&mut self, root: Conclusion, key: &[&str], value: Value<'_>) -> Result<()> {
+    pub fn set_verdict(
+        &mut self,
+        root: Conclusion,
+        key: Option<&'a str>,
+        value: Value<'_>,
+    ) -> Result<()> {
         let target = root.target();
         if self.style != Style::Flat {
-            cold_path();
-            let key = (!key.is_empty()).then(|| concat(self.arena, key));
             return self.place_verdict(Path { target, key }, value);
-        } else if key.is_empty() {
-            return self.append(value, |out| target.key.append_to(out));
         }
+        let Some(key) = key else { return self.append(value, |out| target.key.append_to(out)) };
         self.append(value, |out| {
             target.key_prefix.append_to(out);
-            for part in key {
-                out.extend_from_slice(part.as_bytes());
-            }
+            out.extend_from_slice(key.as_bytes());
             out.extend_from_slice(b"\":");
         })
     }

@@ -120,7 +120,7 @@ pub(super) fn tag_failures(event: &mut Rewriter<'_, '_>, report: &Report, parts:
     let arena = Arena::default();
     let errors = verdict::errors(report, parts, &arena).unwrap_or(Value::Text("too many to list"));
     event
-        .set_verdict(Conclusion::Sidereal, &["errors"], errors)
+        .set_verdict(Conclusion::Sidereal, Some("errors"), errors)
         .expect("text can always be written");
 }
 

@@ -1,5 +1,8 @@
 //! The engine's conclusions about one event, and the fields that they become.
 
+use std::array;
+use std::sync::LazyLock;
+
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
@@ -19,18 +22,27 @@ pub(crate) struct Match<'a> {
 }
 
 impl<'a> Match<'a> {
-    /// Its fields, less those that were not given.
+    /// Its fields by their places in [`FIELDS`], less those that were not given.
     #[inline]
-    pub fn fields(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> + use<'a> {
-        let fields = [
-            ("name", self.name.map(Value::Text)),
-            ("score", Some(Value::Float(self.score))),
-            ("reason", self.reason),
-            ("comment", self.comment.map(Value::Text)),
-            ("tags", self.tags),
-        ];
-        fields.into_iter().filter_map(|(key, value)| Some((key, value?)))
+    fn fields(&self) -> impl Iterator<Item = (usize, Value<'a>)> + use<'a> {
+        let (name, comment) = (self.name.map(Value::Text), self.comment.map(Value::Text));
+        let values = [name, Some(Value::Float(self.score)), self.reason, comment, self.tags];
+        values.into_iter().enumerate().filter_map(|(field, value)| Some((field, value?)))
     }
+
+    fn to_map(self, arena: &'a Arena) -> Result<Value<'a>> {
+        arena.map(self.fields().map(|(field, value)| (FIELDS[field], value)))
+    }
+}
+
+const FIELDS: [&str; 5] = ["name", "score", "reason", "comment", "tags"];
+
+/// The flat keys of the first few matches, which are all that most events have.
+static RULE_KEYS: LazyLock<[[String; 5]; 16]> =
+    LazyLock::new(|| array::from_fn(|position| array::from_fn(|field| rule_key(position, field))));
+
+fn rule_key(position: usize, field: usize) -> String {
+    format!("rules.{position}.{}", FIELDS[field])
 }
 
 pub(super) struct Verdict<'a> {
@@ -53,32 +65,34 @@ impl<'a> Verdict<'a> {
         }
     }
 
-    /// Gives each field under `threat.` to `emit`, with its key under a root in pieces.
+    /// Gives each field under `threat.` to `emit`, as a root and any key under it.
     #[inline]
     pub fn emit(
         &self,
         nested: bool,
         arena: &'a Arena,
-        mut emit: impl FnMut(Conclusion, &[&str], Value<'a>) -> Result<()>,
+        mut emit: impl FnMut(Conclusion, Option<&'a str>, Value<'a>) -> Result<()>,
     ) -> Result<()> {
         if let Some(score) = self.score {
-            emit(Conclusion::Triage, &["score"], Value::Float(score))?;
+            emit(Conclusion::Triage, Some("score"), Value::Float(score))?;
             if nested {
-                let rules = arena
-                    .try_list(self.matches.iter().map(|matched| arena.map(matched.fields())))?;
-                emit(Conclusion::Triage, &["rules"], rules)?;
+                let rules =
+                    arena.try_list(self.matches.iter().map(|matched| matched.to_map(arena)))?;
+                emit(Conclusion::Triage, Some("rules"), rules)?;
             } else {
-                let mut digits = itoa::Buffer::new();
                 for (position, matched) in self.matches.iter().enumerate() {
-                    let position = digits.format(position);
-                    for (key, value) in matched.fields() {
-                        emit(Conclusion::Triage, &["rules.", position, ".", key], value)?;
+                    for (field, value) in matched.fields() {
+                        let key = match RULE_KEYS.get(position) {
+                            Some(keys) => &keys[field],
+                            None => arena.text(&rule_key(position, field))?,
+                        };
+                        emit(Conclusion::Triage, Some(key), value)?;
                     }
                 }
             }
         }
         if !self.suppressed_by.is_empty() {
-            emit(Conclusion::SuppressedBy, &[], arena.list(self.suppressed_by.iter().copied())?)?;
+            emit(Conclusion::SuppressedBy, None, arena.list(self.suppressed_by.iter().copied())?)?;
         }
         Ok(())
     }
@@ -89,8 +103,9 @@ impl<'a> Verdict<'a> {
         fields.extend(self.marks.iter().map(|(write, value)| (write.target.path(), *value)));
         for nested in [false, true] {
             self.emit(nested, arena, |root, key, value| {
-                let (root, dot) = (root.target().path(), if key.is_empty() { "" } else { "." });
-                fields.push((arena.display(format_args!("{root}{dot}{}", key.concat()))?, value));
+                let root = root.target().path();
+                let path = key.map_or(Ok(root), |key| arena.display(format_args!("{root}.{key}")));
+                fields.push((path?, value));
                 Ok(())
             })?;
         }

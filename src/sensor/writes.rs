@@ -67,6 +67,7 @@ impl Write {
     ) -> Result<()> {
         match value {
             Value::Text("") => out.remove_under(&self.target, key),
+            Value::Text(text) => out.set_under(&self.target, key, text.into()),
             _ if is_nothing(value) => Ok(()),
             _ => out.set_under(&self.target, key, value),
         }

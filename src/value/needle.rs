@@ -1,5 +1,6 @@
 //! A constant to look for in text.
 
+use memchr::arch::all::packedpair::Pair;
 use memchr::memmem::Finder;
 use wide::u8x16;
 
@@ -11,10 +12,10 @@ const CASE_BIT: u8 = 0x20;
 /// From this length on, the library's search is quicker. It also keeps the time linear.
 const LONG_TEXT: usize = 256;
 
-/// Finds the places where the first and the last byte fit, and compares the rest only there.
+/// Finds the places where its two rarest bytes fit, and compares the rest only there.
 pub(crate) struct Needle<const IGNORES_CASE: bool> {
-    /// Each in every lane.
-    ends: [u8x16; 2],
+    /// The position of each of them, and the byte in every lane.
+    probes: [(usize, u8x16); 2],
     bytes: Box<[u8]>,
 }
 
@@ -23,11 +24,9 @@ impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
 
     pub fn new(text: &str) -> Self {
         let bytes = text.as_bytes();
-        let ends = [bytes.first(), bytes.last()];
-        Self {
-            ends: ends.map(|end| u8x16::splat(end.unwrap_or(&0) | Self::BLUR)),
-            bytes: bytes.into(),
-        }
+        let rarest = Pair::new(bytes).map_or([0; 2], |pair| [pair.index1(), pair.index2()]);
+        let probe = |at| (at, u8x16::splat(bytes.get(at).unwrap_or(&0) | Self::BLUR));
+        Self { probes: rarest.map(usize::from).map(probe), bytes: bytes.into() }
     }
 
     /// The case that it may ignore is that of ASCII letters.
@@ -35,27 +34,30 @@ impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
     pub fn is_in(&self, text: &str) -> bool {
         let (text, length) = (text.as_bytes(), self.bytes.len());
         if length == 0 || (!IGNORES_CASE && text.len() > LONG_TEXT) {
+            std::hint::cold_path();
             return Finder::new(&self.bytes).find(text).is_some();
         }
-        let Some(lasts) = text.get(length - 1..) else { return false };
-        let firsts = &text[..lasts.len()];
-        let fits = |end: u8x16| move |bytes: u8x16| (bytes | u8x16::splat(Self::BLUR)).simd_eq(end);
-        let (first_fits, last_fits) = (fits(self.ends[0]), fits(self.ends[1]));
+        let Some(starts) = text.len().checked_sub(length - 1) else { return false };
+        let probe = |(at, byte): (usize, u8x16)| {
+            let fits = move |bytes: u8x16| (bytes | u8x16::splat(Self::BLUR)).simd_eq(byte);
+            (&text[at..at + starts], fits)
+        };
+        let ((first, first_fits), (second, second_fits)) =
+            (probe(self.probes[0]), probe(self.probes[1]));
         let mut at = 0;
-        for (first, last) in firsts.as_chunks().0.iter().zip(lasts.as_chunks().0) {
-            let places =
-                first_fits(u8x16::from_array(*first)) & last_fits(u8x16::from_array(*last));
+        for (a, b) in first.as_chunks().0.iter().zip(second.as_chunks().0) {
+            let places = first_fits(u8x16::from_array(*a)) & second_fits(u8x16::from_array(*b));
             if places.to_bitmask() != 0 && self.is_at(text, at, places.to_bitmask()) {
                 return true;
             }
             at += LANES;
         }
-        let places = picks(firsts, at, first_fits) & picks(lasts, at, last_fits);
+        let places = picks(first, at, first_fits) & picks(second, at, second_fits);
         places != 0 && self.is_at(text, at, places)
     }
 
     /// Whether it starts at one of the `places` after `at`.
-    #[inline(never)]
+    #[cold]
     fn is_at(&self, text: &[u8], at: usize, places: u32) -> bool {
         bits(places).any(|place| {
             let part = &text[at + place..][..self.bytes.len()];
