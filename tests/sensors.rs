@@ -1,19 +1,20 @@
 //! What a sensor writes, through the library's API.
 
+mod common;
+
 use std::sync::Arc;
 
+use common::Scratch;
 use serde_json::{Value as Json, json};
 use sidereal::{Config, Engine, Enrichment, Event, Function, NotAnEvent, Value};
 
-fn config(files: &[(&str, &str)]) -> (Config, tempfile::TempDir) {
-    let folder = tempfile::tempdir().unwrap();
+fn config(files: &[(&str, &str)]) -> (Config, Scratch) {
+    let folder = Scratch::new();
     for (name, text) in files {
-        std::fs::write(folder.path().join(name), text).unwrap();
+        folder.write(name, text);
     }
-    let mut config = Config::default();
-    config.rules = Some(folder.path().into());
-    config.settings.store = Some(folder.path().join("store"));
-    config.settings.offline = true;
+    let mut config = folder.config();
+    config.rules = Some(folder.path(""));
     (config, folder)
 }
 

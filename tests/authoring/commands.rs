@@ -5,7 +5,6 @@ use std::fs;
 use serde_json::Value;
 
 use crate::common::{Scratch, project};
-use crate::transcripts::fixture;
 
 #[test]
 fn init_writes_the_packaged_sensors_and_overwrites_nothing() {
@@ -25,7 +24,7 @@ fn init_writes_the_packaged_sensors_and_overwrites_nothing() {
 
 #[test]
 fn backtest_and_explain_agree_with_a_run() {
-    let scratch = fixture();
+    let scratch = Scratch::with_authoring_fixture();
     let run =
         |arguments: &[&str]| scratch.run(&[arguments, &["--rules", "rules"]].concat()).succeeds();
     let output = run(&["run", "conn.jsonl"]).events();

@@ -3,9 +3,7 @@
 use std::io::Write;
 use std::process::Command;
 
-use crate::common::Scratch;
-use crate::terminal::Terminal;
-use crate::transcripts::fixture;
+use crate::common::{Scratch, Terminal};
 
 /// The editor turns on bracketed paste as it starts to read.
 const READY: &str = "\x1b[?2004h";
@@ -37,7 +35,7 @@ fn variables_come_from_a_file() {
 
 #[test]
 fn an_expression_sees_what_the_whole_sensor_would_give_it() {
-    let scratch = fixture();
+    let scratch = Scratch::with_authoring_fixture();
     let script = "%next\n[outbound, megabytes, known_bad, internal(dst)]\nthreat.triage.score\n\
                   _['megabytes']\n%count is_alert";
     let arguments = ["repl", "--rules", "rules", "--sensor", "conn", "--events", "conn.jsonl"];
@@ -48,7 +46,7 @@ fn an_expression_sees_what_the_whole_sensor_would_give_it() {
 
 #[test]
 fn with_no_sensor_the_verdicts_of_an_earlier_run_can_be_read() {
-    let scratch = fixture();
+    let scratch = Scratch::with_authoring_fixture();
     scratch.run(&["run", "conn.jsonl", "--rules", "rules", "-o", "out.jsonl"]).succeeds();
     let done = scratch.pipe(&["repl", "--events", "out.jsonl"], "%count threat.triage.score >= 80");
     assert_eq!(done.succeeds().stdout, "2 of 10 events\n");
@@ -56,7 +54,7 @@ fn with_no_sensor_the_verdicts_of_an_earlier_run_can_be_read() {
 
 #[test]
 fn rules_that_are_imported_count_as_typed() {
-    let scratch = fixture();
+    let scratch = Scratch::with_authoring_fixture();
     scratch.write("more.stellar", "alert \"SSH\" { when port == 22 }");
     let done =
         scratch.pipe(&["repl", "--events", "conn.jsonl"], "import 'more.stellar'\n%backtest");
@@ -88,7 +86,7 @@ impl User {
 
 #[test]
 fn a_terminal_has_completion_hints_colour_and_many_lines() {
-    let scratch = fixture();
+    let scratch = Scratch::with_authoring_fixture();
     scratch.write("hosts.csv", "ip,role\n10.0.0.5,web\n");
     let mut user = User::start(scratch.command(&["repl", "--rules", "rules"]));
     user.gets("%lo\tconn.j\t\r", "loaded 9 events");

@@ -1,17 +1,45 @@
 //! Drives the real binary in a scratch folder, offline and away from the user's data.
 
-#![allow(dead_code, reason = "each test file uses a part")]
+#![allow(dead_code, unused_imports, reason = "each test file uses a part")]
 
-use std::io::Write;
+mod live;
+mod terminal;
+
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
+pub use live::{Live, signal};
 use serde_json::Value;
+use sidereal::Config;
 use tempfile::TempDir;
+pub use terminal::Terminal;
 
 /// A path in the repository.
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Asserts that a golden file or a page of the manual holds this text. With `BLESS=1` it is
+/// rewritten to hold it.
+#[track_caller]
+pub fn assert_recorded(path: &Path, text: &str) {
+    if env::var_os("BLESS").is_some() {
+        return fs::write(path, text).unwrap();
+    }
+    let (recorded, path) = (fs::read_to_string(path).unwrap_or_default(), path.display());
+    let lines = |text| str::split(text, '\n').map(Some).chain([None]);
+    for (number, (was, is)) in (1..).zip(lines(&recorded).zip(lines(text))) {
+        assert_eq!(was, is, "{path}:{number} is out of date; `BLESS=1 cargo test` rewrites it");
+    }
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let mut encoder = flate2::read::GzEncoder::new(bytes.as_ref(), flate2::Compression::fast());
+    encoder.read_to_end(&mut packed).unwrap();
+    packed
 }
 
 /// A folder that is the working directory, the home and the store of the commands run in it.
@@ -30,15 +58,32 @@ impl Scratch {
         Self(TempDir::new().unwrap())
     }
 
+    /// A folder with `rules/conn.stellar` and `conn.jsonl`.
+    pub fn with_authoring_fixture() -> Self {
+        let scratch = Self::new();
+        for name in ["rules/conn.stellar", "conn.jsonl"] {
+            scratch.write(name, fs::read(project("tests/authoring/fixture").join(name)).unwrap());
+        }
+        scratch
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.path(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, contents).unwrap();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
         path
+    }
+
+    /// For the library what [`Self::command`] is for the binary.
+    pub fn config(&self) -> Config {
+        let mut config = Config::default();
+        config.settings.store = Some(self.path("store"));
+        config.settings.offline = true;
+        config
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

@@ -10,9 +10,9 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use serde_json::Value;
 
-use crate::common::{Done, Scratch};
-use crate::geoip::{CITY_SENSOR, while_running};
-use crate::{gzip, mmdb, one_city};
+use crate::common::{Done, Live, Scratch, gzip};
+use crate::geoip::{CITY_SENSOR, await_city};
+use crate::{mmdb, one_city};
 
 /// A user's home folder, and a server on loopback that stands in for DB-IP's.
 struct Site {
@@ -63,7 +63,7 @@ impl Site {
     /// A site that has downloaded this city.
     fn with_city(name: &str) -> Self {
         let site = Self::new();
-        site.publish(edition("city", 0), gzip(&one_city(name)));
+        site.publish(edition("city", 0), gzip(one_city(name)));
         assert_eq!(site.city().0, name);
         assert_eq!(site.take_requests(), [edition("city", 0)]);
         site
@@ -113,7 +113,7 @@ impl Site {
 #[test]
 fn a_download_is_kept_for_30_days() {
     let site = Site::with_city("Old");
-    site.publish(edition("city", 0), gzip(&one_city("New")));
+    site.publish(edition("city", 0), gzip(one_city("New")));
     site.let_days_pass(29);
     assert_eq!(site.city(), ("Old".into(), String::new()));
     assert!(site.take_requests().is_empty());
@@ -124,14 +124,14 @@ fn a_download_is_kept_for_30_days() {
 #[test]
 fn last_months_edition_stands_in_for_one_that_is_not_out() {
     let site = Site::new();
-    site.publish(edition("city", 1), gzip(&one_city("Earlier")));
+    site.publish(edition("city", 1), gzip(one_city("Earlier")));
     assert_eq!(site.city().0, "Earlier");
     assert_eq!(site.take_requests(), [edition("city", 0), edition("city", 1)]);
 }
 
 #[test]
 fn a_bad_download_leaves_the_old_file_and_is_not_retried_at_once() {
-    let (site, good) = (Site::with_city("Old"), gzip(&one_city("New")));
+    let (site, good) = (Site::with_city("Old"), gzip(one_city("New")));
     // The survey on opening reads only the first records, so this one needs the full check.
     let networks: Vec<_> = (0..=255).map(|n| format!("10.{n}.0.0/16")).collect();
     let records: Vec<_> =
@@ -143,7 +143,7 @@ fn a_bad_download_leaves_the_old_file_and_is_not_retried_at_once() {
         b"<html>Too many requests</html>".to_vec(),
         good[..good.len() - 9].to_vec(),
         gzip(b"no database"),
-        gzip(&mmdb::systems()),
+        gzip(mmdb::systems()),
         gzip(&damaged),
     ] {
         site.publish(edition("city", 0), bad);
@@ -185,24 +185,24 @@ fn a_failed_first_download_does_not_stop_a_run() {
 fn update_fetches_both_kinds_for_a_run_that_is_under_way() {
     let site = Site::with_city("Old");
     site.home.write("all.stellar", CITY_SENSOR);
-    site.publish(edition("city", 0), gzip(&one_city("New")));
-    site.publish(edition("asn", 0), gzip(&mmdb::systems()));
-    while_running(site.command(&["run", "--rules", "all.stellar"]), |gives, _| {
-        gives("Old");
-        let report = site.run(&["geoip", "update"]).succeeds().stdout;
-        assert!(report.contains("Sidereal-Sample-ASN") && report.contains("CC BY 4.0"), "{report}");
-        gives("New");
-    });
+    site.publish(edition("city", 0), gzip(one_city("New")));
+    site.publish(edition("asn", 0), gzip(mmdb::systems()));
+    let mut run = Live::start(site.command(&["run", "--rules", "all.stellar"]));
+    await_city(&mut run, "Old");
+    let report = site.run(&["geoip", "update"]).succeeds().stdout;
+    assert!(report.contains("Sidereal-Sample-ASN") && report.contains("CC BY 4.0"), "{report}");
+    await_city(&mut run, "New");
+    assert!(run.close().success());
 }
 
 #[test]
 fn a_long_run_refreshes_its_database() {
     let site = Site::with_city("Old");
     site.home.write("all.stellar", CITY_SENSOR);
-    site.publish(edition("city", 0), gzip(&one_city("New")));
-    while_running(site.command(&["run", "--rules", "all.stellar"]), |gives, _| {
-        gives("Old");
-        site.let_days_pass(31);
-        gives("New");
-    });
+    site.publish(edition("city", 0), gzip(one_city("New")));
+    let mut run = Live::start(site.command(&["run", "--rules", "all.stellar"]));
+    await_city(&mut run, "Old");
+    site.let_days_pass(31);
+    await_city(&mut run, "New");
+    assert!(run.close().success());
 }

@@ -1,12 +1,9 @@
-use std::io::{BufRead, BufReader, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::common::{Scratch, project};
-use crate::{compile, evaluate, gzip, mmdb, one_city};
+use crate::common::{Live, Scratch, gzip, project};
+use crate::{compile, evaluate, mmdb, one_city};
 
 pub const CITY_SENSOR: &str = "sensor all when true\nenrich { city := GEOIP(ip)['city_name'] }";
 
@@ -80,7 +77,7 @@ fn one_file_may_hold_both_kinds_and_does_not_hide_a_city_file() {
 fn the_first_file_that_knows_an_address_answers() {
     let source =
         "MAP(['192.0.2.1', '::ffff:203.0.113.1', '10.0.0.1', 'no'], ip -> GEOIP(ip)['city_name'])";
-    let answers = ask(source, &[&one_city("Our office"), &gzip(&mmdb::cities())]);
+    let answers = ask(source, &[&one_city("Our office"), &gzip(mmdb::cities())]);
     assert_eq!(answers, Ok(json!(["Our office", "Melbourne", null, null])));
 }
 
@@ -184,37 +181,10 @@ fn status_describes_the_named_files() {
     assert_eq!(scratch.run(&["geoip", "status", "--geoip", "absent.mmdb"]).code, 1);
 }
 
-/// Starts a run of [`CITY_SENSOR`], and lends `watch` a function that waits until it gives a city,
-/// and one that waits until it prints a message.
-pub fn while_running(
-    mut run: Command,
-    watch: impl FnOnce(&mut dyn FnMut(&str), &mut dyn FnMut(&str)),
-) {
-    let piped = run.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().unwrap();
-    let mut input = child.stdin.take().unwrap();
-    let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
-    let messages = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
-    let (sender, printed) = std::sync::mpsc::channel();
-    std::thread::spawn(move || messages.map(|line| sender.send(line)).all(|sent| sent.is_ok()));
-    let patience = Duration::from_secs(30);
-    watch(
-        &mut |city| {
-            let started = Instant::now();
-            while writeln!(input, r#"{{"ip":"192.0.2.1"}}"#).is_ok() {
-                let event: Value = serde_json::from_str(&output.next().unwrap().unwrap()).unwrap();
-                if event["city"] == city {
-                    return;
-                }
-                assert!(started.elapsed() < patience, "no {city} in {event}");
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            panic!("the run has ended");
-        },
-        &mut |message| while !printed.recv_timeout(patience).unwrap().contains(message) {},
-    );
-    drop(input);
-    assert!(child.wait().unwrap().success());
+/// Waits until a run of [`CITY_SENSOR`] gives this city.
+#[track_caller]
+pub fn await_city(run: &mut Live, city: &str) {
+    run.ask_until(r#"{"ip":"192.0.2.1"}"#, "city", city);
 }
 
 #[test]
@@ -223,26 +193,12 @@ fn a_run_follows_a_file_that_is_overwritten_and_survives_a_broken_one() {
     scratch.write("all.stellar", CITY_SENSOR);
     scratch.write("city.mmdb", one_city("Old"));
     let run = scratch.command(&["run", "--rules", "all.stellar", "--geoip", "city.mmdb"]);
-    while_running(run, |gives, prints| {
-        gives("Old");
-        scratch.write("city.mmdb", "");
-        prints("not a whole database");
-        gives("Old");
-        scratch.write("city.mmdb", one_city("New"));
-        gives("New");
-    });
-}
-
-#[test]
-fn the_manuals_examples_print_what_it_shows() {
-    let manual = std::fs::read_to_string(project("docs/enrichment.md")).unwrap();
-    let examples = manual.lines().zip(manual.lines().skip(1)).filter_map(|(command, shown)| {
-        Some((command.strip_prefix("$ sidereal eval \"")?.rsplit_once('"')?, shown))
-    });
-    let checked = examples.map(|((source, options), shown)| {
-        let files: Vec<_> = options.split(" --geoip ").skip(1).map(project).collect();
-        let value = evaluate(&compile(source, &files).unwrap(), json!({})).unwrap();
-        assert_eq!(value.to_string(), shown);
-    });
-    assert_eq!(checked.count(), 4);
+    let mut run = Live::start(run);
+    await_city(&mut run, "Old");
+    scratch.write("city.mmdb", "");
+    run.hear("not a whole database");
+    await_city(&mut run, "Old");
+    scratch.write("city.mmdb", one_city("New"));
+    await_city(&mut run, "New");
+    assert!(run.close().success());
 }

@@ -30,13 +30,6 @@ fn evaluate(expression: &Expression, event: Value) -> Result<Value, String> {
     Ok(serde_json::from_str(&value.get().to_json().unwrap()).unwrap())
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packed = Vec::new();
-    let mut encoder = flate2::read::GzEncoder::new(bytes, flate2::Compression::fast());
-    std::io::copy(&mut encoder, &mut packed).unwrap();
-    packed
-}
-
 /// A database that knows one network, and of that only the city.
 fn one_city(name: &str) -> Vec<u8> {
     mmdb::database("Test", 24, &[("192.0.2.0/24", serde_json::json!({"city": name}))])

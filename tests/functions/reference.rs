@@ -1,16 +1,15 @@
 //! Generates `docs/functions.md`, and checks that it is up to date.
 
 use std::fmt::Write;
-use std::{env, fs};
 
 use sidereal::{BUILTINS, Example};
 
-use crate::common;
+use crate::common::{assert_recorded, project};
 
 const INTRODUCTION: &str = "\
 # Functions
 
-<!-- Generated from src/functions by `UPDATE_DOCS=1 cargo test --test functions`. -->
+<!-- Generated from src/functions by `BLESS=1 cargo test --test functions`. -->
 
 A `?` marks an argument that may be left out, and `...` one that may repeat. Unless its entry says
 otherwise, a function that is given null gives null, or false if it answers yes or no. Text that
@@ -21,12 +20,7 @@ spells a number counts as that number, and a number counts as its text. Results 
 
 #[test]
 fn the_reference_is_up_to_date() {
-    let (path, page) = (common::project("docs/functions.md"), reference().unwrap());
-    if env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(&path, &page).unwrap();
-    }
-    let fresh = fs::read_to_string(path).is_ok_and(|stored| stored == page);
-    assert!(fresh, "docs/functions.md is stale: run `UPDATE_DOCS=1 cargo test --test functions`");
+    assert_recorded(&project("docs/functions.md"), &reference().unwrap());
 }
 
 fn reference() -> Result<String, std::fmt::Error> {

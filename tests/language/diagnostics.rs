@@ -1,9 +1,7 @@
 //! Each rule file or folder in `diagnostics/` fails to load, with the messages in the `.stderr`
-//! file beside it. `BLESS=1 cargo test --test language` writes those files anew.
+//! file beside it.
 
-use std::{env, fs};
-
-use crate::common::{Scratch, project};
+use crate::common::{Scratch, assert_recorded, project};
 
 #[test]
 fn broken_rules_give_the_recorded_messages() {
@@ -21,10 +19,7 @@ fn broken_rules_give_the_recorded_messages() {
         let output = command.output().unwrap();
         let messages = String::from_utf8(output.stderr).unwrap();
         assert_eq!(output.status.code(), Some(2), "{name}:\n{messages}");
-        if env::var_os("BLESS").is_some() {
-            fs::write(&golden, &messages).unwrap();
-        }
-        assert!(messages == fs::read_to_string(golden).unwrap(), "{name} now gives:\n{messages}");
+        assert_recorded(&golden, &messages);
         checked += 1;
     }
     assert!(checked > 0);

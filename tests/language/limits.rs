@@ -18,10 +18,9 @@ fn on_small_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 /// What a rule file makes of the event, or its errors as they are shown.
 fn run(name: &str, text: &str) -> Result<Event, String> {
-    let (scratch, mut config) = (Scratch::new(), Config::default());
+    let scratch = Scratch::new();
+    let mut config = scratch.config();
     config.rules = Some(scratch.write(name, text));
-    config.settings.store = Some(scratch.path("store"));
-    config.settings.offline = true;
     on_small_thread(|| {
         let engine = Engine::load(&config).map_err(|problems| problems.to_string())?;
         let sensor = engine.sensor(engine.sensor_names().next().unwrap()).unwrap();

@@ -5,5 +5,4 @@ mod common;
 mod diagnostics;
 mod files;
 mod limits;
-mod manual;
 mod metron;

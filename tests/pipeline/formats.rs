@@ -1,10 +1,8 @@
 //! Logs, rule files and tables as users have them, through the real binary.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 
-use crate::common::Scratch;
+use crate::common::{Scratch, gzip};
 
 const RULES: &str = "
 sensor conn when exists(orig_bytes)
@@ -32,12 +30,6 @@ const CSV: &str = "_path,ts,id.resp_p,orig_bytes,resp_bytes,note
 conn,1700000000.25,443,1000,9,café
 conn,1700000001.5,53,9,1000,
 ";
-
-fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes.as_ref()).unwrap();
-    encoder.finish().unwrap()
-}
 
 /// The same text, saved in each way that must change nothing.
 fn savings(text: &str) -> Vec<Vec<u8>> {

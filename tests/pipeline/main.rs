@@ -3,7 +3,6 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod formats;
-mod live;
 mod properties;
 mod reload;
 mod run;

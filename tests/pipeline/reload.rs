@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::common::{Scratch, project};
-use crate::live::Live;
+use crate::common::{Live, Scratch, project};
 
 const RELOADED: &str = "reloaded the rules";
 

@@ -7,8 +7,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use crate::common::Scratch;
-use crate::live::{self, Live};
+use crate::common::{Live, Scratch, signal};
 use crate::summary;
 
 const RULES: &str = r#"
@@ -187,7 +186,7 @@ fn a_signal_in_the_middle_of_a_file_leaves_whole_lines_and_is_no_success() {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().peekable();
     lines.peek();
-    live::signal(&child, "TERM");
+    signal(&child, "TERM");
     // The unread output holds the run up until it has seen the signal.
     std::thread::sleep(std::time::Duration::from_millis(500));
 

@@ -1,10 +1,9 @@
 //! Delimited files and lists.
 
-use std::io::Write;
-
 use serde_json::json;
 use sidereal::tables::{FeedOptions, read_feed};
 
+use crate::common::gzip;
 use crate::{Scratch, assert_refused, keys, read, rows};
 
 #[test]
@@ -149,9 +148,7 @@ fn what_is_no_feed_is_refused_and_the_old_rows_stay() {
 
 #[test]
 fn a_compressed_feed_replaces_the_plain_one_unless_it_is_cut_short() {
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    gzip.write_all(b"a.example\nb.example\n").unwrap();
-    let (gzip, scratch) = (gzip.finish().unwrap(), Scratch::new());
+    let (gzip, scratch) = (gzip("a.example\nb.example\n"), Scratch::new());
     scratch.load("f.txt", "c.example\n", &[]).succeeds();
     scratch.load("f.txt.gz", &gzip[..gzip.len() - 4], &[]).fails(2, "truncated");
     assert_eq!(scratch.indicator("c.example"), "c.example");

@@ -4,9 +4,6 @@
 mod common;
 mod feeds;
 mod json_feeds;
-#[allow(dead_code, reason = "these tests use a part")]
-#[path = "../pipeline/live.rs"]
-mod live;
 mod matching;
 mod properties;
 mod reload;

@@ -1,11 +1,8 @@
 //! A running `sidereal run` follows its tables.
 
-use std::time::{Duration, Instant};
-
 use serde_json::Value;
 
-use crate::Scratch;
-use crate::live::Live;
+use crate::common::{Live, Scratch};
 
 fn start(scratch: &Scratch, declaration: &str) -> Live {
     let statement = "x := LOOKUP('t', ip)['by']";
@@ -17,11 +14,7 @@ impl Live {
     /// Sends events until one finds this row.
     #[track_caller]
     fn comes_to_find(&mut self, wanted: impl Into<Value>) {
-        let (wanted, deadline) = (wanted.into(), Instant::now() + Duration::from_secs(60));
-        while self.ask(r#"{"ip": "192.0.2.1"}"#)["x"] != wanted {
-            assert!(Instant::now() < deadline, "{wanted} never came");
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        self.ask_until(r#"{"ip": "192.0.2.1"}"#, "x", wanted);
     }
 }
 

@@ -12,8 +12,7 @@ use sidereal::track::{FormatError, Observation, State};
 use sidereal::{Config, Engine};
 
 use super::{T0, findings, model, run, with_rules};
-use crate::common::{Scratch, project};
-use crate::live::Live;
+use crate::common::{Live, Scratch, project};
 
 const STATE: [&str; 2] = ["--state", "state"];
 
@@ -28,10 +27,8 @@ fn host(name: &str) -> Value {
 }
 
 fn config(scratch: &Scratch) -> Config {
-    let mut config = Config::default();
+    let mut config = scratch.config();
     config.rules = Some(scratch.path("rules"));
-    config.settings.store = Some(scratch.path("store"));
-    config.settings.offline = true;
     config
 }
 

@@ -7,8 +7,6 @@ use std::process::{Child, Command};
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::pty::{Winsize, openpty};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 
 /// Only a test that fails waits this long.
 const PATIENCE_MS: u16 = 30_000;
@@ -56,7 +54,7 @@ impl Terminal {
 
     /// Sends the signal that Ctrl-C would, if this were the command's controlling terminal.
     pub fn interrupt(&self) {
-        kill(Pid::from_raw(self.child.id() as i32), Signal::SIGINT).unwrap();
+        super::signal(&self.child, "INT");
     }
 
     /// Ends the input, and gives the exit status.

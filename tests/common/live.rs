@@ -3,8 +3,10 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::Value;
 
 /// Only a hang takes this long.
@@ -32,6 +34,16 @@ impl Live {
     pub fn ask(&mut self, event: impl std::fmt::Display) -> Value {
         self.child.stdin.as_mut().unwrap().write_all(format!("{event}\n").as_bytes()).unwrap();
         self.next()
+    }
+
+    /// Sends an event again and again, until it comes out with this value in `field`.
+    #[track_caller]
+    pub fn ask_until(&mut self, event: &str, field: &str, wanted: impl Into<Value>) {
+        let (wanted, started) = (wanted.into(), Instant::now());
+        while self.ask(event)[field] != wanted {
+            assert!(started.elapsed() < PATIENCE, "{wanted} never came");
+            std::thread::sleep(Duration::from_millis(20));
+        }
     }
 
     #[track_caller]
@@ -81,8 +93,8 @@ impl Drop for Live {
 }
 
 pub fn signal(child: &Child, name: &str) {
-    let script = format!("kill -{name} {}", child.id());
-    assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    let signal: Signal = format!("SIG{name}").parse().unwrap();
+    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
 }
 
 fn lines(stream: impl Read + Send + 'static) -> Receiver<String> {
