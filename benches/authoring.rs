@@ -7,8 +7,7 @@
 mod process;
 
 use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use process::{Cost, Folder, requests};
 
@@ -36,8 +35,8 @@ fn main() {
     let columns = SIZES.map(|(rules, events)| {
         let folder = Folder::new();
         folder.write_lines("log", requests(events));
-        let rules = folder.write("web.stellar", sensor(rules));
-        JOBS.map(|(arguments, typed)| cost(&rules, arguments, typed))
+        folder.write("web.stellar", sensor(rules));
+        JOBS.map(|(arguments, typed)| cost(&folder, arguments, typed))
     });
     let headings = SIZES.map(|(rules, events)| format!("{:>16}", format!("{rules}/{events}")));
     println!("{:72}{}", "CPU time for rules/events", headings.concat());
@@ -61,14 +60,9 @@ fn sensor(rules: usize) -> String {
     head.to_owned() + &blocks.collect::<String>()
 }
 
-fn cost(rules: &Path, arguments: &str, typed: &str) -> Cost {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sidereal"));
-    command
-        .args(arguments.split(' '))
-        .args(["--offline", "--store", "store", "--rules"])
-        .arg(rules);
-    command.current_dir(rules.parent().unwrap());
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+fn cost(folder: &Folder, arguments: &str, typed: &str) -> Cost {
+    let mut command = folder.command(&format!("{arguments} --rules web.stellar"));
+    command.stdin(Stdio::piped());
     Cost::with(&mut command, |child| {
         child.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap()
     })

@@ -1,4 +1,4 @@
-//! What one event costs through each way into the library.
+//! What one event costs through each way into the library, and through the packaged sensors.
 //!
 //! ```text
 //! cargo bench --bench library
@@ -10,14 +10,15 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use process::{Folder, SENSOR, requests};
-use sidereal::{Config, Engine, Enrichment, Event, Expression};
+use sidereal::track::State;
+use sidereal::{Engine, Enrichment, Event, Expression};
 
 const EVENTS: usize = 2_000;
 
 fn ways_in(criterion: &mut Criterion) {
-    let (folder, mut config) = (Folder::new(), Config::default());
+    let folder = Folder::new();
+    let mut config = folder.config();
     config.rules = Some(folder.write("web.stellar", SENSOR));
-    config.settings.offline = true;
     let engine = Engine::load(&config).unwrap();
     let lines: Vec<_> = requests(EVENTS).map(|event| event.to_string()).collect();
 
@@ -54,5 +55,28 @@ fn ways_in(criterion: &mut Criterion) {
     group.finish();
 }
 
-criterion_group!(benches, ways_in);
+fn packaged_sensors(criterion: &mut Criterion) {
+    let folder = Folder::new();
+    let (mut config, mut group) = (folder.config(), criterion.benchmark_group("packaged sensors"));
+    config
+        .settings
+        .geoip
+        .push(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/samples/city.mmdb").into());
+    group.bench_function("load", |b| b.iter(|| Engine::load(&config).unwrap()));
+
+    let events: Vec<_> = include_str!("../rules/samples/events.jsonl").lines().collect();
+    let mut handle = Engine::load(&config).unwrap().handle();
+    let (mut state, mut out) = (State::new(1 << 20), Vec::new());
+    group.throughput(Throughput::Elements(events.len() as u64)).bench_function("samples", |b| {
+        b.iter(|| {
+            out.clear();
+            for event in &events {
+                handle.process(event.as_bytes(), &mut out).unwrap();
+                handle.track(&mut state, |finding| _ = black_box(finding));
+            }
+        });
+    });
+}
+
+criterion_group!(benches, ways_in, packaged_sensors);
 criterion_main!(benches);

@@ -9,7 +9,7 @@ mod process;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Path, absolute};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -24,8 +24,8 @@ const LIVE_EVENTS: usize = 5_000;
 fn main() {
     let folder = Folder::new();
     let given: Vec<_> = env::args_os().skip(1).filter(|it| it != "--bench").collect();
-    let (rules, log): (PathBuf, PathBuf) = match &given[..] {
-        [rules, log] => (rules.into(), log.into()),
+    let (rules, log) = match &given[..] {
+        [rules, log] => (absolute(rules).unwrap(), absolute(log).unwrap()),
         _ => (folder.write("web.stellar", SENSOR), folder.write_lines("log", requests(EVENTS))),
     };
     memory(&folder, &rules, &log);

@@ -2,14 +2,15 @@
 //!
 //! `cargo bench --bench tables -- large` adds ten million rows, which takes 2 GB of disk.
 
+mod process;
+
 use std::fs::File;
 use std::hint::black_box;
 use std::io::{BufWriter, Write};
 use std::net::Ipv4Addr;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use process::{Cost, Folder};
 use sidereal::Arena;
 use sidereal::tables::Store;
 
@@ -61,37 +62,28 @@ fn indicator(n: u32) -> String {
     if n.is_multiple_of(2) { address(n) } else { host(n) }
 }
 
-fn time_process(folder: &Path, arguments: &[&str]) -> Duration {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sidereal"));
-    command.args(arguments).args(["--offline", "--store", "store"]).current_dir(folder);
-    let start = Instant::now();
-    let done = command.stdin(Stdio::null()).output().unwrap();
-    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
-    start.elapsed()
-}
-
 fn load(
-    folder: &Path,
+    folder: &Folder,
     [name, start, row, between, end]: Format,
     rows: u32,
     key: fn(u32) -> String,
 ) {
-    let mut file = BufWriter::new(File::create(folder.join("feed")).unwrap());
+    let mut file = BufWriter::new(File::create(folder.path("feed")).unwrap());
     for n in 0..rows {
         write!(file, "{}{}", if n == 0 { start } else { between }, row.replace("KEY", &key(n)))
             .unwrap();
     }
     file.write_all(end.as_bytes()).unwrap();
     file.into_inner().unwrap().sync_all().unwrap();
-    let time = time_process(folder, &["table", "load", "threat", "feed"]);
+    let time = Cost::once(&mut folder.command("table load threat feed")).elapsed;
     println!("load {rows} rows of {name:<12} {time:>10.2?}");
 }
 
 /// Gives the median of short batches, which other processes seldom interrupt. No key repeats
 /// within a pass, and the first pass only maps the pages.
-fn look_up(folder: &Path, name: &str, keys: impl Iterator<Item = String>) {
+fn look_up(folder: &Folder, name: &str, keys: impl Iterator<Item = String>) {
     const BATCH: u32 = 1000;
-    let table = Store::new(folder.join("store")).table("threat").unwrap();
+    let table = Store::new(folder.path("store")).table("threat").unwrap();
     let (keys, mut arena): (Vec<_>, _) = (keys.take(1_000_000).collect(), Arena::default());
     let mut finds = |key: &&String| {
         arena.reset();
@@ -109,10 +101,10 @@ fn look_up(folder: &Path, name: &str, keys: impl Iterator<Item = String>) {
     println!("  INDICATOR, {name:<24} {median:>6} ns  ({hits} of {} found)", keys.len());
 }
 
-fn measure(folder: &Path, rows: u32) {
+fn measure(folder: &Folder, rows: u32) {
     load(folder, CSV, rows, indicator);
-    let start = (0..5).map(|_| time_process(folder, &["run", "--rules", "s.stellar"])).min();
-    println!("  {:<34} {:>10.2?}", "a run with no events", start.unwrap());
+    let start = Cost::of(&mut folder.command("run --rules s.stellar")).elapsed;
+    println!("  {:<34} {:>10.2?}", "a run with no events", start);
     look_up(folder, "an unlisted address", (rows..).map(address));
     look_up(folder, "an unlisted host", (rows..).map(host));
     look_up(folder, "an unlisted URL", (rows..).map(|n| format!("https://{}/a/b?c={n}", host(n))));
@@ -120,10 +112,8 @@ fn measure(folder: &Path, rows: u32) {
 }
 
 fn main() {
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let folder = scratch.path();
-    std::fs::write(folder.join("s.stellar"), "sensor s\nthreat { hit := INDICATOR('threat', ip) }")
-        .unwrap();
+    let folder = &Folder::new();
+    folder.write("s.stellar", "sensor s\nthreat { hit := INDICATOR('threat', ip) }");
     measure(folder, 1_000_000);
     for format in OTHER_FORMATS {
         // One MISP event cannot be as large as the others.
@@ -135,11 +125,11 @@ fn main() {
     look_up(folder, "17 prefix lengths", (1 << 20..).map(address));
     for feed in 0..15 {
         let rows = (0..5000).map(|n| indicator(100_000 + 5000 * feed + n) + "\n");
-        std::fs::write(folder.join("more"), rows.collect::<String>()).unwrap();
-        time_process(folder, &["table", "load", "threat", "more", "--feed", &feed.to_string()]);
+        folder.write("more", rows.collect::<String>());
+        Cost::once(&mut folder.command(&format!("table load threat more --feed {feed}")));
     }
     look_up(folder, "those and 15 more feeds", (1 << 20..).map(address));
-    time_process(folder, &["table", "drop", "threat"]);
+    Cost::once(&mut folder.command("table drop threat"));
     if std::env::args().any(|argument| argument == "large") {
         measure(folder, 10_000_000);
     }

@@ -1,4 +1,4 @@
-//! Made-up traffic, a sensor for it, and the cost of one `sidereal run`.
+//! Made-up traffic, a sensor for it, and the cost of one `sidereal` process.
 
 #![allow(dead_code, reason = "each benchmark uses a part")]
 
@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use sidereal::Config;
 use tempfile::TempDir;
 
 /// Ten assignments and a dozen rules, with no table or database.
@@ -51,23 +52,27 @@ pub fn requests(count: usize) -> impl Iterator<Item = Value> {
     })
 }
 
-/// A scratch folder.
+/// A scratch folder. It lies beside the build, since `/tmp` may be held in memory.
 pub struct Folder(TempDir);
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.0.path().join(name);
+        let path = self.path(name);
         fs::write(&path, contents).unwrap();
         path
     }
 
     /// Holds one event at a time, since a child's peak memory starts at its parent's.
     pub fn write_lines(&self, name: &str, events: impl Iterator<Item = Value>) -> PathBuf {
-        let path = self.0.path().join(name);
+        let path = self.path(name);
         let mut file = BufWriter::new(File::create(&path).unwrap());
         for event in events {
             writeln!(file, "{event}").unwrap();
@@ -76,12 +81,25 @@ impl Folder {
         path
     }
 
-    /// A `sidereal run` whose output is thrown away.
-    pub fn run(&self, rules: &Path, threads: usize) -> Command {
+    pub fn config(&self) -> Config {
+        let mut config = Config::default();
+        config.settings.store = Some(self.path("store"));
+        config.settings.offline = true;
+        config
+    }
+
+    /// A command that works in this folder, and whose output is thrown away.
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sidereal"));
-        command.args(["run", "--offline", "--threads", &threads.to_string()]);
-        command.arg("--rules").arg(rules).arg("--store").arg(self.0.path().join("store"));
-        command.stdout(Stdio::null()).stderr(Stdio::null());
+        command.args(arguments.split(' ')).args(["--offline", "--store", "store"]);
+        command.current_dir(self.0.path());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, rules: &Path, threads: usize) -> Command {
+        let mut command = self.command(&format!("run --threads {threads}"));
+        command.arg("--rules").arg(rules);
         command
     }
 }
@@ -96,6 +114,12 @@ pub struct Cost {
 impl Cost {
     pub fn of(command: &mut Command) -> Self {
         Self::with(command, |_| ())
+    }
+
+    /// For a command that is too slow to repeat, or changes the store.
+    pub fn once(command: &mut Command) -> Self {
+        let started = Instant::now();
+        Self::wait(command.spawn().unwrap(), started)
     }
 
     /// `feed` is given the process while it runs.
