@@ -31,7 +31,7 @@ mod worker;
 
 pub use notice::Notice;
 pub use output::{Output, WriteError};
-pub use rejected::write_rejection;
+pub(crate) use rejected::write_rejection;
 pub use reload::LiveEngine;
 pub use run::{Options, Pipeline, Run, Summary};
 #[cfg(feature = "kafka")]
@@ -41,4 +41,4 @@ pub(crate) use {
 };
 
 /// The stack for a thread that compiles or runs rules, whose expressions may nest 512 deep.
-pub const STACK_BYTES: usize = 16 << 20;
+pub(crate) const STACK_BYTES: usize = 16 << 20;

@@ -154,7 +154,7 @@ impl Engine {
 
     /// Whether a [`reload`](Self::reload) is due for a reason that no file shows, such as a load
     /// into the store.
-    pub fn is_stale(&self) -> bool {
+    pub(crate) fn is_stale(&self) -> bool {
         self.snapshot.is_stale()
     }
 }

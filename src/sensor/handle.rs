@@ -234,7 +234,7 @@ impl Handle {
 
     /// Gives the counts since they were last taken. It takes time for each rule, so do not call it
     /// for each event.
-    pub fn take_counters(&mut self) -> Counters {
+    pub(crate) fn take_counters(&mut self) -> Counters {
         self.resources.rest();
         let mut counters = std::mem::take(&mut self.counters);
         for (part, count) in self.compiled.parts.0.iter().zip(&mut self.counts) {

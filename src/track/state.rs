@@ -46,11 +46,6 @@ impl State {
         Self { journal: Journal(Some(Vec::new())), ..Self::new(memory) }
     }
 
-    /// Changes the limit. Keys leave as their trackers next take an observation.
-    pub fn set_memory(&mut self, memory: usize) {
-        self.memory = memory;
-    }
-
     /// How many keys it holds.
     pub fn keys(&self) -> usize {
         self.keys.iter().map(Keys::len).sum()
@@ -79,7 +74,7 @@ impl State {
 
     /// Brings the windows of these keys into the processor's cache, and changes nothing. Call it
     /// before adding a few dozen observations, so that their waits for memory overlap.
-    pub fn warm<'k>(&self, keys: impl ExactSizeIterator<Item = &'k [u8]>) {
+    pub(crate) fn warm<'k>(&self, keys: impl ExactSizeIterator<Item = &'k [u8]>) {
         let mut found = Vec::with_capacity(keys.len());
         for key in keys {
             let Some(tracker) = position(&self.plans, key) else { continue };

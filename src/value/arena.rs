@@ -51,7 +51,7 @@ impl Arena {
 
     /// Copies text into the arena, to be changed in place.
     #[inline]
-    pub fn text_mut(&self, text: &str) -> Result<&mut str> {
+    pub(crate) fn text_mut(&self, text: &str) -> Result<&mut str> {
         if text.len() > MAX_BYTES {
             return Err(too_large());
         }
@@ -61,7 +61,10 @@ impl Arena {
 
     /// Builds text piece by piece.
     #[inline]
-    pub fn write_text(&self, write: impl FnOnce(&mut TextBuffer) -> Result<()>) -> Result<&str> {
+    pub(crate) fn write_text(
+        &self,
+        write: impl FnOnce(&mut TextBuffer) -> Result<()>,
+    ) -> Result<&str> {
         let mut buffer = TextBuffer(self.scratch.take());
         buffer.0.clear();
         let text = write(&mut buffer).and_then(|()| self.text(&buffer.0));

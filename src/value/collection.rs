@@ -151,7 +151,7 @@ impl Arena {
 
     /// Makes a list, unless computing an item fails.
     #[inline]
-    pub fn try_list<'a>(
+    pub(crate) fn try_list<'a>(
         &'a self,
         items: impl IntoIterator<Item = Result<Value<'a>>>,
     ) -> Result<Value<'a>> {

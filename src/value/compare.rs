@@ -63,7 +63,7 @@ fn order_numbers(a: Value<'_>, b: Value<'_>) -> Option<Ordering> {
 impl<'a> Value<'a> {
     /// Orders two values as `<` does. Null and NaN have no place in the order.
     #[inline]
-    pub fn order(self, other: Self) -> Result<Option<Ordering>> {
+    pub(crate) fn order(self, other: Self) -> Result<Option<Ordering>> {
         match (self, other) {
             (Self::Int(a), Self::Int(b)) => Ok(Some(a.cmp(&b))),
             _ => self.order_mixed(other),

@@ -54,7 +54,7 @@ impl<'a> Value<'a> {
     }
 
     /// The text of a number, a boolean or text.
-    pub fn scalar_text(self) -> Option<Cow<'a, str>> {
+    pub(crate) fn scalar_text(self) -> Option<Cow<'a, str>> {
         Some(match self {
             Self::Text(text) => text.into(),
             Self::Bool(flag) => if flag { "true" } else { "false" }.into(),

@@ -15,7 +15,7 @@ pub struct Opaque {
 
 impl Opaque {
     /// The object, if it is a `T`.
-    pub fn downcast<T: Any>(&self) -> Option<&T> {
+    pub(crate) fn downcast<T: Any>(&self) -> Option<&T> {
         self.object.downcast_ref()
     }
 
@@ -35,7 +35,7 @@ impl Opaque {
 impl Arena {
     /// Wraps an object that takes about `bytes` of memory. Messages call it `kind`, such as
     /// "a Bloom filter".
-    pub fn opaque<T: Any + Send + Sync>(
+    pub(crate) fn opaque<T: Any + Send + Sync>(
         &self,
         kind: &'static str,
         bytes: usize,

@@ -60,7 +60,7 @@ impl OwnedValue {
 
 impl Value<'_> {
     /// Copies the value and all that it borrows into an arena.
-    pub fn copy_into(self, arena: &Arena) -> Result<Value<'_>> {
+    pub(crate) fn copy_into(self, arena: &Arena) -> Result<Value<'_>> {
         Ok(match self {
             Self::Null => Value::Null,
             Self::Bool(flag) => flag.into(),

@@ -17,7 +17,7 @@ enum NonFinite {
 impl Value<'_> {
     /// Appends the value as valid JSON, in which NaN and the infinities are null.
     #[inline(always)]
-    pub fn write_json(self, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn write_json(self, out: &mut Vec<u8>) -> Result<()> {
         self.write(out, NonFinite::Null)
     }
 

@@ -1,14 +1,14 @@
 //! The `test` blocks of rule files.
 
 mod functions;
-mod performance;
+mod player;
 mod script;
 
 use std::fmt;
 use std::sync::Arc;
 
 use functions::Shared;
-use performance::Performance;
+use player::Player;
 use script::Script;
 use serde::Serialize;
 
@@ -28,12 +28,12 @@ const EMPTY_EVENT: &[u8] = b"{}";
 
 /// The tests of some sensors, ready to run. They use neither the store nor the network.
 pub struct Tests {
-    bench: Bench,
+    harness: Harness,
     scripts: Vec<Script>,
 }
 
 /// The sensors, each compiled with a probe that can evaluate any step of its tests.
-struct Bench {
+struct Harness {
     loaded: Loaded,
     compiled: Arc<Compiled>,
     config: Config,
@@ -92,22 +92,22 @@ impl Tests {
         let compiled = Compiled::new(&loaded, &config, Options::default())?;
         let empty = Snapshot::stand_in(&compiled.needs, &[])
             .map_err(crate::diagnostic::Diagnostic::error)?;
-        let bench = Bench { loaded, compiled, config, shared, empty };
-        Ok(Self { scripts: script::prepare(&bench)?, bench })
+        let harness = Harness { loaded, compiled, config, shared, empty };
+        Ok(Self { scripts: script::prepare(&harness)?, harness })
     }
 
     /// Runs, in file order, the tests for which `wanted(sensor, test)` holds.
     pub fn run(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<TestResult> {
-        let mut performance = Performance::new(&self.bench);
+        let mut player = Player::new(&self.harness);
         let chosen = self.scripts.iter().filter(|script| {
-            let model = &self.bench.loaded.sensors[script.sensor];
+            let model = &self.harness.loaded.sensors[script.sensor];
             wanted(&model.name.text, &model.tests[script.test].name.text)
         });
-        chosen.map(|script| performance.perform(script)).collect()
+        chosen.map(|script| player.play(script)).collect()
     }
 }
 
-impl Bench {
+impl Harness {
     fn engine(&self, snapshot: &Snapshot) -> Engine {
         Engine::with_snapshot(Arc::clone(&self.compiled), snapshot.clone())
     }

@@ -1,6 +1,6 @@
 //! A test with its events and rows worked out, so that a mistake in them is found before it runs.
 
-use super::{Bench, EMPTY_EVENT};
+use super::{EMPTY_EVENT, Harness};
 use crate::authoring::runner::Runner;
 use crate::authoring::walk::Definitions;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -35,10 +35,11 @@ impl Script {
     }
 }
 
-pub(super) fn prepare(bench: &Bench) -> Result<Vec<Script>, Diagnostics> {
-    let mut writer = Writer { bench, runner: Runner::new(bench.engine(&bench.empty)), sensor: 0 };
+pub(super) fn prepare(harness: &Harness) -> Result<Vec<Script>, Diagnostics> {
+    let mut writer =
+        Writer { harness, runner: Runner::new(harness.engine(&harness.empty)), sensor: 0 };
     let (mut scripts, mut problems) = (Vec::new(), Diagnostics::default());
-    for (sensor, model) in bench.loaded.sensors.iter().enumerate() {
+    for (sensor, model) in harness.loaded.sensors.iter().enumerate() {
         writer.sensor = sensor;
         let mut positions = 0..;
         for (test, block) in model.tests.iter().enumerate() {
@@ -56,7 +57,7 @@ pub(super) fn prepare(bench: &Bench) -> Result<Vec<Script>, Diagnostics> {
 }
 
 struct Writer<'b> {
-    bench: &'b Bench,
+    harness: &'b Harness,
     runner: Runner,
     sensor: usize,
 }
@@ -78,7 +79,7 @@ impl Writer<'_> {
                 let value = value.map_err(|error| Diagnostic::error(error).at(&rows.span))?;
                 supplied.retain(|(name, _)| *name != table.text);
                 supplied.push((table.text.clone(), value));
-                let snapshot = Snapshot::stand_in(&self.bench.compiled.needs, supplied);
+                let snapshot = Snapshot::stand_in(&self.harness.compiled.needs, supplied);
                 snapshot.map(|snapshot| vec![Action::Supply(snapshot)]).map_err(|error| {
                     supplied.pop();
                     Diagnostic::error(error).at(&table.span)
@@ -88,7 +89,7 @@ impl Writer<'_> {
     }
 
     fn value(&mut self, position: usize) -> Result<OwnedValue> {
-        self.bench.evaluate(&mut self.runner, self.sensor, position, EMPTY_EVENT)
+        self.harness.evaluate(&mut self.runner, self.sensor, position, EMPTY_EVENT)
     }
 
     fn events(&mut self, position: usize) -> Result<Vec<Action>> {

@@ -68,7 +68,7 @@ pub(crate) struct Desk {
 impl Engine {
     /// The name of the tracker that an [`Observation::key`] belongs to. There is none if the key
     /// comes from rules in which that tracker's key, window or aggregates are different.
-    pub fn tracker_of(&self, key: &[u8]) -> Option<&str> {
+    pub(crate) fn tracker_of(&self, key: &[u8]) -> Option<&str> {
         self.compiled.trackers.name_of(key)
     }
 

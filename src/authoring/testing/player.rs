@@ -1,11 +1,11 @@
-//! Running scripts, one after another.
+//! Playing the scripts of tests, one after another.
 
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
 use super::script::{Action, Script};
-use super::{Bench, EMPTY_EVENT, TestResult, Unmet, functions};
+use super::{EMPTY_EVENT, Harness, TestResult, Unmet, functions};
 use crate::authoring::constants::Constants;
 use crate::authoring::place::Locator;
 use crate::authoring::runner::{Output, Runner};
@@ -20,8 +20,8 @@ use crate::value::OwnedValue;
 const MAX_TRACED_FAILURES: usize = 100;
 
 /// Tests run on the same programs as events do. An `expect` that fails is run again with tracing.
-pub(super) struct Performance<'b> {
-    bench: &'b Bench,
+pub(super) struct Player<'h> {
+    harness: &'h Harness,
     runner: Runner,
     /// The positions of the trackers among the engine's parts.
     trackers: Vec<usize>,
@@ -30,17 +30,17 @@ pub(super) struct Performance<'b> {
     locator: Locator,
 }
 
-impl<'b> Performance<'b> {
-    pub fn new(bench: &'b Bench) -> Self {
-        let runner = Runner::new(bench.engine(&bench.empty));
+impl<'h> Player<'h> {
+    pub fn new(harness: &'h Harness) -> Self {
+        let runner = Runner::new(harness.engine(&harness.empty));
         let parts = runner.engine.parts().iter().enumerate();
         let trackers = parts.filter(|(_, part)| part.kind == PartKind::Tracker);
         let trackers = trackers.map(|(position, _)| position).collect();
-        Self { bench, runner, trackers, traced: None, failures: 0, locator: Locator::default() }
+        Self { harness, runner, trackers, traced: None, failures: 0, locator: Locator::default() }
     }
 
-    pub fn perform(&mut self, script: &Script) -> TestResult {
-        let (bench, sensor) = (self.bench, script.sensor);
+    pub fn play(&mut self, script: &Script) -> TestResult {
+        let (harness, sensor) = (self.harness, script.sensor);
         let (mut failures, mut errors) = (Vec::new(), IndexSet::new());
         let (mut last, mut supplied) = (None, None);
         for action in &script.actions {
@@ -48,7 +48,7 @@ impl<'b> Performance<'b> {
             if (last.is_none() || matches!(action, Action::Give(_)))
                 && let Some(snapshot) = supplied.take()
             {
-                self.runner.switch_to(bench.engine(snapshot));
+                self.runner.switch_to(harness.engine(snapshot));
             }
             match action {
                 Action::Supply(snapshot) => supplied = Some(snapshot),
@@ -68,7 +68,7 @@ impl<'b> Performance<'b> {
         }
         self.clear_up(script);
 
-        let model = &bench.loaded.sensors[sensor];
+        let model = &harness.loaded.sensors[sensor];
         if !errors.is_empty() && script.reads_errors(&Definitions::of(model)) {
             errors.clear();
         }
@@ -84,10 +84,10 @@ impl<'b> Performance<'b> {
 
     /// Leaves nothing of one test for the next.
     fn clear_up(&mut self, script: &Script) {
-        *self.bench.shared.get() = Default::default();
+        *self.harness.shared.get() = Default::default();
         self.runner.empty_trackers();
         if script.actions.iter().any(|action| matches!(action, Action::Supply(_))) {
-            self.runner.switch_to(self.bench.engine(&self.bench.empty));
+            self.runner.switch_to(self.harness.engine(&self.harness.empty));
         }
     }
 
@@ -98,7 +98,7 @@ impl<'b> Performance<'b> {
         let note = |output: Output<'_>| {
             let failures = output.handle.failures();
             errors.extend(failures.map(|(part, error)| describe(&part.name, error.to_string())));
-            let mut known = self.bench.shared.get();
+            let mut known = self.harness.shared.get();
             match output.tracker {
                 None => known.fired = output.handle.fired().map(|it| it.name.clone()).collect(),
                 Some(tracker) => {
@@ -125,19 +125,19 @@ impl<'b> Performance<'b> {
         condition: &Expr,
         event: &[u8],
     ) -> Option<Unmet> {
-        let answer = Answer::from(self.bench.evaluate(&mut self.runner, sensor, step, event));
+        let answer = Answer::from(self.harness.evaluate(&mut self.runner, sensor, step, event));
         if answer.is_true() {
             return None;
         }
         let traced = self.trace(sensor, step, event);
-        let model = &self.bench.loaded.sensors[sensor];
+        let model = &self.harness.loaded.sensors[sensor];
         let asked: Vec<_> = functions::asked_about(condition).collect();
         let shown = if traced.is_some() { &model.rules[..] } else { &[] };
         let (rules, recording) = (walk::rule_names(model).zip(shown), traced.unwrap_or_default());
-        Some(Constants::of(model, &self.bench.config, |constants| Unmet {
+        Some(Constants::of(model, &self.harness.config, |constants| Unmet {
             place: self.locator.place(&condition.span),
             expect: recording.step_giving(answer, condition, constants),
-            fired: self.bench.shared.get().fired.clone(),
+            fired: self.harness.shared.get().fired.clone(),
             conditions: rules
                 .filter(|(name, _)| asked.contains(&name.as_str()))
                 .filter_map(|(name, rule)| Some((name, recording.step(&rule.when, constants)?)))
@@ -150,7 +150,7 @@ impl<'b> Performance<'b> {
         if self.failures > MAX_TRACED_FAILURES {
             return None;
         }
-        let Bench { loaded, config, .. } = self.bench;
+        let Harness { loaded, config, .. } = self.harness;
         let traced = self.traced.get_or_insert_with(|| {
             let options = Options { traced: true, ..Options::default() };
             Compiled::new(loaded, config, options).expect("it has compiled without tracing")
@@ -158,7 +158,7 @@ impl<'b> Performance<'b> {
         let snapshot = self.runner.engine.snapshot.clone();
         let mut runner = Runner::new(Engine::with_snapshot(Arc::clone(traced), snapshot));
         // Only the trace is new.
-        _ = self.bench.evaluate(&mut runner, sensor, step, event);
+        _ = self.harness.evaluate(&mut runner, sensor, step, event);
         Some(Recording::new(runner.handle.trace.take()))
     }
 }
