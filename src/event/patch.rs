@@ -8,6 +8,9 @@ use super::scan::TOP;
 use super::schema::{FieldId, Role, Target, prefixes};
 use crate::value::{Arena, Error, Result};
 
+/// The field and the last name of each prefix of a path.
+type Way<'a> = &'a [(FieldId, String)];
+
 /// A field to write: a target, or a key that unfolds under it.
 #[derive(Clone, Copy)]
 pub(super) struct Path<'a> {
@@ -128,11 +131,7 @@ impl<'a> Patch<'a> {
     }
 
     /// Where the additions to the deepest object on the way go, and the rest of the way.
-    fn deepest_by_field(
-        &mut self,
-        way: &'a [(FieldId, String)],
-        adds: bool,
-    ) -> Result<(usize, &'a [(FieldId, String)]), Blocked> {
+    fn deepest_by_field(&mut self, way: Way<'a>, adds: bool) -> Result<(usize, Way<'a>), Blocked> {
         for (depth, (field, _)) in way.iter().enumerate().rev() {
             if let Some(member) = self.event.scan.position(*field)
                 && self.fates.is_reachable(member)

@@ -93,6 +93,7 @@ pub struct Engine {
     pub(crate) snapshot: Snapshot,
     warnings: Arc<[Diagnostic]>,
     /// For callers of `enrich`, who bring no handle of their own.
+    #[expect(clippy::vec_box, reason = "a handle is large, and moves out and in for each event")]
     pub(super) idle: Arc<Mutex<Vec<Box<Handle>>>>,
 }
 

@@ -153,11 +153,6 @@ impl TextBuffer {
     pub fn display(&mut self, shown: impl fmt::Display) -> Result<()> {
         fmt::Write::write_fmt(self, format_args!("{shown}")).map_err(|_| too_large())
     }
-
-    /// The text so far.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
 }
 
 impl fmt::Write for TextBuffer {
