@@ -3,13 +3,15 @@
 mod place;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use serde_json::json;
-use sidereal::tables::{FeedOptions, FeedReport, TableError, TableInfo, feed_name, read_feed};
+use sidereal::tables::{
+    FeedOptions, FeedReport, TableError, TableInfo, feed_name, read_feed, typed_key,
+};
 use sidereal::{Arena, Diagnostic, Value, printable};
 
 use super::brokers::Brokers;
@@ -65,7 +67,7 @@ enum Command {
 struct LoadArguments {
     /// The table, which is created if need be
     name: String,
-    /// CSV, TSV, lists, JSON, Zeek intel, STIX or MISP, perhaps compressed
+    /// CSV, TSV, lists, JSON, Zeek intel, STIX or MISP, perhaps compressed; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Load all the files as one feed of this name [default: each file's name]
@@ -125,6 +127,7 @@ fn load(
 ) -> Outcome {
     let mut feeds = IndexMap::<_, Vec<_>>::new();
     for file in &arguments.files {
+        let file = if file == "-" { Path::new("/dev/stdin") } else { file };
         let feed = arguments.feed.clone().unwrap_or_else(|| feed_name(file));
         feeds.entry(feed).or_default().push(file);
     }
@@ -156,7 +159,7 @@ fn load_feed(
     arguments: &LoadArguments,
     reading: &FeedOptions,
     feed: &str,
-    files: &[&PathBuf],
+    files: &[&Path],
 ) -> Result<(usize, Vec<FeedReport>), TableError> {
     let mut reports = Vec::new();
     let rows = place.load(&arguments.name, feed, arguments.ttl, &mut |push| {
@@ -246,7 +249,7 @@ fn instant(time: Timestamp) -> String {
 
 fn get(place: &dyn Place, name: &str, key: &str) -> Outcome {
     let (table, arena) = (place.store()?.table(name)?, Arena::default());
-    let row = table.indicator(key.into(), None, &arena)?;
+    let row = table.indicator(typed_key(key)?.as_str().into(), None, &arena)?;
     print(&Value::from(row).to_json()?)?;
     Ok(if row.is_some() { Status::Success } else { Status::Failure })
 }

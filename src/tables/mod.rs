@@ -8,6 +8,7 @@ mod key;
 mod rows;
 mod store;
 mod table;
+mod url;
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +16,7 @@ pub use feed::{FeedOptions, FeedReport, feed_name, read_feed};
 #[cfg(feature = "kafka")]
 pub(crate) use store::ignored_key;
 pub(crate) use store::{Current, View};
-pub use store::{FeedInfo, Load, Store, TableInfo};
+pub use store::{FeedInfo, Load, Store, TableInfo, typed_key};
 pub use table::Table;
 pub(crate) use table::TableBuilder;
 

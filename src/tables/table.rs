@@ -3,8 +3,9 @@
 use std::io;
 
 use super::Fields;
-use super::key::{Key, Network, Subject, split_scheme, without_final_dot};
+use super::key::{Key, Network, Subject, punycode, split_scheme, without_final_dot};
 use super::rows::{KeyKinds, Record, RowWriter, Rows};
+use super::url::Url;
 use crate::value::{Arena, Error, Result, Value};
 
 /// Longer parents of a host are not tried, which bounds the work on a hostile name.
@@ -49,7 +50,7 @@ impl Holders {
     }
 }
 
-/// Whether case and a final dot matter.
+/// Whether case, a final dot and punycode matter.
 #[derive(Clone, Copy, PartialEq)]
 enum Spelling {
     Exact,
@@ -127,32 +128,31 @@ impl Table {
         }
     }
 
-    /// Tries the URL, then what follows its scheme, as Zeek's intel files list it, then its host.
-    fn find_url(&self, url: &str, port: Option<u16>) -> Option<Hit<'_>> {
-        let probe = |text| self.probe(Subject::Text(text).into(), Spelling::Loose);
-        let scheme = split_scheme(url);
-        probe(url).or_else(|| probe(scheme?.1)).or_else(|| {
-            let (scheme, rest) = scheme.unwrap_or(("", url));
-            let authority = rest.split(['/', '\\', '?', '#']).next()?;
-            let host = authority.rsplit('@').next()?;
-            let host = Key::parse(without_final_dot(host.strip_suffix(':').unwrap_or(host)));
-            // With no scheme and no dot it is a path or a product, such as `bin/sh` or `curl/8`.
-            if scheme.is_empty()
-                && matches!(host.subject, Subject::Text(name) if !name.contains('.'))
-            {
-                return None;
-            }
-            self.find_host(host, port.or_else(|| default_port(scheme)))
+    /// Tries the URL, then its other spellings, then its host.
+    fn find_url(&self, text: &str, port: Option<u16>) -> Option<Hit<'_>> {
+        self.probe_url(text).or_else(|| {
+            let url = Url::split(text);
+            let respelled = url.respellings(port).find_map(|other| self.probe_url(&other));
+            respelled.or_else(|| self.find_host(url.host()?, port.or(url.default_port())))
         })
+    }
+
+    /// Also tries what follows the scheme, as Zeek's intel files list it.
+    fn probe_url(&self, url: &str) -> Option<Hit<'_>> {
+        let probe = |text| self.probe(Subject::Text(text).into(), Spelling::Loose);
+        probe(url)
+            .or_else(|| probe(split_scheme(url).filter(|(_, rest)| rest.contains(['/', '?']))?.1))
     }
 
     fn find_host(&self, host: Key<'_>, port: Option<u16>) -> Option<Hit<'_>> {
         let port = host.port.or(port);
-        let with_port = |subject| self.probe(Key { subject, port: Some(port?) }, Spelling::Loose);
+        let with_port =
+            |subject: Subject<'_>| self.probe(Key { subject, port: Some(port?) }, Spelling::Loose);
         let hit = with_port(host.subject).or_else(|| match host.subject {
             Subject::Network(network) => self.find_network(network),
             Subject::Text(name) => self.probe(host.subject.into(), Spelling::Loose).or_else(|| {
-                parents(name).find_map(|parent| {
+                let ascii = punycode(name);
+                parents(ascii.as_deref().unwrap_or(name)).find_map(|parent| {
                     let subject = Subject::Text(parent);
                     let hit =
                         with_port(subject).or_else(|| self.probe(subject.into(), Spelling::Loose));
@@ -258,11 +258,6 @@ fn parents(name: &str) -> impl Iterator<Item = &str> {
 
 fn is_public_suffix(domain: &str) -> bool {
     psl::domain(domain.to_lowercase().as_bytes()).is_none()
-}
-
-fn default_port(scheme: &str) -> Option<u16> {
-    let ports = [("http", 80), ("https", 443), ("ws", 80), ("wss", 443), ("ftp", 21)];
-    ports.iter().find(|(name, _)| scheme.eq_ignore_ascii_case(name)).map(|(_, port)| *port)
 }
 
 /// Builds a table of one feed in memory.

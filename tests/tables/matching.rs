@@ -19,6 +19,14 @@ c2.example:8080,service
 https://good.example/Payload,url
 other.example/x.exe,bare url
 443,number
+http://root.example,root
+https://slash.example/,root with slash
+http://198.51.100.2:4567/bin.sh,url with port
+Bücher.example,unicode
+xn--e1afmkfd.xn--p1ai,punycode
+https://straße.example/ü,unicode url
+münchen.example:8080,unicode service
+公司.cn,unicode suffix
 ";
 
 /// Checks the name of the row that each call finds.
@@ -106,6 +114,60 @@ fn indicator_covers_parents_urls_and_ports() {
             ("missing", None),
         ],
     );
+}
+
+#[test]
+fn a_url_matches_as_sensors_and_feeds_spell_it() {
+    check(
+        "INDICATOR",
+        &[
+            ("'http://root.example/'", Some("root")),
+            ("'http://root.example:80/#top'", Some("root")),
+            ("'http://root.example/a'", None),
+            ("'http://root.example:81/'", None),
+            ("'https://slash.example'", Some("root with slash")),
+            ("'https://good.example:443/Payload#a', 443", Some("url")),
+            ("'https://good.example/Payload/'", None),
+            ("'http://198.51.100.2/bin.sh', 4567", Some("url with port")),
+            ("'http://198.51.100.2/bin.sh', 80", None),
+            ("'http://198.51.100.2:81/bin.sh', 4567", None),
+            ("'http://c2.example/', 8080", Some("service")),
+        ],
+    );
+}
+
+#[test]
+fn a_feed_may_be_piped_in_and_a_defanged_key_asked_for() {
+    let scratch = Scratch::new();
+    let done = scratch.pipe(&["table", "load", "t", "-"], "bad.example\n").succeeds();
+    assert_eq!(done.stdout, "t: loaded 1 row as the feed stdin\n");
+    let done = scratch.run(&["table", "get", "t", "hxxp://www.bad[.]example/a"]).succeeds();
+    assert_eq!(done.events()[0]["indicator"], "bad.example");
+}
+
+#[test]
+fn an_internationalised_domain_matches_in_either_form() {
+    check(
+        "INDICATOR",
+        &[
+            ("'xn--bcher-kva.example'", Some("unicode")),
+            ("'https://www.XN--bcher-kva.example./'", Some("unicode")),
+            ("'bu\u{308}cher.example'", Some("unicode")),
+            ("'bucher.example'", None),
+            ("'ПРИМЕР.рф'", Some("punycode")),
+            ("'www。пример。рф。'", Some("punycode")),
+            ("'\u{308}.пример.рф:80'", Some("punycode")),
+            ("'https://xn--strae-oqa.example/ü'", Some("unicode url")),
+            ("'https://strasse.example/ü'", None),
+            ("'xn--mnchen-3ya.example', 8080", Some("unicode service")),
+            ("'shop.xn--55qx5d.cn'", None),
+            ("'shop.公司.cn'", None),
+        ],
+    );
+    let scratch = Scratch::new();
+    scratch.load("f", "bücher.example\n", &[]).succeeds();
+    scratch.run(&["table", "ignore", "t", "xn--bcher-kva.example"]).succeeds();
+    assert_eq!(scratch.indicator("bücher.example"), Value::Null);
 }
 
 #[test]

@@ -179,7 +179,8 @@ impl Store {
     }
 }
 
-fn typed_key(key: &str) -> Result<String> {
+/// A key as a person typed it, trimmed and restored as those of a feed are.
+pub fn typed_key(key: &str) -> Result<String> {
     let key = super::feed::clean_key(key);
     if key.is_empty() {
         return Err(TableError::Refused("the key is empty".to_owned()));

@@ -1,11 +1,14 @@
 //! What a row is filed under. Its encoding and its hash are stored, so neither may ever change.
 
+mod spelling;
+
 use std::fmt;
-use std::hash::Hasher;
 use std::net::{IpAddr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
-use siphasher::sip::SipHasher13;
+
+pub(super) use spelling::punycode;
+use spelling::{folded, hash_folded};
 
 use crate::value::parse_ip;
 
@@ -66,7 +69,7 @@ impl<'a> Key<'a> {
     #[inline]
     pub fn hash(self) -> u64 {
         let subject = match self.subject {
-            Subject::Text(text) => hash_folded(without_final_dot(text)),
+            Subject::Text(text) => hash_folded(text),
             Subject::Network(Network { bits, prefix }) => {
                 mix(mix((bits >> 64) as u64 ^ mix(prefix.into())) ^ bits as u64)
             }
@@ -74,12 +77,10 @@ impl<'a> Key<'a> {
         self.port.map_or(subject, |port| mix(subject ^ u64::from(port)))
     }
 
-    /// Tells whether the keys are equal but for case and a final dot.
+    /// Tells whether the keys are equal but for their [spelling](folded).
     pub fn is_like(self, other: Key<'_>) -> bool {
         let same_subject = match (self.subject, other.subject) {
-            (Subject::Text(one), Subject::Text(other)) => {
-                folded(without_final_dot(one)).eq(folded(without_final_dot(other)))
-            }
+            (Subject::Text(one), Subject::Text(other)) => folded(one) == folded(other),
             (one, other) => one == other,
         };
         same_subject && self.port == other.port
@@ -89,8 +90,7 @@ impl<'a> Key<'a> {
     #[cfg(feature = "kafka")]
     pub fn likeness(self) -> String {
         let Subject::Text(text) = self.subject else { return self.to_string() };
-        let text: String = folded(without_final_dot(text)).collect();
-        Key { subject: Subject::Text(&text), port: self.port }.to_string()
+        Key { subject: Subject::Text(&folded(text)), port: self.port }.to_string()
     }
 }
 
@@ -179,31 +179,6 @@ pub(super) fn split_scheme(text: &str) -> Option<(&str, &str)> {
 #[inline]
 pub(super) fn without_final_dot(text: &str) -> &str {
     text.strip_suffix('.').unwrap_or(text)
-}
-
-fn folded(text: &str) -> impl Iterator<Item = char> {
-    text.chars().flat_map(char::to_lowercase)
-}
-
-#[inline]
-fn hash_folded(text: &str) -> u64 {
-    let mut hasher = SipHasher13::new();
-    // A fold, unlike `any`, has no early exit and so is vectorised.
-    if !text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase() | !byte.is_ascii())
-    {
-        return hasher.hash(text.as_bytes());
-    }
-    if text.is_ascii() {
-        for chunk in text.as_bytes().chunks(64) {
-            let buffer = &mut [0; 64][..chunk.len()];
-            buffer.copy_from_slice(chunk);
-            buffer.make_ascii_lowercase();
-            hasher.write(buffer);
-        }
-    } else {
-        folded(text).for_each(|letter| hasher.write(letter.encode_utf8(&mut [0; 4]).as_bytes()));
-    }
-    hasher.finish()
 }
 
 /// The finaliser of SplitMix64. An address is hashed once for each prefix length, which SipHash

@@ -1,0 +1,74 @@
+//! The spellings of a text that `INDICATOR` takes for one.
+
+use std::borrow::Cow;
+use std::hash::Hasher;
+use std::ops::Range;
+
+use idna::AsciiDenyList;
+use siphasher::sip::SipHasher13;
+
+use super::{split_scheme, without_final_dot};
+
+/// What may stand between the labels of an internationalised domain.
+const DOTS: [char; 4] = ['.', '\u{3002}', '\u{ff0e}', '\u{ff61}'];
+
+/// Four bytes for each character of the longest domain.
+const MAX_UNICODE_DOMAIN_BYTES: usize = 1024;
+
+/// The hash of the [`folded`] text.
+#[inline]
+pub(super) fn hash_folded(text: &str) -> u64 {
+    let mut hasher = SipHasher13::new();
+    // A fold, unlike `any`, has no early exit and so is vectorised.
+    if !text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase() | !byte.is_ascii())
+    {
+        return hasher.hash(without_final_dot(text).as_bytes());
+    }
+    if !text.is_ascii() {
+        return hasher.hash(folded(text).as_bytes());
+    }
+    for chunk in without_final_dot(text).as_bytes().chunks(64) {
+        let buffer = &mut [0; 64][..chunk.len()];
+        buffer.copy_from_slice(chunk);
+        buffer.make_ascii_lowercase();
+        hasher.write(buffer);
+    }
+    hasher.finish()
+}
+
+/// The one spelling of a text: in lower case, with no final dot, and with its host in punycode.
+pub(super) fn folded(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        return without_final_dot(text).into();
+    }
+    let mut text: String = text.chars().flat_map(char::to_lowercase).collect();
+    let host = host_range(&text);
+    if let Some(ascii) = punycode(&text[host.clone()]) {
+        text.replace_range(host, &ascii);
+    }
+    text.truncate(without_final_dot(&text).len());
+    text.into()
+}
+
+/// Where the host would be, if the text is a domain, a URL or an e-mail address.
+fn host_range(text: &str) -> Range<usize> {
+    let rest = split_scheme(text).map_or(text, |(_, rest)| rest);
+    let authority = &rest[..rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len())];
+    let after_user = authority.rfind('@').map_or(0, |at| at + 1);
+    let host = &authority[after_user..];
+    let start = text.len() - rest.len() + after_user;
+    start..start + host.find(':').unwrap_or(host.len())
+}
+
+/// An internationalised domain as DNS spells it. Other text gives nothing.
+#[inline]
+pub fn punycode(name: &str) -> Option<String> {
+    if name.is_ascii() || name.len() > MAX_UNICODE_DOMAIN_BYTES || !name.contains(DOTS) {
+        return None;
+    }
+    // Label by label, so that one that is not valid does not hide its parents.
+    let labels = name.split(DOTS).map(|label| {
+        idna::domain_to_ascii_cow(label.as_bytes(), AsciiDenyList::URL).unwrap_or(label.into())
+    });
+    Some(labels.collect::<Vec<_>>().join("."))
+}
