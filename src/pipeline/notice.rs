@@ -14,6 +14,8 @@ pub enum Notice {
     Reloaded,
     /// The new version is broken, so the old one stays in force.
     ReloadFailed(Diagnostics),
+    /// The new version is still broken, and the old rules have taken up new tables or databases.
+    Refreshed,
     /// The tracker of this name has a new key, window or aggregates, and so starts empty.
     TrackerReset(String),
     /// What a Kafka worker has just done, such as taking over partitions.
@@ -26,6 +28,7 @@ impl fmt::Display for Notice {
             Self::Problem(problem) => problem.fmt(f),
             Self::Progress(news) => f.write_str(&printable(news)),
             Self::Reloaded => f.write_str("reloaded the rules and their data"),
+            Self::Refreshed => f.write_str("gave new data to the previous rules"),
             Self::ReloadFailed(problems) => {
                 problems.fmt(f)?;
                 f.write_str("\n")?;

@@ -123,6 +123,10 @@ impl Databases {
         self.sources().flat_map(|source| source.files.clone()).collect()
     }
 
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        self.opened().map(GeoDatabase::stamp).eq(other.opened().map(GeoDatabase::stamp))
+    }
+
     /// Also starts any download that is due, and is true when one has ended.
     pub fn is_stale(&self) -> bool {
         self.sources().filter_map(|source| source.refresher.as_ref()).any(Refresher::poll)
@@ -155,14 +159,17 @@ impl Databases {
         self.city.iter().chain(&self.asn)
     }
 
+    fn opened(&self) -> impl Iterator<Item = &GeoDatabase> {
+        self.sources().flat_map(|source| &source.databases)
+    }
+
     /// The database that is open already, with its cache, unless the file has changed.
     fn reuse_or(
         &self,
         path: &Path,
         open: impl FnOnce() -> io::Result<GeoDatabase>,
     ) -> io::Result<GeoDatabase> {
-        let mut opened = self.sources().flat_map(|source| &source.databases);
-        match opened.find(|database| database.path() == path && database.is_current()) {
+        match self.opened().find(|database| database.path() == path && database.is_current()) {
             Some(database) => Ok(database.clone()),
             None => open(),
         }

@@ -55,9 +55,34 @@ impl Snapshot {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostics> {
         Ok(Self {
-            tables: Tables::load(&needs.tables, settings, &previous.tables, warnings)?,
+            tables: Tables::load(&needs.tables, settings, &previous.tables, None, warnings)?,
             databases: Databases::load(&needs.databases, settings, &previous.databases, warnings)?,
         })
+    }
+
+    /// The next snapshot for the same rules, if anything has changed. Of the tables' files it reads
+    /// only `files`, which stand or fall together. What cannot be loaded stays as it is.
+    pub fn refreshed(
+        &self,
+        needs: &Needs,
+        settings: &Settings,
+        files: &[PathBuf],
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Option<Self> {
+        let tables = [files, &[]].into_iter().find_map(|only| {
+            let mut found = Vec::new();
+            let tables =
+                Tables::load(&needs.tables, settings, &self.tables, Some(only), &mut found);
+            tables.ok().inspect(|_| warnings.append(&mut found))
+        });
+        let databases = Databases::load(&needs.databases, settings, &self.databases, warnings);
+        let next = Self {
+            tables: tables.unwrap_or_else(|| self.tables.clone()),
+            databases: databases.unwrap_or_else(|_| self.databases.clone()),
+        };
+        let is_same = next.tables.is_same_version(&self.tables)
+            && next.databases.is_same_version(&self.databases);
+        (!is_same).then_some(next)
     }
 
     /// For a rule test: each table, and `GEOIP`, holds the given map of key to row, or nothing.

@@ -28,6 +28,7 @@ pub(crate) struct Compiled {
     pub(super) parts: Parts,
     pub needs: Needs,
     files: Vec<PathBuf>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Compiled {
@@ -73,6 +74,7 @@ impl Compiled {
             parts,
             needs: build.needs,
             files,
+            warnings: loaded.warnings.clone(),
         }))
     }
 }
@@ -108,6 +110,18 @@ impl Engine {
         Self::load_after(&self.compiled.config, &self.snapshot)
     }
 
+    /// These rules with current data, for when a [`reload`](Self::reload) has failed after a change
+    /// to the files `changed`. It gives nothing if there is no new data.
+    pub(crate) fn refresh(&self, changed: &[PathBuf]) -> Option<Self> {
+        let Compiled { needs, config, files, warnings, .. } = &*self.compiled;
+        // A table's file that came with new rules may not fit the old ones.
+        let tables = if changed.iter().any(|path| files.contains(path)) { &[] } else { changed };
+        let mut warnings = warnings.clone();
+        let snapshot = self.snapshot.refreshed(needs, &config.settings, tables, &mut warnings)?;
+        let engine = Self::with_snapshot(Arc::clone(&self.compiled), snapshot);
+        Some(Self { warnings: warnings.into(), ..engine })
+    }
+
     fn load_after(config: &Config, previous: &Snapshot) -> Result<Self, Diagnostics> {
         let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
         Self::with_resources(Compiled::new(&loaded, config, Options::default())?, previous)
@@ -118,7 +132,7 @@ impl Engine {
         compiled: Arc<Compiled>,
         previous: &Snapshot,
     ) -> Result<Self, Diagnostics> {
-        let mut warnings = Vec::new();
+        let mut warnings = compiled.warnings.clone();
         let snapshot =
             Snapshot::load(&compiled.needs, &compiled.config.settings, previous, &mut warnings)?;
         Ok(Self { warnings: warnings.into(), ..Self::with_snapshot(compiled, snapshot) })
@@ -133,7 +147,8 @@ impl Engine {
         Handle::new(Arc::clone(&self.compiled), self.snapshot.reader())
     }
 
-    /// What did not stop the load but should be shown, such as an empty table.
+    /// What did not stop the load but should be shown, such as an empty table or a statement that
+    /// has no effect.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
     }

@@ -109,6 +109,73 @@ fn file_tables_and_stored_tables_are_followed() {
 }
 
 #[test]
+fn the_old_rules_get_current_data_while_the_new_ones_are_broken() {
+    const REFRESHED: &str = "gave new data to the previous rules";
+    let scratch = Scratch::new();
+    let body = "table t from \"t.csv\" key k\ntable s optional\nenrich {
+        file := LOOKUP('t', 'a')['v']
+        stored := LOOKUP('s', 'a')['v']
+        city := GEOIP('192.0.2.7')['city_name']\n}";
+    scratch.write("rules/web.stellar", sensor(body));
+    scratch.write("rules/t.csv", "k,v\na,old\n");
+    scratch.write("geo.mmdb", fs::read(project("rules/samples/asn.mmdb")).unwrap());
+    let mut run = Live::start(scratch.command(&["run", "--rules", "rules", "--geoip", "geo.mmdb"]));
+    run.ask("{}");
+
+    scratch.write("rules/web.stellar", sensor("enrich {"));
+    run.hear("previous version stays in force");
+    scratch.write("geo.mmdb", fs::read(project("rules/samples/city.mmdb")).unwrap());
+    run.hear(REFRESHED);
+    scratch.write("rules/t.csv", "k,v\na,new\n");
+    run.hear(REFRESHED);
+    assert_eq!(run.ask("{}"), json!({"file": "new", "city": "Utrecht"}));
+
+    // Nor does a broken table or database hold up the store.
+    scratch.write("rules/t.csv", "");
+    scratch.write("geo.mmdb", "");
+    scratch.write("s.csv", "k,v\na,loaded\n");
+    scratch.run(&["table", "load", "s", "s.csv", "--key", "k"]).succeeds();
+    run.hear(REFRESHED);
+    assert_eq!(run.ask("{}"), json!({"file": "new", "stored": "loaded", "city": "Utrecht"}));
+    scratch.run(&["table", "load", "s", "s.csv", "--key", "k", "--ttl", "1s"]).succeeds();
+    run.hear("has expired");
+    assert_eq!(run.ask("{}"), json!({"file": "new", "city": "Utrecht"}));
+}
+
+#[test]
+fn a_table_that_comes_with_broken_rules_waits_for_them() {
+    let scratch = Scratch::new();
+    let body = "table t from \"t.csv\" key k\nenrich { row := LOOKUP('t', 'a')['v'] }";
+    scratch.write("1/web.stellar", sensor(body));
+    scratch.write("1/t.csv", "k,v\na,old\n");
+    scratch.write("2/web.stellar", sensor("enrich {"));
+    scratch.write("2/t.csv", "k,renamed\na,new\n");
+    symlink("1", scratch.path("rules")).unwrap();
+    let mut run = start(&scratch);
+
+    symlink("2", scratch.path("next")).unwrap();
+    fs::rename(scratch.path("next"), scratch.path("rules")).unwrap();
+    run.hear("previous version stays in force");
+    // Long enough for the load to be tried again.
+    std::thread::sleep(Duration::from_millis(1500));
+    assert_eq!(run.ask("{}"), json!({"row": "old"}));
+}
+
+#[test]
+fn what_has_no_effect_in_a_metron_config_is_told_once() {
+    let scratch = Scratch::new();
+    let config = |v| json!({"enrichment": {"fieldMap": {"stellar": {"config": ["1 + 1", v]}}}});
+    scratch.write("rules/web.json", config("v := 1").to_string());
+    let mut run = start(&scratch);
+    scratch.write("rules/web.json", config("v := 2").to_string());
+    run.hear(RELOADED);
+    assert_eq!(run.heard.matches("write `name := expression`").count(), 1, "{}", run.heard);
+    let checked =
+        scratch.pipe(&["check", "--rules", "rules", "--events", "-"], "{\"source.type\":\"web\"}");
+    assert!(checked.succeeds().stdout.ends_with(": 1 warning\n"));
+}
+
+#[test]
 fn a_geoip_file_may_be_overwritten_in_place() {
     let scratch = Scratch::new();
     let mut database = fs::read(project("rules/samples/city.mmdb")).unwrap();

@@ -98,6 +98,10 @@ impl GeoDatabase {
         self.file.contents.cities
     }
 
+    pub(crate) fn stamp(&self) -> &FileStamp {
+        &self.file.stamp
+    }
+
     /// Whether the file is still the one that was opened.
     pub(crate) fn is_current(&self) -> bool {
         fs::metadata(&self.file.path).is_ok_and(|now| self.file.stamp == now.into())

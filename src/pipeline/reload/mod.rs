@@ -73,6 +73,8 @@ struct Watcher<N> {
 struct Broken {
     problems: Diagnostics,
     retry_at: Instant,
+    /// The store is among what cannot be loaded, so its news calls for no earlier try.
+    stays_stale: bool,
 }
 
 impl<N: Fn(Notice)> Watcher<N> {
@@ -96,15 +98,18 @@ impl<N: Fn(Notice)> Watcher<N> {
 
     /// Whether a load is called for though no file has changed.
     fn is_due(&self) -> bool {
+        let is_stale = self.engine.is_stale();
         match &self.broken {
-            Some(broken) => Instant::now() >= broken.retry_at,
-            None => self.engine.is_stale(),
+            Some(broken) => Instant::now() >= broken.retry_at || is_stale && !broken.stays_stale,
+            None => is_stale,
         }
     }
 
     fn reload(&mut self, before: &Stamps, is_patient: bool) {
         let (started, timer) = (SystemTime::now(), Instant::now());
-        let result = self.engine.reload();
+        let result = self.engine.reload().map_err(|problems| {
+            (problems, self.engine.refresh(&before.changed_files(&self.loaded)).map(Arc::new))
+        });
         // What changed while it was read may be half of one version and half of the next.
         if is_patient && before.again() != *before {
             return;
@@ -114,20 +119,24 @@ impl<N: Fn(Notice)> Watcher<N> {
             Ok(engine) => {
                 self.loaded = Stamps::of_load(engine.files(), started, Some(before));
                 self.broken = None;
-                self.publish(Arc::new(engine));
+                self.publish(Arc::new(engine), Notice::Reloaded);
             }
-            Err(problems) => {
+            Err((problems, refreshed)) => {
                 if self.broken.as_ref().is_none_or(|known| known.problems != problems) {
                     (self.notify)(Notice::ReloadFailed(problems.clone()));
                 }
-                let pause = (timer.elapsed() * 10).max(Duration::from_secs(1));
-                self.broken = Some(Broken { problems, retry_at: Instant::now() + pause });
+                if let Some(engine) = refreshed {
+                    self.publish(engine, Notice::Refreshed);
+                }
+                let retry_at = Instant::now() + (timer.elapsed() * 10).max(Duration::from_secs(1));
+                let stays_stale = self.engine.is_stale();
+                self.broken = Some(Broken { problems, retry_at, stays_stale });
                 self.loaded = before.clone();
             }
         }
     }
 
-    fn publish(&mut self, engine: Arc<Engine>) {
+    fn publish(&mut self, engine: Arc<Engine>, news: Notice) {
         let Some(live) = self.live.upgrade() else { return };
         *live.lock().unwrap() = Arc::clone(&engine);
         let former = std::mem::replace(&mut self.engine, Arc::clone(&engine));
@@ -147,6 +156,6 @@ impl<N: Fn(Notice)> Watcher<N> {
                 (self.notify)(Notice::TrackerReset(plan.name.clone()));
             }
         }
-        (self.notify)(Notice::Reloaded);
+        (self.notify)(news);
     }
 }

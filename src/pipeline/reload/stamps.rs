@@ -39,6 +39,14 @@ impl Stamps {
     pub fn again(&self) -> Self {
         Self(self.0.keys().map(|path| (path.clone(), Stamp::of(path))).collect())
     }
+
+    /// The files that differ from `earlier`. Folders do not count.
+    pub fn changed_files(&self, earlier: &Self) -> Vec<PathBuf> {
+        let changed = self.0.iter().filter(|(path, stamp)| {
+            !matches!(stamp, Stamp::Folder(_)) && earlier.0.get(*path) != Some(stamp)
+        });
+        changed.map(|(path, _)| path.clone()).collect()
+    }
 }
 
 impl Stamp {

@@ -1,6 +1,6 @@
 //! Reading one table, unless the last snapshot has it already.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Loaded, TableDeclaration, TableNeeds, Tables, Version, stored_version};
@@ -12,6 +12,8 @@ pub(super) struct Loader<'a> {
     pub needs: &'a TableNeeds,
     pub settings: &'a Settings,
     pub previous: &'a Tables,
+    /// The only files that may be read again, if not all.
+    pub only: Option<&'a [PathBuf]>,
     pub warnings: &'a mut Vec<Diagnostic>,
 }
 
@@ -21,6 +23,10 @@ impl Loader<'_> {
         table: &TableDeclaration,
         path: &Path,
     ) -> Result<Loaded, Diagnostic> {
+        let is_held = self.only.is_some_and(|only| only.iter().all(|other| other != path));
+        if let Some(earlier) = self.earlier(table).filter(|_| is_held) {
+            return Ok(earlier.clone());
+        }
         let version = match path.metadata() {
             Ok(file) => Version::File(file.into()),
             Err(error) if table.optional && error.kind() == std::io::ErrorKind::NotFound => {

@@ -34,6 +34,7 @@ enum Version {
     Stored(Current),
 }
 
+#[derive(Clone)]
 struct Loaded {
     declaration: TableDeclaration,
     version: Version,
@@ -51,15 +52,17 @@ pub(crate) struct Tables {
 }
 
 impl Tables {
+    /// With `only`, a table from any other file stays as it is in `previous`.
     pub fn load(
         needs: &TableNeeds,
         settings: &Settings,
         previous: &Self,
+        only: Option<&[PathBuf]>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostics> {
         let store = needs.uses_store().then(|| settings.table_store()).transpose();
         let store = store.map_err(Diagnostic::error)?;
-        let mut loader = Loader { needs, settings, previous, warnings };
+        let mut loader = Loader { needs, settings, previous, only, warnings };
 
         // Files come first, so that the store is not locked while they are read.
         let from_files: Vec<_> = (needs.tables.iter())
@@ -108,6 +111,15 @@ impl Tables {
 
     pub fn files(&self) -> Vec<PathBuf> {
         self.needed.iter().filter_map(|loaded| loaded.declaration.file.clone()).collect()
+    }
+
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        self.versions().eq(other.versions())
+    }
+
+    fn versions(&self) -> impl Iterator<Item = &Version> {
+        let stored = self.by_name.iter().flat_map(|tables| tables.values());
+        self.needed.iter().map(|loaded| &loaded.version).chain(stored.map(|(version, _)| version))
     }
 
     pub fn is_stale(&self) -> bool {
