@@ -25,9 +25,7 @@ pub struct Arguments {
 enum Action {
     /// Show the databases that rules would use
     Status,
-    /// Download the newest DB-IP Lite city and ASN databases
-    ///
-    /// SIDEREAL_GEOIP_URL names a mirror to download them from.
+    /// Download the newest DB-IP Lite city and ASN databases, or those of the mirror SIDEREAL_GEOIP_URL
     Update,
 }
 

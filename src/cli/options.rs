@@ -1,5 +1,6 @@
 //! The options that every command takes.
 
+use std::env;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -17,8 +18,9 @@ pub struct Options {
     #[arg(long, global = true, env = "SIDEREAL_STORE", value_name = "DIR")]
     store: Option<PathBuf>,
 
-    /// A GeoIP database; repeat it for city and ASN [default: DB-IP Lite, downloaded]
-    #[arg(long, global = true, env = "SIDEREAL_GEOIP", value_name = "FILE")]
+    /// A GeoIP database; repeat it for city and ASN [default: DB-IP Lite, downloaded] [env:
+    /// SIDEREAL_GEOIP, a list like PATH]
+    #[arg(long, global = true, value_name = "FILE")]
     geoip: Vec<PathBuf>,
 
     /// Never download anything
@@ -41,7 +43,12 @@ impl Options {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.store.clone_from(&self.store);
-        settings.geoip.clone_from(&self.geoip);
+        settings.geoip = match env::var_os("SIDEREAL_GEOIP") {
+            Some(list) if self.geoip.is_empty() => {
+                env::split_paths(&list).filter(|path| path != "").collect()
+            }
+            _ => self.geoip.clone(),
+        };
         settings.offline = self.offline;
         settings.encoding = self.encoding;
         settings

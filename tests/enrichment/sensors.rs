@@ -48,6 +48,29 @@ fn the_samples_tell_of_one_intrusion() {
 }
 
 #[test]
+fn with_no_database_the_same_alerts_come_and_the_summary_names_the_cause_once() {
+    let scores = |done: &Done| -> Vec<_> {
+        done.events().iter().map(|alert| alert["threat.triage.score"].clone()).collect()
+    };
+    let scratch = Scratch::new();
+    let done = scratch.run(&["run", &sample("events.jsonl"), "--alerts-only"]).succeeds();
+    assert_eq!(scores(&done), scores(&run_samples(&scratch, &["--alerts-only"])));
+    let errors: Vec<_> = done.stderr.lines().filter(|line| line.contains("error")).collect();
+    let cause = "in `destination.geo` of zeek_conn and 16 more: GEOIP: there is no city database";
+    assert!(matches!(errors[..], [only] if only.ends_with(cause)), "{}", done.stderr);
+}
+
+#[test]
+fn the_environment_may_name_several_databases() {
+    let both = format!("{}:{}", sample("city.mmdb"), sample("asn.mmdb"));
+    let source = "[GEOIP(ip)['city_name'], ASN_GET(ip, ['autonomous_system_number'])]";
+    let scratch = Scratch::new();
+    let mut command = scratch.command(&["eval", source, "--event", r#"{"ip": "192.0.2.7"}"#]);
+    let output = command.env("SIDEREAL_GEOIP", both).output().unwrap();
+    assert_eq!(output.stdout, b"[\"Utrecht\",64496]\n");
+}
+
+#[test]
 fn the_sample_feed_marks_events_of_several_sensors() {
     let events = run_samples(&with_threats(), &[]).events();
     let keys = events.iter().flat_map(|event| event.as_object().unwrap().keys());

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use indicatif::HumanCount;
 use serde_json::json;
 use sidereal::authoring::counted;
@@ -12,7 +13,7 @@ use sidereal::{Count, printable};
 
 use crate::cli::outcome::show;
 
-/// More failing rules than this are counted, not listed.
+/// More causes of errors than this are counted, not listed.
 const LISTED: usize = 10;
 
 pub struct Report<'s> {
@@ -55,6 +56,44 @@ impl Report<'_> {
         failing.sort_by_key(|(_, count)| Reverse(count.errors));
         failing
     }
+
+    /// One cause, such as a missing database, must not crowd out the others.
+    fn causes(&self) -> Vec<Cause<'_>> {
+        let mut causes = IndexMap::new();
+        for (first, count) in self.failing() {
+            let message = count.first_error.as_deref().unwrap_or_default();
+            let cause =
+                causes.entry(message).or_insert(Cause { message, first, parts: 0, errors: 0 });
+            cause.parts += 1;
+            cause.errors += count.errors;
+        }
+        let mut causes: Vec<_> = causes.into_values().collect();
+        causes.sort_by_key(|cause| Reverse(cause.errors));
+        causes
+    }
+}
+
+/// The statements and rules that failed with one message.
+struct Cause<'s> {
+    message: &'s str,
+    /// The sensor and the name of the one that failed most.
+    first: &'s (String, String),
+    parts: usize,
+    errors: u64,
+}
+
+impl fmt::Display for Cause<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sensor, name) = self.first;
+        write!(f, "{} in `{name}`", counted(self.errors, "error"))?;
+        if !sensor.is_empty() {
+            write!(f, " of {sensor}")?;
+        }
+        if self.parts > 1 {
+            write!(f, " and {} more", self.parts - 1)?;
+        }
+        write!(f, ": {}", self.message)
+    }
 }
 
 impl fmt::Display for Report<'_> {
@@ -81,15 +120,13 @@ impl fmt::Display for Report<'_> {
         if summary.unreadable_inputs > 0 {
             write!(f, "\n  {} could not be read", counted(summary.unreadable_inputs, "input"))?;
         }
-        let failing = self.failing();
-        for ((sensor, name), count) in failing.iter().take(LISTED) {
-            let place = if sensor.is_empty() { String::new() } else { format!(" of {sensor}") };
-            let (errors, message) = (counted(count.errors, "error"), count.first_error.as_deref());
-            let line = format!("{errors} in `{name}`{place}: {}", message.unwrap_or_default());
-            write!(f, "\n  {}", printable(&line))?;
+        let causes = self.causes();
+        for cause in causes.iter().take(LISTED) {
+            write!(f, "\n  {}", printable(&cause.to_string()))?;
         }
-        if failing.len() > LISTED {
-            write!(f, "\n  and errors in {} more; `--json` lists all", failing.len() - LISTED)?;
+        if causes.len() > LISTED {
+            let rest: usize = causes[LISTED..].iter().map(|cause| cause.parts).sum();
+            write!(f, "\n  and errors in {rest} more; `--json` lists all")?;
         }
         for (name, count) in &counters.trackers {
             write!(f, "\n  tracker {}: {}", printable(name), counted(count.findings, "finding"))?;
