@@ -39,6 +39,31 @@ fn backtest_and_explain_agree_with_a_run() {
 }
 
 #[test]
+fn check_tells_once_of_a_failure_that_sensors_share() {
+    let scratch = Scratch::new();
+    scratch.write("rules/shared.stellar", "enrich {\n half := 1 / n\n text := message\n}");
+    for name in ["a", "b"] {
+        let rules = format!("sensor {name} when exists({name})\nimport 'shared.stellar'");
+        scratch.write(&format!("rules/{name}.stellar"), rules);
+    }
+    let events = "{\"a\": 1, \"n\": 0}\n{\"b\": 1, \"n\": 0}\n";
+    let done = scratch.pipe(&["check", "--rules", "rules", "--events", "-"], events).succeeds();
+    assert_eq!(done.stderr.matches("failed").count(), 1, "{}", done.stderr);
+    assert!(done.stderr.contains("`half` failed 2 times"), "{}", done.stderr);
+    assert!(!done.stderr.contains("sidereal.errors"), "{}", done.stderr);
+}
+
+#[test]
+fn check_leaves_a_spare_spelling_alone_but_not_a_slip() {
+    let scratch = Scratch::new();
+    let rules = "sensor s when true\nenrich { x := COALESCE(src.ip, src_ip, adress) }";
+    scratch.write("s.stellar", rules);
+    let event = r#"{"src.ip": 1, "address": 2}"#;
+    let done = scratch.pipe(&["check", "--rules", "s.stellar", "--events", "-"], event).succeeds();
+    assert!(done.stdout.ends_with(": 1 warning\n") && done.stderr.contains("`adress`"), "{done:?}");
+}
+
+#[test]
 fn a_test_never_sees_the_store() {
     let scratch = Scratch::new();
     scratch.write("bad.txt", "203.0.113.9\n");

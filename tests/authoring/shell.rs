@@ -108,6 +108,16 @@ fn a_terminal_has_completion_hints_colour_and_many_lines() {
 }
 
 #[test]
+fn lines_that_are_typed_ahead_are_kept() {
+    let scratch = Scratch::new();
+    let mut user = User::start(scratch.command(&["repl"]));
+    user.gets("a := 6\rb := a + 1\ra * b\r", "6");
+    user.gets("", "7");
+    user.gets("", "42");
+    assert_eq!(user.0.finish(), Some(0));
+}
+
+#[test]
 fn history_outlives_the_shell() {
     let scratch = Scratch::new();
     for keys in ["6 *\r7\r", "\x1b[A\r"] {

@@ -8,6 +8,7 @@ use crate::authoring::walk::{self, Definitions, lineage};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::event::{is_verdict, prefixes};
 use crate::sensor::model::{SensorModel, Statement, StatementKind};
+use crate::syntax::ast::ExprKind;
 
 /// How many names are kept for each sensor, beyond those that its rules read.
 const MAX_NAMES: usize = 10_000;
@@ -133,7 +134,10 @@ impl Seen<'_> {
         let is_unknown = |prefix: &str| assigned.contains(prefix) && !real.contains(prefix);
         let mut missing: Vec<_> =
             self.missing.iter().filter(|(name, _)| !prefixes(name).any(is_unknown)).collect();
+        let spare = spare_names(model, &real);
+        missing.retain(|(name, _)| !spare.contains(*name));
         missing.sort_by_key(|(_, span)| (span.source().name(), span.range().start));
+        real.retain(|name| !name.starts_with("sidereal."));
         real.extend(&assigned);
         real.extend(model.definitions.iter().map(|definition| &*definition.name.text));
         let warnings = missing.into_iter().enumerate().map(|(position, (name, span))| {
@@ -150,6 +154,27 @@ impl Seen<'_> {
     fn with_prefixes(&self) -> HashSet<&str> {
         self.names.keys().flat_map(|name| lineage(name)).collect()
     }
+}
+
+/// The names in each `COALESCE` that has found a field: the rest are there for other sources.
+fn spare_names<'m>(model: &'m SensorModel, real: &HashSet<&str>) -> HashSet<&'m str> {
+    let calls = walk::outside_tests(model).flat_map(walk::parts).filter_map(|part| {
+        let ExprKind::Call { function, arguments } = &part.kind else { return None };
+        let names = arguments.iter().filter_map(|argument| match &argument.kind {
+            ExprKind::Name(name) => Some(&**name),
+            _ => None,
+        });
+        (function.text == "COALESCE").then(|| names.collect::<Vec<_>>())
+    });
+    let found: Vec<_> =
+        calls.filter(|names| names.iter().any(|name| real.contains(name))).collect();
+    let each = found.iter().flat_map(|names| names.iter().map(move |name| (*name, names)));
+    let absent = each.filter(|(name, _)| !real.contains(name)).take(MAX_SUGGESTIONS);
+    // One that nearly spells some other field is more likely a slip.
+    let spare = absent.filter(|(name, names)| {
+        nearest(name, real.iter().copied()).is_none_or(|meant| names.contains(&meant))
+    });
+    spare.map(|(name, _)| name).collect()
 }
 
 /// For a sensor that took nothing: fields of its `when` that the events left over nearly have.

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexMap;
+
 use super::fields::Fields;
 use super::shadows::Shadows;
 use crate::authoring::counted;
@@ -44,9 +46,15 @@ pub(super) fn run(
         })
     }) {}
 
+    // What several sensors import is a part of each.
+    let mut failures = IndexMap::new();
     for (part, activity) in engine.parts().iter().zip(tally.finish(&mut runner).0) {
         let Some(first) = activity.first_error else { continue };
-        let message = format!("`{}` failed {}", part.name, counted(activity.errors, "time"));
+        let place = part.span.as_ref().map(|span| (span.source().name(), span.range()));
+        failures.entry((place, &part.name)).or_insert((part, first, 0)).2 += activity.errors;
+    }
+    for (part, first, errors) in failures.into_values() {
+        let message = format!("`{}` failed {}", part.name, counted(errors, "time"));
         let warning = Diagnostic::warning(message).help(format_args!("first {first}"));
         problems.push(Diagnostic { span: part.span.clone(), ..warning });
     }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use sidereal::Severity;
 use sidereal::authoring::{Checked, Locator, check, counted};
 use sidereal::pipeline::formats::Events;
+use sidereal::{Diagnostic, Severity};
 
 use super::style::{self, GREEN, RED, YELLOW, paint};
 use crate::cli::outcome::show;
@@ -33,6 +33,11 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor = arguments.sensor;
+    if let Some(rules) = &config.rules {
+        let unreadable =
+            |error| Diagnostic::error(format_args!("cannot read {}: {error}", rules.display()));
+        rules.metadata().map_err(unreadable)?;
+    }
     let samples = (!arguments.events.is_empty())
         .then(|| Events::open(&arguments.events, None, config.settings.encoding));
     let checked = check(&config, samples.transpose()?);

@@ -1,7 +1,6 @@
 //! `sidereal explain`.
 
 use std::io::{self, Write};
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::slice;
 
@@ -23,12 +22,12 @@ pub struct Arguments {
     input: PathBuf,
 
     /// Explain the event that starts on this line [default: the first event]
-    #[arg(long, value_name = "N")]
-    line: Option<NonZeroU64>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    line: Option<u64>,
 
     /// Explain the Nth event, where many share a line
-    #[arg(long, value_name = "N", conflicts_with = "line")]
-    nth: Option<NonZeroU64>,
+    #[arg(long, value_name = "N", conflicts_with = "line", value_parser = clap::value_parser!(u64).range(1..))]
+    nth: Option<u64>,
 
     /// Show only the rules and trackers whose name holds this text
     #[arg(long, value_name = "TEXT")]
@@ -85,7 +84,7 @@ fn with_chosen<T>(
     arguments: &Arguments,
     take: impl FnOnce(Record<'_>) -> T,
 ) -> Result<T, Diagnostic> {
-    let [line, nth] = [arguments.line, arguments.nth].map(|it| it.map(NonZeroU64::get));
+    let Arguments { line, nth, .. } = *arguments;
     let (mut batch, mut passed, mut nearest) = (Batch::default(), 0, None);
     'reading: while events.fill(&mut batch).map_err(Diagnostic::error)? {
         for record in batch.records() {
