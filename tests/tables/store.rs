@@ -180,6 +180,7 @@ fn a_store_of_the_first_format_opens() {
     for (value, wanted) in [
         ("www.bad.example", Some("bad.example")),
         ("BÜCHER.example", Some("bücher.example")),
+        ("xn--bcher-kva.example", Some("bücher.example")),
         ("2001:db8::1", Some("2001:db8::/32")),
         ("198.51.100.1:443", Some("198.51.100.1:443")),
         ("203.0.113.9", Some("203.0.113.0/24")),
