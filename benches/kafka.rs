@@ -16,8 +16,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use client::{Kafka, Record, broker};
+use pollster::block_on;
 use process::{Cost, Folder, SENSOR, requests};
 use rdkafka::Message;
+use rdkafka::admin::AdminOptions;
 
 const EVENTS: usize = 400_000;
 const PARTITIONS: i32 = 6;
@@ -104,7 +106,10 @@ impl Bench {
                 let observations = format!("{group}.sidereal-observations-16");
                 self.kafka.wait_until_read(&format!("{group}.sidereal-trackers"), &observations);
             }
-            stop(worker, started)
+            let cost = stop(worker, started);
+            // Or the outputs would fill the disk.
+            block_on(self.kafka.admin().delete_topics(&[&group], &AdminOptions::new())).unwrap();
+            cost
         });
         let best = runs.min_by_key(|cost| cost.cpu).unwrap();
         let rate = input.events as f64 / best.cpu.as_secs_f64();

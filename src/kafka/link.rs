@@ -31,7 +31,7 @@ const DEFAULTS: [(&str, &str); 8] = [
     // With a whole second, a busy worker would drain its queue and then sit idle.
     ("fetch.queue.backoff.ms", "10"),
     ("queue.buffering.max.kbytes", "65536"),
-    ("queued.max.messages.kbytes", "32768"),
+    ("queued.max.messages.kbytes", "8192"),
     ("reconnect.backoff.max.ms", "2000"),
     // For so long a dead worker holds up its partitions, and the readers of its output.
     ("session.timeout.ms", "20000"),

@@ -197,3 +197,12 @@ fn a_signal_in_the_middle_of_a_file_leaves_whole_lines_and_is_no_success() {
     assert_eq!(output.status.signal(), Some(15));
     assert_eq!(serde_json::from_slice::<Value>(&output.stderr).unwrap()["events"], events.len());
 }
+
+#[test]
+#[cfg(not(feature = "kafka"))]
+fn a_build_without_kafka_says_how_to_get_it() {
+    for line in ["worker", "worker --brokers b --from a --to c", "table list --brokers b"] {
+        let arguments: Vec<_> = line.split(' ').collect();
+        Scratch::new().run(&arguments).fails(2, "--features kafka");
+    }
+}
