@@ -75,12 +75,6 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     worker.tracker_partitions = arguments.tracker_partitions;
     worker.metrics = arguments.metrics;
 
-    // The group mends a worker that dies, but would wait for one that is stuck.
-    let report_panic = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report_panic(panic);
-        std::process::abort();
-    }));
     let (signal, started) = (catch_signals()?, Instant::now());
     let should_stop = move || signal.load(Ordering::Relaxed) != 0;
     let summary = worker.run(&cluster, &config, should_stop, |notice| show(&notice))?;
