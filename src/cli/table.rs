@@ -1,6 +1,6 @@
 //! `sidereal table`.
 
-mod place;
+mod backend;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ use sidereal::{Arena, Diagnostic, Value, printable};
 use super::brokers::Brokers;
 use super::outcome::show;
 use super::{Options, Outcome, Status};
-use place::Place;
+use backend::Backend;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -95,19 +95,19 @@ fn lifetime(text: &str) -> Result<SignedDuration, &'static str> {
 
 pub fn run(Arguments { command, json, brokers }: Arguments, options: &Options) -> Outcome {
     let settings = options.settings();
-    let place = &*place::open(&brokers, options)?;
+    let backend = &*backend::open(&brokers, options)?;
     let outcome = match command {
         Command::Load(arguments) => {
             let mut reading = FeedOptions::default();
             reading.key.clone_from(&arguments.key);
             reading.all = arguments.all;
             reading.encoding = settings.encoding;
-            load(place, &arguments, &reading, json)
+            load(backend, &arguments, &reading, json)
         }
-        Command::List => list(place, json),
-        Command::Get { name, key } => get(place, &name, &key),
-        Command::Ignore { name, key, undo } => ignore(place, &name, &key, undo, json),
-        Command::Drop { name, feed } => remove(place, &name, feed.as_deref(), json),
+        Command::List => list(backend, json),
+        Command::Get { name, key } => get(backend, &name, &key),
+        Command::Ignore { name, key, undo } => ignore(backend, &name, &key, undo, json),
+        Command::Drop { name, feed } => remove(backend, &name, feed.as_deref(), json),
     };
     outcome.or_else(|error| match error.downcast_ref() {
         Some(reason @ (TableError::Refused(_) | TableError::Empty(_))) => {
@@ -120,7 +120,7 @@ pub fn run(Arguments { command, json, brokers }: Arguments, options: &Options) -
 
 /// A feed that is refused or cannot be read does not hold up the others.
 fn load(
-    place: &dyn Place,
+    backend: &dyn Backend,
     arguments: &LoadArguments,
     reading: &FeedOptions,
     json: bool,
@@ -133,7 +133,7 @@ fn load(
     }
     let (mut status, mut summaries, mut failure) = (Status::Success, Vec::new(), None);
     for (feed, files) in &feeds {
-        match load_feed(place, arguments, reading, feed, files) {
+        match load_feed(backend, arguments, reading, feed, files) {
             Ok((rows, reports)) => {
                 if reports.iter().any(|report| report.skipped > 0) {
                     status = Status::Failure;
@@ -155,14 +155,14 @@ fn load(
 }
 
 fn load_feed(
-    place: &dyn Place,
+    backend: &dyn Backend,
     arguments: &LoadArguments,
     reading: &FeedOptions,
     feed: &str,
     files: &[&Path],
 ) -> Result<(usize, Vec<FeedReport>), TableError> {
     let mut reports = Vec::new();
-    let rows = place.load(&arguments.name, feed, arguments.ttl, &mut |push| {
+    let rows = backend.load(&arguments.name, feed, arguments.ttl, &mut |push| {
         for file in files {
             let report = read_feed(file, reading, push)?;
             report.warnings.iter().for_each(|warning| show(&Diagnostic::warning(warning)));
@@ -194,8 +194,8 @@ fn summary(table: &str, feed: &str, rows: usize, reports: &[FeedReport], json: b
     line
 }
 
-fn list(place: &dyn Place, json: bool) -> Outcome {
-    let tables = place.store()?.list()?;
+fn list(backend: &dyn Backend, json: bool) -> Outcome {
+    let tables = backend.store()?.list()?;
     let now = Timestamp::now();
     if json {
         let tables = tables.iter().map(|TableInfo { name, feeds, ignored, .. }| {
@@ -208,11 +208,11 @@ fn list(place: &dyn Place, json: bool) -> Outcome {
             });
             json!({"name": name, "feeds": feeds.collect::<Vec<_>>(), "ignored": ignored})
         });
-        print(&json!({"store": place.name(), "tables": tables.collect::<Vec<_>>()}).to_string())?;
+        print(&json!({"store": backend.name(), "tables": tables.collect::<Vec<_>>()}).to_string())?;
         return Ok(Status::Success);
     }
     if tables.is_empty() {
-        show(&format_args!("The store at {} has no tables.", place.name()));
+        show(&format_args!("The store at {} has no tables.", backend.name()));
         return Ok(Status::Success);
     }
     let mut lines = vec![["TABLE", "FEED", "ROWS", "LOADED", "EXPIRES"].map(String::from)];
@@ -247,15 +247,15 @@ fn instant(time: Timestamp) -> String {
     format!("{time:.0}")
 }
 
-fn get(place: &dyn Place, name: &str, key: &str) -> Outcome {
-    let (table, arena) = (place.store()?.table(name)?, Arena::default());
+fn get(backend: &dyn Backend, name: &str, key: &str) -> Outcome {
+    let (table, arena) = (backend.store()?.table(name)?, Arena::default());
     let row = table.indicator(typed_key(key)?.as_str().into(), None, &arena)?;
     print(&Value::from(row).to_json()?)?;
     Ok(if row.is_some() { Status::Success } else { Status::Failure })
 }
 
-fn ignore(place: &dyn Place, table: &str, key: &str, undo: bool, json: bool) -> Outcome {
-    let changed = place.ignore(table, key, !undo)?;
+fn ignore(backend: &dyn Backend, table: &str, key: &str, undo: bool, json: bool) -> Outcome {
+    let changed = backend.ignore(table, key, !undo)?;
     print(&match (json, undo, changed) {
         (true, ..) => {
             json!({"table": table, "key": key, "ignored": !undo, "changed": changed}).to_string()
@@ -268,8 +268,8 @@ fn ignore(place: &dyn Place, table: &str, key: &str, undo: bool, json: bool) -> 
     Ok(Status::Success)
 }
 
-fn remove(place: &dyn Place, table: &str, feed: Option<&str>, json: bool) -> Outcome {
-    place.discard(table, feed)?;
+fn remove(backend: &dyn Backend, table: &str, feed: Option<&str>, json: bool) -> Outcome {
+    backend.discard(table, feed)?;
     print(&match feed {
         _ if json => json!({"table": table, "feed": feed, "dropped": true}).to_string(),
         Some(feed) => format!("{table}: dropped the feed {feed}"),

@@ -21,16 +21,13 @@ pub(crate) struct DatabaseNeeds {
     pub user_agents: bool,
 }
 
-/// What is not needed is `None`.
+/// What is not needed is `None`. A clone shares the caches, and has a hold on them of its own.
 #[derive(Clone, Default)]
 pub(crate) struct Databases {
     pub city: Option<GeoSource>,
     pub asn: Option<GeoSource>,
     pub user_agents: Option<UserAgents>,
 }
-
-/// A clone shares the caches, and has a hold on them of its own.
-pub(crate) type DatabaseReader = Databases;
 
 /// Where one kind of look-up goes.
 #[derive(Clone)]
@@ -130,10 +127,6 @@ impl Databases {
     /// Also starts any download that is due, and is true when one has ended.
     pub fn is_stale(&self) -> bool {
         self.sources().filter_map(|source| source.refresher.as_ref()).any(Refresher::poll)
-    }
-
-    pub fn reader(&self) -> DatabaseReader {
-        self.clone()
     }
 
     pub fn rest(&mut self) {

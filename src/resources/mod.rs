@@ -105,7 +105,7 @@ impl Snapshot {
     }
 
     pub fn reader(&self) -> Reader {
-        Reader { tables: self.tables.clone(), databases: self.databases.reader(), events: 0 }
+        Reader { tables: self.tables.clone(), databases: self.databases.clone(), events: 0 }
     }
 }
 
@@ -113,7 +113,7 @@ impl Snapshot {
 #[derive(Default)]
 pub(crate) struct Reader {
     pub tables: Tables,
-    pub databases: DatabaseReader,
+    pub databases: Databases,
     events: u8,
 }
 

@@ -17,6 +17,7 @@ mod report;
 mod router;
 mod rules;
 mod scope;
+mod scoring;
 #[cfg(test)]
 mod tests;
 mod tracker;

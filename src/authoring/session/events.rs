@@ -147,7 +147,7 @@ impl Session {
             Scan::All => (0, u64::MAX),
             Scan::UntilFirstFrom(start) => (start, 1),
         };
-        self.workshop.with_query(model, condition, |mut query| {
+        self.compiler.with_query(model, condition, |mut query| {
             let mut matches = Matches::default();
             for position in (start..log.len()).chain(0..start) {
                 self.interrupt.check()?;
@@ -182,7 +182,7 @@ impl Session {
             (Definitions::of(model).reads(expressions).names, HashSet::new());
         suspects.retain(|(name, _)| {
             let is_set =
-                |prefix| own.contains(prefix) || self.workshop.variables.0.contains_key(prefix);
+                |prefix| own.contains(prefix) || self.compiler.variables.0.contains_key(prefix);
             let is_known = sampled.contains(*name) || is_verdict(name) || *name == "is_alert";
             !is_known && !own.contains("") && !lineage(name).any(is_set) && seen.insert(*name)
         });
@@ -195,7 +195,7 @@ impl Session {
                 let meant = closest(name, &real.iter().map(String::as_str).collect());
                 let warning = Diagnostic::warning(format_args!("no event has the field `{name}`"));
                 let help = meant.map(|meant| format!("did you mean `{meant}`?"));
-                self.workshop.warnings.push(Diagnostic { help, ..warning.at(span) });
+                self.compiler.warnings.push(Diagnostic { help, ..warning.at(span) });
             }
         }
         Ok(())

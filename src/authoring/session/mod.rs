@@ -1,25 +1,25 @@
 //! The state behind a shell: variables, loaded events, a sensor, and blocks typed on top of it.
 
 mod blocks;
+mod compiler;
 mod events;
 mod log;
 mod sensors;
 mod slice;
 mod variables;
 mod vocabulary;
-mod workshop;
 
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use blocks::{Block, Kind};
+use compiler::SessionCompiler;
 pub use events::{Current, Matches};
 use log::Log;
 pub use sensors::Trial;
 pub use variables::Variable;
 pub use vocabulary::Vocabulary;
-use workshop::Workshop;
 
 use super::typing;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
@@ -44,7 +44,7 @@ type Result<T, E = Diagnostics> = std::result::Result<T, E>;
 /// # Ok::<(), sidereal::Diagnostics>(())
 /// ```
 pub struct Session {
-    workshop: Workshop,
+    compiler: SessionCompiler,
     interrupt: Interrupt,
 
     /// The sensors of the rule files, once they have been read.
@@ -85,7 +85,7 @@ impl Session {
     /// Starts with no sensor, no variables and an empty event.
     pub fn new(config: Config) -> Self {
         Self {
-            workshop: Workshop::new(config),
+            compiler: SessionCompiler::new(config),
             interrupt: Interrupt::default(),
             sensors: None,
             chosen: None,
@@ -106,7 +106,7 @@ impl Session {
 
     /// The warnings since they were last taken.
     pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
-        std::mem::take(&mut self.workshop.warnings)
+        std::mem::take(&mut self.compiler.warnings)
     }
 
     /// Takes an expression, `name := expression`, or any lines and blocks of a rule file.
@@ -130,12 +130,12 @@ impl Session {
     /// Sets a variable.
     pub fn set_variable(&mut self, name: &str, value: OwnedValue) {
         let variable = Variable { value, expression: None, is_global: false };
-        self.workshop.variables.0.insert(name.to_owned(), variable);
+        self.compiler.variables.0.insert(name.to_owned(), variable);
     }
 
     /// The variables, oldest first.
     pub fn variables(&self) -> impl Iterator<Item = (&str, &Variable)> {
-        self.workshop.variables.0.iter().map(|(name, variable)| (&**name, variable))
+        self.compiler.variables.0.iter().map(|(name, variable)| (&**name, variable))
     }
 
     /// The lines and blocks of a rule file that have been typed and still stand.
@@ -145,7 +145,7 @@ impl Session {
 
     /// Removes the variable of this name, or else each entry that declared it.
     pub fn undefine(&mut self, name: &str) -> Result<()> {
-        if self.workshop.variables.0.shift_remove(name).is_some() {
+        if self.compiler.variables.0.shift_remove(name).is_some() {
             return Ok(());
         }
         let rest: Vec<_> = self.blocks.iter().filter(|it| !it.has_name(name)).cloned().collect();
@@ -165,13 +165,13 @@ impl Session {
         let value = self.evaluate(&parse(expression)?)?;
         let variable =
             Variable { value: value.clone(), expression: Some(expression.to_owned()), is_global };
-        self.workshop.variables.0.insert(name.to_owned(), variable);
+        self.compiler.variables.0.insert(name.to_owned(), variable);
         Ok(value)
     }
 
     fn evaluate(&mut self, expression: &Expr) -> Result<OwnedValue> {
         let event = self.current().map_or_else(|| b"{}".to_vec(), |current| current.json.to_vec());
-        self.workshop.with_query(&self.model, expression, |mut query| {
+        self.compiler.with_query(&self.model, expression, |mut query| {
             query.ask(&event).map_err(Diagnostic::error)
         })
     }
@@ -184,7 +184,7 @@ impl Session {
         let trial = self.try_block(&block, &model)?;
         // A variable would hide the new meaning of its name.
         for name in [Kind::Definition, Kind::Statement].into_iter().flat_map(|it| block.names(it)) {
-            self.workshop.variables.0.shift_remove(name);
+            self.compiler.variables.0.shift_remove(name);
         }
         (self.model, self.blocks) = (model, blocks);
         self.blocks_typed += 1;

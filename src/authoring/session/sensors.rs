@@ -1,8 +1,8 @@
 //! A session's rules: choosing a sensor, and running it with the blocks that were typed.
 
 use super::blocks::{Block, Kind};
+use super::compiler::Draft;
 use super::events::{Matches, Scan, nothing_loaded};
-use super::workshop::Draft;
 use super::{Result, Session};
 use crate::authoring::explain::TRACED;
 use crate::authoring::intake::Unread;
@@ -58,10 +58,10 @@ impl Session {
 
     /// Reads the rule files again, and the tables and databases when they are next needed.
     pub fn reload(&mut self) -> Result<()> {
-        let old = self.sensors.replace(read(&self.workshop.config)?);
+        let old = self.sensors.replace(read(&self.compiler.config)?);
         let chosen = self.chosen.clone();
         self.choose_sensor(chosen.as_deref()).inspect_err(|_| self.sensors = old)?;
-        self.workshop.start_afresh();
+        self.compiler.start_afresh();
         Ok(())
     }
 
@@ -69,7 +69,7 @@ impl Session {
     pub fn explain(&mut self) -> Result<Explanation> {
         let event = self.current().ok_or_else(nothing_loaded)?.json.to_vec();
         let draft = self.whole()?;
-        let engine = self.workshop.engine(&draft, TRACED)?;
+        let engine = self.compiler.engine(&draft, TRACED)?;
         let explained = Explainer::new(draft.loaded, &draft.config, engine).explain(&event);
         Ok(explained.map_err(Diagnostic::error)?)
     }
@@ -81,7 +81,7 @@ impl Session {
     }
 
     fn read_sensors(&mut self) -> Result<&[SensorModel]> {
-        let sensors = self.sensors.take().map_or_else(|| read(&self.workshop.config), Ok)?;
+        let sensors = self.sensors.take().map_or_else(|| read(&self.compiler.config), Ok)?;
         Ok(self.sensors.insert(sensors))
     }
 
@@ -112,7 +112,7 @@ impl Session {
         }
         let all = self.read_sensors()?.to_vec();
         self.warn_of_variables(None);
-        Ok(self.workshop.draft(all, None))
+        Ok(self.compiler.draft(all, None))
     }
 
     /// The model takes every event, and its findings go through the sensors of their names.
@@ -123,7 +123,7 @@ impl Session {
                 && model.trackers.iter().any(|it| it.name.text == other.name.text)
         };
         let outlets: Vec<_> = self.sensors.iter().flatten().filter(is_outlet).cloned().collect();
-        self.workshop.draft([model].into_iter().chain(outlets).collect(), Some(&name))
+        self.compiler.draft([model].into_iter().chain(outlets).collect(), Some(&name))
     }
 
     /// A variable that was forgotten must not change what the rule files do unnoticed.
@@ -131,8 +131,8 @@ impl Session {
         let all = self.sensors.iter().flatten();
         let models = all.filter(|model| sensor.is_none_or(|name| name == model.name.text));
         let used: indexmap::IndexSet<_> =
-            models.flat_map(|model| self.workshop.variables.mentioned_by(model)).collect();
-        self.workshop.warnings.extend(used.into_iter().map(|name| {
+            models.flat_map(|model| self.compiler.variables.mentioned_by(model)).collect();
+        self.compiler.warnings.extend(used.into_iter().map(|name| {
             Diagnostic::warning(format_args!("the rules see your variable `{name}`"))
                 .help(format_args!("`%undefine {name}` gives them their own back"))
         }));
@@ -140,7 +140,7 @@ impl Session {
 
     fn run_all(&mut self, draft: &Draft) -> Result<Backtested> {
         let log = Self::subjects(&self.log, &self.typed)?;
-        let mut backtest = Backtest::new(&self.workshop.engine(draft, Options::default())?);
+        let mut backtest = Backtest::new(&self.compiler.engine(draft, Options::default())?);
         for position in 0..log.len() {
             self.interrupt.check()?;
             let (origin, event) = log.get(position);

@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostic;
 use crate::eval::{Build, Compiler, Expr, Frame, Layout, Names, Options, Place, SlotId};
 use crate::event::{Rewriter, Schema, Style, Target};
 use crate::sensor::model::SensorModel;
-use crate::sensor::rules::Scoring;
+use crate::sensor::scoring::Scoring;
 use crate::syntax::ast::{self, ExprKind};
 use crate::track::{Observation, Plan, Window};
 use crate::value::{Arena, Result, Value};

@@ -1,4 +1,7 @@
 //! Finding the delimiter and the header, under any title rows.
+//!
+//! A log shows them by the shape of its rows. A feed shows them by where its indicators start, so
+//! `tables::feed` has a search of its own.
 
 use std::ops::Range;
 

@@ -1,7 +1,8 @@
 //! Splitting text into rows of cells.
 //!
 //! Feeds put a space before an opening quote, and one stray quote must not swallow the rows after
-//! it. The `csv` crate allows for neither.
+//! it. The `csv` crate allows for neither. Logs have a splitter of their own, since they need not be
+//! UTF-8, have no comments, and must not wait for text ahead.
 
 use std::borrow::Cow;
 

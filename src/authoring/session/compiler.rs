@@ -17,7 +17,7 @@ use crate::syntax::ast::Expr;
 use crate::value::{OwnedValue, Result};
 
 #[derive(Default)]
-pub(super) struct Workshop {
+pub(super) struct SessionCompiler {
     pub config: Config,
     pub variables: Variables,
     pub warnings: Vec<Diagnostic>,
@@ -48,7 +48,7 @@ impl Query<'_> {
     }
 }
 
-impl Workshop {
+impl SessionCompiler {
     pub fn new(config: Config) -> Self {
         Self { config, ..Self::default() }
     }

@@ -14,7 +14,7 @@ type Result<T, E = TableError> = std::result::Result<T, E>;
 pub type Rows<'a> =
     &'a mut dyn FnMut(&mut dyn FnMut(&str, &Fields<'_>) -> Result<()>) -> Result<()>;
 
-pub trait Place {
+pub trait Backend {
     fn name(&self) -> String;
     /// The tables, to be read.
     fn store(&self) -> Result<&Store>;
@@ -32,7 +32,7 @@ pub trait Place {
 pub fn open(
     brokers: &Brokers,
     options: &Options,
-) -> Result<Box<dyn Place>, Box<dyn Error + Send + Sync>> {
+) -> Result<Box<dyn Backend>, Box<dyn Error + Send + Sync>> {
     match brokers.cluster()? {
         None => Ok(Box::new(options.settings().table_store()?)),
         #[cfg(feature = "kafka")]
@@ -48,9 +48,9 @@ pub fn open(
 }
 
 /// The two types have methods of the same names and meaning.
-macro_rules! place {
+macro_rules! backend {
     ($type:ty, $name:expr, $store:expr) => {
-        impl Place for $type {
+        impl Backend for $type {
             fn name(&self) -> String {
                 $name(self)
             }
@@ -83,6 +83,6 @@ macro_rules! place {
     };
 }
 
-place!(Store, |store: &Self| store.folder().display().to_string(), Ok);
+backend!(Store, |store: &Self| store.folder().display().to_string(), Ok);
 #[cfg(feature = "kafka")]
-place!(sidereal::kafka::SharedTables, |it: &Self| it.topic().to_owned(), Self::download);
+backend!(sidereal::kafka::SharedTables, |it: &Self| it.topic().to_owned(), Self::download);
