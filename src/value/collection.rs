@@ -156,7 +156,9 @@ impl Arena {
         items: impl IntoIterator<Item = Result<Value<'a>>>,
     ) -> Result<Value<'a>> {
         let items = items.into_iter();
-        let mut list = ListBuilder::with_capacity(self, items.size_hint().0.max(4));
+        let (least, most) = items.size_hint();
+        let capacity = if most == Some(least) { least } else { least.max(4) };
+        let mut list = ListBuilder::with_capacity(self, capacity);
         for item in items {
             list.push(item?)?;
         }
