@@ -90,6 +90,8 @@ impl Program {
         for write in &self.writes {
             report.check(write.part, write.run(frame, &mut event));
         }
+        // Or an event could be rid of a part of its verdict by using up its memory.
+        frame.arena.lift_limit();
         for (write, value) in &verdict.marks {
             report.check(write.part, write.apply(*value, &mut event));
         }

@@ -10,7 +10,7 @@ use elsa::FrozenVec;
 
 use super::{Error, MAX_BYTES, Result, fail};
 
-/// All that one event may allocate. It has room to decode the largest event of small numbers.
+/// All that one event may allocate. It has room to decode the largest event.
 const MAX_ARENA_BYTES: usize = 768 << 20;
 
 /// The steps that one event may take inside lambdas, the only loops that the language has, and in
@@ -28,6 +28,7 @@ pub struct Arena {
     kept: FrozenVec<Arc<dyn Any + Send + Sync>>,
     kept_bytes: Cell<usize>,
     steps: Cell<usize>,
+    is_unlimited: Cell<bool>,
 }
 
 impl Arena {
@@ -41,6 +42,7 @@ impl Arena {
         self.kept.as_mut().clear();
         self.kept_bytes.set(0);
         self.steps.set(0);
+        self.is_unlimited.set(false);
     }
 
     /// Copies text into the arena.
@@ -99,6 +101,13 @@ impl Arena {
         Ok(())
     }
 
+    /// Ends the limit on memory until the reset, for what must be written however much the event
+    /// has used.
+    #[inline]
+    pub(crate) fn lift_limit(&self) {
+        self.is_unlimited.set(true);
+    }
+
     /// For the engine's own scratch data, whose size the program bounds.
     #[inline]
     pub(crate) fn bump(&self) -> &Bump {
@@ -107,7 +116,8 @@ impl Arena {
 
     #[inline]
     pub(crate) fn check_room(&self) -> Result<()> {
-        if self.bump.allocated_bytes() + self.kept_bytes.get() > MAX_ARENA_BYTES {
+        let used = self.bump.allocated_bytes() + self.kept_bytes.get();
+        if used > MAX_ARENA_BYTES && !self.is_unlimited.get() {
             fail!("the event used up its {} MiB of memory", MAX_ARENA_BYTES >> 20);
         }
         Ok(())
