@@ -9,6 +9,7 @@ mod engine;
 mod enrichment;
 mod expression;
 mod handle;
+mod history;
 mod index;
 pub(crate) mod load;
 pub(crate) mod model;

@@ -1,9 +1,11 @@
 //! What the names in a sensor's expressions mean at each point.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::history::History;
 use super::model::Format;
 use super::writes::Write;
 use crate::eval::{Expr, Frame, Names, Node, Operand, Place, SlotId};
@@ -17,6 +19,8 @@ pub(crate) struct Scope {
     /// With a number that tells which of a name and its prefixes was assigned last.
     variables: HashMap<String, (usize, Operand)>,
     assignments: usize,
+    /// What `_` is made of. Its uses share these, since a copy for each would be quadratic.
+    whole: WholeEvent,
     /// By field, the last to win at the end.
     written: IndexMap<String, Vec<(usize, Write)>>,
     defaults: IndexMap<String, Operand>,
@@ -34,6 +38,7 @@ impl Scope {
             format,
             variables: HashMap::new(),
             assignments: 0,
+            whole: WholeEvent::default(),
             written: IndexMap::new(),
             defaults: IndexMap::new(),
             shared: HashMap::new(),
@@ -45,6 +50,7 @@ impl Scope {
     /// From here on, `name` and the paths under it are read from `value`.
     pub fn assign(&mut self, name: &str, value: Operand) {
         self.assignments += 1;
+        self.whole.variables.push((name.to_owned(), value.clone().into()));
         self.variables.insert(name.to_owned(), (self.assignments, value));
     }
 
@@ -52,6 +58,7 @@ impl Scope {
     pub(super) fn end_group(&mut self) {
         if self.format == Format::Metron {
             self.variables.clear();
+            self.whole.variables = History::default();
         }
     }
 
@@ -60,6 +67,9 @@ impl Scope {
             self.assignments += 1;
             let field = self.written.entry(write.target.path().to_owned()).or_default();
             field.push((self.assignments, write.clone()));
+            if self.format == Format::Metron {
+                self.whole.written.push(write.clone());
+            }
         }
         self.shared.clear();
     }
@@ -71,6 +81,9 @@ impl Scope {
                 self.defaults.entry(name).or_insert(value);
             }
         }
+        let defaults = self.defaults.iter();
+        self.whole.defaults =
+            defaults.map(|(name, value)| (name.clone(), value.clone().into())).collect();
     }
 
     pub(super) fn offer_conclusions(&mut self, slot: SlotId) {
@@ -165,21 +178,7 @@ impl Names for Scope {
     }
 
     fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
-        let mut written: Vec<_> =
-            self.written.values().flatten().filter(|_| self.format == Format::Metron).collect();
-        written.sort_by_key(|(order, _)| *order);
-        let mut variables: Vec<_> = self.variables.iter().collect();
-        variables.sort_by_key(|(_, (order, _))| *order);
-        Expr::node(WholeEvent {
-            defaults: (self.defaults.clone().into_iter())
-                .map(|(name, value)| (name, value.into()))
-                .collect(),
-            written: written.into_iter().map(|(_, write)| write.clone()).collect(),
-            variables: variables
-                .into_iter()
-                .map(|(name, (_, value))| (name.clone(), value.clone().into()))
-                .collect(),
-        })
+        Expr::node(self.whole.clone())
     }
 }
 
@@ -223,10 +222,11 @@ impl Node for Written {
 }
 
 /// `_`: all the layers of a [`Scope`] as one map.
+#[derive(Clone, Default)]
 struct WholeEvent {
-    defaults: Vec<(String, Expr)>,
-    written: Vec<Write>,
-    variables: Vec<(String, Expr)>,
+    defaults: Arc<[(String, Expr)]>,
+    written: History<Write>,
+    variables: History<(String, Expr)>,
 }
 
 impl Node for WholeEvent {
@@ -241,7 +241,7 @@ impl Node for WholeEvent {
             Value::Null => drop(fields.shift_remove(name)),
             _ => drop(fields.insert(name, value)),
         };
-        for write in &self.written {
+        for write in Vec::from_iter(self.written.newest_first()).into_iter().rev() {
             let name = write.target.path();
             match frame.read(write.slot)? {
                 Value::Null if !write.removes_input => {}
@@ -254,10 +254,14 @@ impl Node for WholeEvent {
                 value => set(name, value),
             }
         }
-        for (name, value) in &self.variables {
+        let mut variables = IndexMap::new();
+        for (name, value) in self.variables.newest_first() {
+            variables.entry(name).or_insert(value);
+        }
+        for (name, value) in variables.into_iter().rev() {
             set(name, value.eval(frame)?);
         }
-        for (name, value) in &self.defaults {
+        for (name, value) in &*self.defaults {
             let field = fields.entry(name).or_default();
             if field.is_null() {
                 *field = value.eval(frame)?;
