@@ -8,6 +8,7 @@ use super::{Excerpt, Pair, Parsed, Rule};
 use crate::diagnostic::{Diagnostic, Span};
 
 const DAY: u64 = 86_400;
+/// Far below where the times of a window would overflow.
 const MAX_WINDOW_DAYS: u64 = 3_650;
 const MAX_NAME_BYTES: usize = 1_024;
 

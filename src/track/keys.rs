@@ -1,9 +1,8 @@
 //! One tracker's windows by key, in order of use.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, RandomState};
 use std::hint::black_box;
 
-use foldhash::quality::RandomState;
 use hashbrown::HashTable;
 
 use super::{Window, allocated};
@@ -71,7 +70,7 @@ impl Entry {
 pub(super) struct Keys {
     entries: Vec<Entry>,
     positions: HashTable<u32>,
-    /// Keyed at random, since events choose the keys.
+    /// SipHash with a random key: events choose the keys, and their sender may watch the timing.
     hasher: RandomState,
     oldest: u32,
     newest: u32,

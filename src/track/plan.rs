@@ -10,9 +10,6 @@ use super::slices::SLICES;
 use super::{datum, identity};
 use crate::value::{Result, fail};
 
-/// With a longer window, the times of its slices could overflow.
-const MAX_WINDOW: Duration = Duration::from_secs(36_500 * 24 * 3600);
-
 /// Starts each key. It changes with the tracker's name, key, window or aggregates.
 pub(crate) type TrackerId = [u8; 8];
 
@@ -49,9 +46,6 @@ impl Plan {
         key_parts: usize,
         kinds: Vec<Kind>,
     ) -> Result<Self> {
-        if window.is_zero() || window > MAX_WINDOW {
-            fail!("a window must be longer than nothing and at most 36500d");
-        }
         let key = key_parts * (identity::MAX_ENCODED + datum::MAX_ENCODED);
         let aggregates: usize = kinds.iter().map(|kind| kind.max_encoded()).sum();
         let largest = key + (SLICES + 4) * MAX_INTEGER + aggregates;
