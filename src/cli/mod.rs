@@ -33,7 +33,7 @@ struct Cli {
 enum Command {
     /// Enrich, mark and score events from files or standard input
     Run(run::Arguments),
-    /// Print the value of an expression as JSON; for one that uses a sensor, see `repl`
+    /// Print the value of an expression as JSON
     Eval(eval::Arguments),
     /// Try expressions and rules in a shell
     Repl(repl::Arguments),

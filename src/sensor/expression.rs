@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::Config;
+use super::load::load;
 use super::model::{Format, SensorModel};
 use super::scope::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::eval::{Compiler, Expr, Frame, Layout, Options};
 use crate::event::{Scanner, Schema};
-use crate::resources::{Reader, Snapshot};
+use crate::resources::{Reader, Snapshot, TableDeclaration};
+use crate::syntax::items::Definition;
 use crate::syntax::{ast, parse_expression, with_deep_stack};
 use crate::value::{Arena, OwnedValue, Result, Value};
 
@@ -30,25 +32,37 @@ pub struct Expression {
 }
 
 impl Expression {
-    /// Compiles an expression. Of `config` it uses the settings and the functions.
+    /// Compiles an expression. Of `config` it uses the settings, the functions, and the tables
+    /// that its rules declare.
     pub fn compile(text: &str, config: &Config) -> Result<Self, Diagnostics> {
         with_deep_stack(|| {
             let tree = parse_expression(&Source::new("expression", text))?;
-            Self::beside(&tree, None, config, &Snapshot::default())
+            let rules = config.rules.iter();
+            let sensors = rules.flat_map(|path| load(Some(path), config.settings.encoding).sensors);
+            let tables: Vec<_> = sensors.flat_map(|sensor| sensor.table_declarations()).collect();
+            Self::with(&tree, &[], &tables, config, &Snapshot::default())
         })
     }
 
     /// Compiles an expression that can use the definitions and tables of a sensor.
     pub(crate) fn beside(
         tree: &ast::Expr,
-        sensor: Option<&SensorModel>,
+        sensor: &SensorModel,
+        config: &Config,
+        previous: &Snapshot,
+    ) -> Result<Self, Diagnostics> {
+        Self::with(tree, &sensor.definitions, &sensor.table_declarations(), config, previous)
+    }
+
+    fn with(
+        tree: &ast::Expr,
+        definitions: &[Definition],
+        tables: &[TableDeclaration],
         config: &Config,
         previous: &Snapshot,
     ) -> Result<Self, Diagnostics> {
         let (mut build, mut layout) = (config.build(Options::default()), Layout::default());
-        let definitions = sensor.map_or(&[][..], |sensor| &sensor.definitions);
-        let tables = sensor.map(SensorModel::table_declarations).unwrap_or_default();
-        let mut compiler = Compiler::new(&mut build, &mut layout, definitions, &tables);
+        let mut compiler = Compiler::new(&mut build, &mut layout, definitions, tables);
         let value = with_deep_stack(|| compiler.compile(tree, &mut Scope::new(Format::Stellar)));
         build.problems.or_else(())?;
         let mut warnings = Vec::new();

@@ -137,6 +137,20 @@ fn a_url_matches_as_sensors_and_feeds_spell_it() {
 }
 
 #[test]
+fn eval_sees_the_tables_of_the_rules() {
+    let scratch = Scratch::new();
+    scratch.write("rules/t.csv", TABLE);
+    for name in ["a", "b"] {
+        scratch.write(
+            &format!("rules/{name}.stellar"),
+            format!("sensor {name}\ntable t from 't.csv'"),
+        );
+    }
+    let done = scratch.run(&["eval", "LOOKUP('t', '192.0.2.1')['name']", "--rules", "rules"]);
+    assert_eq!(done.succeeds().events(), ["wide"]);
+}
+
+#[test]
 fn a_feed_may_be_piped_in_and_a_defanged_key_asked_for() {
     let scratch = Scratch::new();
     let done = scratch.pipe(&["table", "load", "t", "-"], "bad.example\n").succeeds();

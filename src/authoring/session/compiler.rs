@@ -83,7 +83,7 @@ impl SessionCompiler {
             let runner = Runner::new(self.engine(&draft, Options::default())?);
             return Ok(run(Query::AfterSensor(Box::new(runner)))?);
         }
-        let plain = Expression::beside(expression, Some(sliced), &draft.config, &self.kept)?;
+        let plain = Expression::beside(expression, sliced, &draft.config, &self.kept)?;
         self.keep(&plain.snapshot, plain.warnings());
         Ok(run(Query::Plain(Box::new(plain.evaluator())))?)
     }
