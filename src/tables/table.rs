@@ -3,7 +3,7 @@
 use std::io;
 
 use super::Fields;
-use super::key::{Key, Network, Subject, punycode, split_scheme, without_final_dot};
+use super::key::{Key, Network, Subject, ascii_tail, split_scheme, without_final_dot};
 use super::rows::{KeyKinds, Record, RowWriter, Rows};
 use super::url::Url;
 use crate::value::{Arena, Error, Result, Value};
@@ -151,8 +151,7 @@ impl Table {
         let hit = with_port(host.subject).or_else(|| match host.subject {
             Subject::Network(network) => self.find_network(network),
             Subject::Text(name) => self.probe(host.subject.into(), Spelling::Loose).or_else(|| {
-                let ascii = punycode(name);
-                parents(ascii.as_deref().unwrap_or(name)).find_map(|parent| {
+                parents(&ascii_tail(name)).find_map(|parent| {
                     let subject = Subject::Text(parent);
                     let hit =
                         with_port(subject).or_else(|| self.probe(subject.into(), Spelling::Loose));

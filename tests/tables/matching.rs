@@ -176,6 +176,7 @@ fn an_internationalised_domain_matches_in_either_form() {
             ("'xn--mnchen-3ya.example', 8080", Some("unicode service")),
             ("'shop.xn--55qx5d.cn'", None),
             ("'shop.公司.cn'", None),
+            (&format!("'{}пример。рф'", "я。".repeat(500)), Some("punycode")),
         ],
     );
     let scratch = Scratch::new();

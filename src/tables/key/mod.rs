@@ -7,7 +7,7 @@ use std::net::{IpAddr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use spelling::punycode;
+pub(super) use spelling::ascii_tail;
 use spelling::{folded, hash_folded};
 
 use crate::value::parse_ip;

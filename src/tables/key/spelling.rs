@@ -62,13 +62,26 @@ fn host_range(text: &str) -> Range<usize> {
 
 /// An internationalised domain as DNS spells it. Other text gives nothing.
 #[inline]
-pub fn punycode(name: &str) -> Option<String> {
+fn punycode(name: &str) -> Option<String> {
     if name.is_ascii() || name.len() > MAX_UNICODE_DOMAIN_BYTES || !name.contains(DOTS) {
         return None;
     }
     // Label by label, so that one that is not valid does not hide its parents.
     let labels = name.split(DOTS).map(|label| {
-        idna::domain_to_ascii_cow(label.as_bytes(), AsciiDenyList::URL).unwrap_or(label.into())
+        match idna::domain_to_ascii_cow(label.as_bytes(), AsciiDenyList::URL) {
+            Ok(ascii) => Some(ascii),
+            Err(_) if label.is_ascii() => Some(label.into()),
+            Err(_) => Some(format!("xn--{}", idna::punycode::encode_str(label)?).into()),
+        }
     });
-    Some(labels.collect::<Vec<_>>().join("."))
+    Some(labels.collect::<Option<Vec<_>>>()?.join("."))
+}
+
+/// As much of a name's end as can hold its parent domains, in punycode, so that each of them need
+/// not be converted on its own.
+#[inline]
+pub fn ascii_tail(name: &str) -> Cow<'_, str> {
+    let tail =
+        &name[name.ceil_char_boundary(name.len().saturating_sub(MAX_UNICODE_DOMAIN_BYTES))..];
+    punycode(tail).map_or(tail.into(), Cow::Owned)
 }
