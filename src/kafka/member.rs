@@ -81,7 +81,7 @@ impl Member {
         }
         let generation = self.consumer.group_metadata().expect("the consumer has a group");
         self.check_membership()?;
-        let is_claimed = self.writer.add_offsets(&offsets, &generation)?;
+        let is_claimed = self.writer.add_offsets(offsets, generation)?;
         if !is_claimed {
             let news =
                 format_args!("{}: a rebalance undid a transaction; repeating it", self.group);

@@ -1,5 +1,6 @@
 //! A producer that always has a transaction open. The brokers learn of it with its first record.
 
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,7 @@ use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
 
-use super::failure::Result;
+use super::failure::{Failure, Result};
 use super::link::{Link, PATIENCE};
 use super::log::Log;
 use super::native;
@@ -41,6 +42,9 @@ impl Writer {
             config.set("linger.ms", LINGER_MS);
         }
         config.set("transactional.id", id).set("delivery.report.only.error", "true");
+        // Starting over from the bootstrap servers can leave librdkafka waiting for a broker that it
+        // has dropped. A writer that fails is made anew, which starts from them too.
+        config.set("metadata.recovery.strategy", "none");
         let producer: ThreadedProducer<Log> = link.client(&config)?;
         producer.init_transactions(PATIENCE)?;
         producer.begin_transaction()?;
@@ -67,12 +71,23 @@ impl Writer {
     /// generation, aborts and gives false.
     pub fn add_offsets(
         &self,
-        offsets: &TopicPartitionList,
-        group: &ConsumerGroupMetadata,
+        offsets: TopicPartitionList,
+        group: ConsumerGroupMetadata,
     ) -> Result<bool> {
         // If an abort drops records that were under way, librdkafka fails the next transaction too.
         self.drain();
-        match self.0.send_offsets_to_transaction(offsets, group, PATIENCE) {
+        // librdkafka ignores the time-out while it looks for the group's coordinator, and may never
+        // find it. The call is then left behind, and the next writer fences its producer.
+        let (producer, (answer, answered)) = (self.0.clone(), mpsc::channel());
+        let call =
+            move || answer.send(producer.send_offsets_to_transaction(&offsets, &group, PATIENCE));
+        let answer = thread::Builder::new()
+            .spawn(call)
+            .ok()
+            .and_then(|_| answered.recv_timeout(PATIENCE).ok());
+        match answer
+            .ok_or_else(|| Failure::Passing("the group's coordinator does not answer".into()))?
+        {
             Err(KafkaError::Transaction(error))
                 if matches!(error.code(), Code::IllegalGeneration | Code::RebalanceInProgress) =>
             {
