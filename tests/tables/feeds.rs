@@ -181,4 +181,10 @@ fn the_layout_is_found_below_a_long_banner_and_from_long_rows() {
     let long = "x".repeat(700_000);
     assert_eq!(keys(&format!("# {long}\nip,note\n192.0.2.1,a\n")), ["192.0.2.1"]);
     assert_eq!(keys(&format!("note,ip\n\"{long}\",192.0.2.1\n")), ["192.0.2.1"]);
+    for title in
+        ["A line of the licence\n", "A line of the licence,,\n"].map(|line| line.repeat(50))
+    {
+        let feed = format!("{title}ip,a,b\n192.0.2.1,x,y\n192.0.2.2,x,y\n");
+        assert_eq!(keys(&feed), ["192.0.2.1", "192.0.2.2"]);
+    }
 }

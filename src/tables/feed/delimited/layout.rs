@@ -12,7 +12,7 @@ use crate::tables::feed::window::{is_remark, lines};
 /// When two fit as well, the later one wins: it is the less likely to be mere text.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
 
-/// How far down the header may be, not counting comments and empty rows.
+/// How many rows of several cells may be titles.
 const MAX_TITLE_ROWS: usize = 20;
 
 pub(in crate::tables::feed) struct Layout {
@@ -97,9 +97,12 @@ impl<'a> Sample<'a> {
     /// A list may have the delimiter in some of its entries, as URLs and user agents do.
     fn is_table(&self) -> bool {
         let titles = self.rows.iter().take_while(|row| row.cells.len() == 1);
-        let titles =
-            titles.take(MAX_TITLE_ROWS).take_while(|row| !is_indicator(&row.cells[0])).count();
+        let titles = titles.take_while(|row| !is_indicator(&row.cells[0])).count();
         let body = &self.rows[titles..];
+        // Below so many, it may be a list of words of which the last few have the delimiter.
+        let is_proven = titles <= MAX_TITLE_ROWS
+            || self.regular > titles
+            || body.iter().any(|row| row.cells.iter().any(|cell| is_indicator(cell)));
         let is_in_brackets = |cell: &str| cell.rfind('(') > cell.rfind(')');
         let split =
             body.iter().filter(|row| row.cells.len() > 1 && !is_in_brackets(&row.cells[0])).count();
@@ -108,6 +111,7 @@ impl<'a> Sample<'a> {
         body.first().is_some_and(|first| first.cells.len() > 1)
             && split * 2 > body.len()
             && (titles <= 1 || split > 1)
+            && is_proven
             && !is_adblock
     }
 
@@ -115,7 +119,9 @@ impl<'a> Sample<'a> {
     fn header(&self, head: &'a str, key: Option<&str>) -> (Cells<'a>, usize) {
         let has_indicator = |row: &Row<'_>| row.cells.iter().any(|cell| is_indicator(cell));
         let first_data = self.rows.iter().position(|row| row.cells.len() > 1 && has_indicator(row));
-        let above = &self.rows[..first_data.unwrap_or(self.rows.len()).min(MAX_TITLE_ROWS)];
+        let above = &self.rows[..first_data.unwrap_or(self.rows.len())];
+        let titles = above.iter().position(|row| row.filled() > 1).unwrap_or(0);
+        let above = &above[..above.len().min(titles + MAX_TITLE_ROWS)];
         let first_row = first_data.or_else(|| self.rows.iter().position(|row| row.cells.len() > 1));
         let first_row = first_row.map_or(0, |row| self.rows[row].start);
         let commented = self.commented_header(&head[..first_row]);
