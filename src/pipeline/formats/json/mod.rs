@@ -149,7 +149,8 @@ impl Documents {
                     }
                     1
                 }
-                [b' ' | b'\t' | b'\r', ..] => {
+                // All that a broken record is trimmed of, so that none is empty.
+                [space, ..] if space.is_ascii_whitespace() => {
                     self.indent += usize::from(self.at_line_start);
                     1
                 }

@@ -12,6 +12,11 @@ fn lines_keep_their_text() {
 }
 
 #[test]
+fn a_form_feed_between_records_is_white_space() {
+    check("{\n\"a\":1}\x0c\n{\n\"a\":2}", &[r#"1 {"a":1}"#, r#"3 {"a":2}"#]);
+}
+
+#[test]
 fn a_broken_first_line_changes_nothing_below_it() {
     let firsts = [
         "{",
