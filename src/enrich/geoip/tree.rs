@@ -14,6 +14,9 @@ use super::file::Bytes;
 
 const SHORTCUT_BITS: u32 = 16;
 
+const CACHE_LINE: usize = 64;
+const LINES_AHEAD: usize = 8;
+
 /// No shortcut leads back to the root.
 const UNKNOWN: u32 = 0;
 
@@ -51,7 +54,9 @@ impl Tree {
         let (start, path, steps) = match address {
             IpAddr::V4(address) => {
                 let path = u128::from(address.to_bits()) << 96;
-                (self.shortcut(path), path << SHORTCUT_BITS, 32 - SHORTCUT_BITS)
+                let start = self.shortcut(path);
+                self.warm(start);
+                (start, path << SHORTCUT_BITS, 32 - SHORTCUT_BITS)
             }
             IpAddr::V6(address) if self.has_ipv6 => (0, address.to_bits(), 128),
             IpAddr::V6(_) => return None,
@@ -68,6 +73,17 @@ impl Tree {
             shortcut.store(link, Relaxed);
         }
         link
+    }
+
+    /// A node's descendants usually lie just after it. Reading ahead lets the waits for them overlap.
+    #[inline]
+    fn warm(&self, link: u32) {
+        if link < self.nodes {
+            let after = &self.bytes.as_ref()[link as usize * usize::from(self.link_bits / 4)..];
+            std::hint::black_box(
+                after.iter().step_by(CACHE_LINE).take(LINES_AHEAD).fold(0, |sum, byte| sum ^ byte),
+            );
+        }
     }
 
     /// Follows the leading bits of `path`.
