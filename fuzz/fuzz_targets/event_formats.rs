@@ -4,6 +4,7 @@
 
 use std::io::{Cursor, Read};
 
+use serde_json::{Map, Value};
 use sidereal::pipeline::formats::{Batch, Events, Format};
 
 /// Gives a few bytes at a time, as a slow pipe does.
@@ -18,10 +19,13 @@ impl Read for Trickle {
 
 fn read(input: impl Read + Send + 'static, format: Option<Format>) -> Vec<Vec<u8>> {
     let mut events = Events::from_reader("log", input, format, None);
-    let (mut batch, mut lines) = (Batch::default(), Vec::new());
+    let (mut batch, mut lines) = (Batch::default(), Vec::<Vec<u8>>::new());
     while events.fill(&mut batch).unwrap_or(false) {
         lines.extend(batch.records().filter_map(|record| Some(record.event.ok()?.to_vec())));
     }
+    assert!(lines.iter().all(|line| !line.contains(&b'\n')));
+    // The rest is rejected, in however many pieces.
+    lines.retain(|line| serde_json::from_slice::<Map<String, Value>>(line).is_ok());
     lines
 }
 
@@ -29,10 +33,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let formats = Format::NAMES.map(|name| name.parse().ok());
     for format in formats.into_iter().chain([None]) {
         let whole = read(Cursor::new(bytes.to_vec()), format);
-        assert!(whole.iter().all(|line| !line.contains(&b'\n')));
         let trickled = read(Trickle(Cursor::new(bytes.to_vec())), format);
-        // A format, and the header of CSV, are told from what has come, so that no pipe is held up.
-        if std::str::from_utf8(bytes).is_ok() && !matches!(format, None | Some(Format::Csv)) {
+        // The format, a CSV's header and the kind of line end are told from what has come so far,
+        // so that no pipe is held up.
+        let is_plain =
+            str::from_utf8(bytes).is_ok_and(|text| !text.replace("\r\n", "").contains('\r'));
+        if is_plain && !matches!(format, None | Some(Format::Csv)) {
             assert_eq!(whole, trickled, "{format:?}");
         }
     }
