@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::hint::black_box;
 
 use hashbrown::HashTable;
+use siphasher::sip::SipHasher13;
 
 use super::{Window, allocated};
 
@@ -71,10 +72,15 @@ pub(super) struct Keys {
     entries: Vec<Entry>,
     positions: HashTable<u32>,
     /// SipHash with a random key: events choose the keys, and their sender may watch the timing.
-    hasher: RandomState,
+    hasher: SipHasher13,
     oldest: u32,
     newest: u32,
     bytes: usize,
+}
+
+/// The standard library keys each of its hashers at random.
+fn secret() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 impl Keys {
@@ -82,7 +88,7 @@ impl Keys {
         Self {
             entries: Vec::new(),
             positions: HashTable::new(),
-            hasher: RandomState::default(),
+            hasher: SipHasher13::new_with_keys(secret(), secret()),
             oldest: NONE,
             newest: NONE,
             bytes: 0,
@@ -165,7 +171,7 @@ impl Keys {
 
     #[inline]
     pub fn hash(&self, key: &[u8]) -> u32 {
-        self.hasher.hash_one(key) as u32
+        self.hasher.hash(key) as u32
     }
 
     #[inline]
