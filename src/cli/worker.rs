@@ -75,9 +75,23 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     worker.tracker_partitions = arguments.tracker_partitions;
     worker.metrics = arguments.metrics;
 
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    keep_freed_memory();
     let (signal, started) = (catch_signals()?, Instant::now());
     let should_stop = move || signal.load(Ordering::Relaxed) != 0;
     let summary = worker.run(&cluster, &config, should_stop, |notice| show(&notice))?;
     Report { summary: &summary, elapsed: started.elapsed() }.show(arguments.json);
     Ok(Status::Success)
+}
+
+/// librdkafka allocates megabytes for each fetch. glibc would hand them back each time, and having
+/// the kernel clear them again took a tenth of a worker's time.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "the standard library cannot tune the allocator")]
+fn keep_freed_memory() {
+    use libc::{M_MMAP_THRESHOLD, M_TOP_PAD, M_TRIM_THRESHOLD};
+    for (setting, mebibytes) in [(M_MMAP_THRESHOLD, 32), (M_TOP_PAD, 64), (M_TRIM_THRESHOLD, 128)] {
+        // SAFETY: the call takes no pointer, and no other thread has been started yet.
+        unsafe { libc::mallopt(setting, mebibytes << 20) };
+    }
 }
