@@ -71,7 +71,10 @@ impl Kafka {
         let mut partitions = TopicPartitionList::new();
         partitions.add_partition_range(topic, 0, partition_count(&consumer, topic) - 1);
         wait_until("the group to read all", || {
-            let committed = consumer.committed_offsets(partitions.clone(), DEADLINE).unwrap();
+            // A broker that has just started is not yet anyone's coordinator.
+            let Ok(committed) = consumer.committed_offsets(partitions.clone(), DEADLINE) else {
+                return false;
+            };
             committed.elements().iter().all(|it| {
                 let (_, end) = consumer.fetch_watermarks(topic, it.partition(), DEADLINE).unwrap();
                 it.offset().to_raw().unwrap().max(0) + 1 >= end
