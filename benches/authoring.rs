@@ -48,7 +48,8 @@ fn main() {
 
 fn sensor(rules: usize) -> String {
     let blocks = (0..rules).map(|n| {
-        let (host, status) = (format!("www{n}.example.com"), [403, 404][n % 2]);
+        let host = format!("www{n}.example.com");
+        let status = [403, 404][n % 2];
         format!(
             "alert 'rule {n}' {{\n when site == '{host}' and status_code == {status}\n score {}\n}}\n\
              test 'test {n}' {{\n given {{'host': '{host}', 'status_code': {status}}}\n \

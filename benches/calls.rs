@@ -33,7 +33,8 @@ fn measure_events(
     make: impl Fn(&mut Rng) -> Value,
     calls: &Calls,
 ) {
-    let (mut group, mut rng) = (c.benchmark_group(input), Rng::with_seed(1));
+    let mut group = c.benchmark_group(input);
+    let mut rng = Rng::with_seed(1);
     for (name, source) in [("baseline", "x")].iter().chain(calls) {
         let expression = Expression::compile(source, config).unwrap();
         let mut evaluator = expression.evaluator();
@@ -123,7 +124,8 @@ fn user_agents(c: &mut Criterion) {
         ["Windows NT 10.0; Win64; x64", "Linux; Android 14; SM-S918B", "X11; Linux x86_64"];
     for (name, builds) in [("seen user agent", 300), ("unseen user agent", u32::MAX)] {
         let agent = |rng: &mut Rng| {
-            let (system, build) = (rng.choice(systems).unwrap(), rng.u32(..builds));
+            let system = rng.choice(systems).unwrap();
+            let build = rng.u32(..builds);
             let engine = "AppleWebKit/537.36 (KHTML, like Gecko)";
             format!("Mozilla/5.0 ({system}) {engine} Chrome/126.0.{build}.0 Safari/537.36")
         };

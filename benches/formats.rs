@@ -29,14 +29,16 @@ const FORMATS: [(&str, Writer); 9] = [
 ];
 
 fn main() {
-    let (folder, events) = (Folder::new(), requests(MANY).collect::<Vec<_>>());
+    let folder = Folder::new();
+    let events = requests(MANY).collect::<Vec<_>>();
     let rules = folder.write("web.stellar", SENSOR);
     println!("format        {FEW} events  CPU for each of {MANY}  events/s on 2 threads");
     for (name, write) in FORMATS {
         let few = Cost::of(folder.run(&rules, 1).arg(folder.write("log", write(&events[..FEW]))));
         let log = folder.write("log", write(&events));
         let [one, two] = [1, 2].map(|threads| Cost::of(folder.run(&rules, threads).arg(&log)));
-        let (each, rate) = (one.cpu_ns_each(MANY), MANY as f64 / two.elapsed.as_secs_f64());
+        let each = one.cpu_ns_each(MANY);
+        let rate = MANY as f64 / two.elapsed.as_secs_f64();
         println!("{name:13} {:9.1?} {each:20} ns {rate:22.0}", few.elapsed);
     }
 }

@@ -63,7 +63,8 @@ fn calls(function: &'static Function) -> impl Iterator<Item = (String, String)> 
 fn time(criterion: &mut Criterion, name: &str, call: &str) -> Option<Duration> {
     let turns = vec!["0"; CALLS_PER_EVENT as usize].join(", ");
     let source = format!("REDUCE([{turns}], last -> {call}, null)");
-    let (mut expression, mut best) = (None, None::<Duration>);
+    let mut expression = None;
+    let mut best = None::<Duration>;
     criterion.bench_function(name, |bencher| {
         let expression = expression.get_or_insert_with(|| builtins::compile(&source).unwrap());
         let mut evaluator = expression.evaluator();
@@ -103,7 +104,8 @@ fn large_arguments(bytes: usize) -> Vec<(&'static str, String)> {
 /// Tries each large argument in each place, and each pair of them in the first two. The times
 /// include reading the event, and the growth is that from 100 kB to 1 MB.
 fn rank_on_large_arguments() {
-    let (small, large) = (large_arguments(100_000), large_arguments(1_000_000));
+    let small = large_arguments(100_000);
+    let large = large_arguments(1_000_000);
     let worst_case = |function: &'static Function| {
         let (expression, arity) = builtins::call_on_event(function);
         let mut evaluator = expression.evaluator();
@@ -122,7 +124,8 @@ fn rank_on_large_arguments() {
         let timed = singles.chain(pairs).map(|picks| (time(&small, &picks), picks));
         let (_, picks) = timed.max_by_key(|(time, _)| *time)?;
         let mut best = |pool| time(pool, &picks).min(time(pool, &picks));
-        let (before, after) = (best(&small), best(&large));
+        let before = best(&small);
+        let after = best(&large);
         let names = picks.iter().map(|pick| pick.map_or("_", |kind| small[kind].0));
         let call = format!("{}({})", function.name(), Vec::from_iter(names).join(", "));
         Some((after, after.div_duration_f64(before), call))

@@ -51,8 +51,8 @@ fn main() {
     bench.throughput("rules", &input, &[&plain]);
     bench.throughput("rules and a tracker", &input, &[&tracking]);
     for codec in ["lz4", "zstd"] {
-        let (input, compression) =
-            (bench.fill(&events, codec), format!("compression.type={codec}"));
+        let input = bench.fill(&events, codec);
+        let compression = format!("compression.type={codec}");
         bench.throughput(
             &format!("rules, {codec} in and out"),
             &input,
@@ -80,7 +80,8 @@ impl Bench {
     }
 
     fn fill(&self, events: &Path, compression: &str) -> Input {
-        let (topic, sender) = (self.topic(), self.kafka.sender(compression));
+        let topic = self.topic();
+        let sender = self.kafka.sender(compression);
         let lines = BufReader::new(File::open(events).unwrap()).lines();
         let sent = lines.zip((0..PARTITIONS).cycle()).map(|(line, partition)| {
             sender.send(Record::to(&topic).partition(partition).payload(line.unwrap().as_bytes()));
@@ -90,7 +91,8 @@ impl Bench {
 
     /// Starts a worker in a new group, which is named like the new topic that it writes.
     fn start(&self, from: &str, options: &[&str]) -> (Child, String) {
-        let (to, mut command) = (self.topic(), Command::new(env!("CARGO_BIN_EXE_sidereal")));
+        let to = self.topic();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_sidereal"));
         command.args(["worker", "--offline", "--brokers", &self.kafka.address, "--from", from]);
         command.args(["--to", &to, "--group", &to]).args(options).stderr(Stdio::null());
         (command.spawn().unwrap(), to)
@@ -119,7 +121,8 @@ impl Bench {
     fn latency(&self, options: &[&str]) {
         let from = self.topic();
         let (worker, to) = self.start(&from, options);
-        let (sender, reader) = (self.kafka.sender("none"), self.kafka.reader(&to));
+        let sender = self.kafka.sender("none");
+        let reader = self.kafka.reader(&to);
         let delays = requests(51).map(|event| {
             let sent = Instant::now();
             sender.send(Record::to(&from).payload(event.to_string().as_bytes()));

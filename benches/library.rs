@@ -24,7 +24,8 @@ fn ways_in(criterion: &mut Criterion) {
 
     let mut group = criterion.benchmark_group("library");
     group.throughput(Throughput::Elements(EVENTS as u64));
-    let (mut handle, mut out) = (engine.handle(), Vec::new());
+    let mut handle = engine.handle();
+    let mut out = Vec::new();
     group.bench_function("Handle::process", |bencher| {
         bencher.iter(|| {
             for line in &lines {
@@ -57,7 +58,8 @@ fn ways_in(criterion: &mut Criterion) {
 
 fn packaged_sensors(criterion: &mut Criterion) {
     let folder = Folder::new();
-    let (mut config, mut group) = (folder.config(), criterion.benchmark_group("packaged sensors"));
+    let mut config = folder.config();
+    let mut group = criterion.benchmark_group("packaged sensors");
     config
         .settings
         .geoip
@@ -66,7 +68,8 @@ fn packaged_sensors(criterion: &mut Criterion) {
 
     let events: Vec<_> = include_str!("../rules/samples/events.jsonl").lines().collect();
     let mut handle = Engine::load(&config).unwrap().handle();
-    let (mut state, mut out) = (State::new(1 << 20), Vec::new());
+    let mut state = State::new(1 << 20);
+    let mut out = Vec::new();
     group.throughput(Throughput::Elements(events.len() as u64)).bench_function("samples", |b| {
         b.iter(|| {
             out.clear();

@@ -58,7 +58,8 @@ fn rule_sets(c: &mut Criterion) {
     group.sampling_mode(SamplingMode::Flat).sample_size(10);
     for (kind, file, generate) in kinds {
         for count in [20, 2_000, 20_000, 200_000] {
-            let (folder, mut config) = (TempDir::new().unwrap(), Config::default());
+            let folder = TempDir::new().unwrap();
+            let mut config = Config::default();
             fs::write(folder.path().join("empty.stellar"), "sensor empty").unwrap();
             fs::write(folder.path().join(file), generate(count)).unwrap();
             config.rules = Some(folder.path().to_owned());
@@ -79,7 +80,8 @@ fn expressions(c: &mut Criterion) {
         ("100000 items", format!("port in {:?}", Vec::from_iter(0..100_000))),
         ("100000 open brackets", "(".repeat(100_000)),
     ];
-    let (mut group, config) = (c.benchmark_group("expression"), Config::default());
+    let mut group = c.benchmark_group("expression");
+    let config = Config::default();
     group.sample_size(10);
     for (name, source) in sources {
         group.bench_function(name, |b| b.iter(|| Expression::compile(&source, &config)));

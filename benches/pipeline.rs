@@ -70,8 +70,11 @@ fn copy(log: File, child: &mut Child) {
 #[expect(unsafe_code, reason = "the standard library does not splice from a file")]
 fn splice(log: File, child: &mut Child) {
     use std::os::fd::AsRawFd;
-    let (pipe, no_offset) = (child.stdin.take().unwrap(), std::ptr::null_mut());
-    let (from, to, mut moved) = (log.as_raw_fd(), pipe.as_raw_fd(), 1);
+    let pipe = child.stdin.take().unwrap();
+    let no_offset = std::ptr::null_mut();
+    let from = log.as_raw_fd();
+    let to = pipe.as_raw_fd();
+    let mut moved = 1;
     while moved > 0 {
         // SAFETY: both descriptors are open, and the offsets may be null.
         moved = unsafe { libc::splice(from, no_offset, to, no_offset, 1 << 20, 0) };
@@ -83,7 +86,8 @@ fn splice(log: File, child: &mut Child) {
 fn latency(folder: &Folder, rules: &Path, log: &Path) {
     let mut command = folder.run(rules, 2);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+    let mut input = child.stdin.take().unwrap();
+    let output = child.stdout.take().unwrap();
     let started = Instant::now();
     let due = move |position: usize| started + Duration::from_millis(position as u64);
     let mut waits: Vec<_> = thread::scope(|scope| {

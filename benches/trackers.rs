@@ -65,7 +65,8 @@ fn throughput(folder: &Folder) {
         let rules = folder.write("web.stellar", format!("{SENSOR}{trackers}"));
         Cost::of(folder.run(&rules, 1).arg(&log)).cpu_ns_each(EVENTS)
     };
-    let (without, usual) = (cost(""), [KNOWN_HOSTS, SCAN_AND_RISK].concat());
+    let without = cost("");
+    let usual = [KNOWN_HOSTS, SCAN_AND_RISK].concat();
     println!("no trackers: {without} ns of CPU for each event");
     let unfiltered = usual.replace("\n  when ", "\n  // ");
     for (name, trackers) in [("three", usual), ("three that each take every event", unfiltered)] {

@@ -96,7 +96,8 @@ enum Link {
 
 /// A MaxMind DB file for networks that do not overlap, with links of 24, 28 or 32 bits.
 pub fn database(name: &str, link_bits: u16, records: &[(&str, Value)]) -> Vec<u8> {
-    let (mut nodes, mut data) = (vec![[Link::Nothing; 2]], Vec::new());
+    let mut nodes = vec![[Link::Nothing; 2]];
+    let mut data = Vec::new();
     for (network, record) in records {
         insert(&mut nodes, network.parse().expect("a network"), Link::Record(data.len()));
         encode(record, &mut data);

@@ -133,7 +133,8 @@ fn sensor(shell: &mut Shell, name: &str) -> Done {
             .session
             .choose_sensor(Some(unquoted(name)).filter(|name| *name != "-"))?);
     }
-    let (names, chosen) = (shell.session.sensor_names()?, shell.session.sensor());
+    let names = shell.session.sensor_names()?;
+    let chosen = shell.session.sensor();
     Ok(style::print(|out| {
         names.iter().try_for_each(|name| match chosen == Some(name) {
             true => writeln!(out, "* {}", paint(BOLD, name)),
@@ -189,6 +190,7 @@ fn undefine(shell: &mut Shell, name: &str) -> Done {
 
 fn tables(shell: &mut Shell, _: &str) -> Done {
     let store = shell.settings.table_store()?;
-    let (declared, stored) = (shell.session.vocabulary().tables, store.list()?);
+    let declared = shell.session.vocabulary().tables;
+    let stored = store.list()?;
     Ok(style::print(|out| reports::tables(out, &declared, &stored))?)
 }

@@ -57,7 +57,8 @@ fn argument_of(command: &str, line: &str, word: &str, shell: &mut Shell) -> Comp
 }
 
 fn code(line: &str, start: usize, shell: &Shell) -> Completion {
-    let (code, vocabulary) = (&line[start..], shell.session.vocabulary());
+    let code = &line[start..];
+    let vocabulary = shell.session.vocabulary();
     let pieces = lexemes(code);
     // A name that ends in a dot is not a name yet.
     let word = match &pieces[..] {

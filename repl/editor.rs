@@ -53,7 +53,8 @@ pub fn converse(shell: Shell) -> Outcome {
         ". %help lists the commands; Tab completes."
     ));
     while !shell.borrow().is_done {
-        let (prompt, vocabulary) = (prompt(&shell.borrow()), shell.borrow().session.vocabulary());
+        let prompt = prompt(&shell.borrow());
+        let vocabulary = shell.borrow().session.vocabulary();
         editor.set_helper(Some(Assistant { shell: &shell, vocabulary }));
         let text = match editor.readline(&prompt) {
             Ok(text) => text,

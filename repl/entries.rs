@@ -32,7 +32,9 @@ impl Pending {
 /// line that is indented further than an entry's first can belong to it too.
 pub fn split(text: &str) -> (Vec<String>, bool) {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let (mut pending, mut entries, mut goes_on) = (Pending::default(), Vec::new(), false);
+    let mut pending = Pending::default();
+    let mut entries = Vec::new();
+    let mut goes_on = false;
     for line in text.lines() {
         let is_inside = !pending.text.trim().is_empty() && indent(line) > indent(&pending.text);
         if !goes_on && !is_inside {

@@ -30,7 +30,8 @@ pub fn help() -> Done {
 }
 
 pub fn list(_: &mut Shell, text: &str) -> Done {
-    let (wanted, mut lines) = (text.to_uppercase(), Vec::new());
+    let wanted = text.to_uppercase();
+    let mut lines = Vec::new();
     for (subject, functions) in BUILTINS {
         let mut names: Vec<_> = functions.iter().map(Function::name).collect();
         names.retain(|name| name.contains(&wanted));

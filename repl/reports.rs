@@ -78,7 +78,8 @@ pub fn trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {
     }
     if let Some(report) = &trial.backtest {
         for part in &report.rules {
-            let (name, hits) = (paint(BOLD, &part.name), part.activity.hits);
+            let name = paint(BOLD, &part.name);
+            let hits = part.activity.hits;
             match part.kind {
                 "field" => writeln!(out, "{name} fails")?,
                 "track" => writeln!(out, "{name} makes {}", counted(hits, "finding"))?,

@@ -24,7 +24,8 @@ pub struct Shell {
 
 impl Shell {
     pub fn new(config: Config, is_interactive: bool) -> Self {
-        let (settings, session) = (config.settings.clone(), Session::new(config));
+        let settings = config.settings.clone();
+        let session = Session::new(config);
         Self { session, settings, is_interactive, has_failed: false, is_done: false }
     }
 

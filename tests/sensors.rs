@@ -276,7 +276,8 @@ fn loops_and_values_end_at_their_limits() {
 
 #[test]
 fn a_line_that_is_no_event_leaves_the_output_alone() {
-    let (mut handle, mut out) = (load("").unwrap().handle(), Vec::new());
+    let mut handle = load("").unwrap().handle();
+    let mut out = Vec::new();
     let large = format!(r#"{{"a":"{}"}}"#, "x".repeat(sidereal::MAX_EVENT_BYTES));
     assert_eq!(handle.process(large.as_bytes(), &mut out), Err(NotAnEvent::TooLarge));
     assert_eq!(handle.process(b"[1]", &mut out), Err(NotAnEvent::NotAnObject));

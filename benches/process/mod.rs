@@ -27,8 +27,11 @@ pub fn requests(count: usize) -> impl Iterator<Item = Value> {
     let mut rng = Rng::with_seed(1);
     (0..count).map(move |position| {
         let mut word = |length| (0..length).map(|_| rng.lowercase()).collect::<String>();
-        let (uid, page, cookie) = (word(18), word(40), word(110));
-        let (client, site) = ((rng.f64().powi(3) * 5e3) as u16, (rng.f64().powi(4) * 2e3) as u16);
+        let uid = word(18);
+        let page = word(40);
+        let cookie = word(110);
+        let client = (rng.f64().powi(3) * 5e3) as u16;
+        let site = (rng.f64().powi(4) * 2e3) as u16;
         let client = format!("10.0.{}.{}", client >> 8, client & 255);
         let uri = format!("/{}.{}", &page[rng.usize(..40)..], rng.choice(["js", "html"]).unwrap());
         json!({
@@ -125,7 +128,8 @@ impl Cost {
     /// `feed` is given the process while it runs.
     pub fn with(command: &mut Command, feed: impl Fn(&mut Child)) -> Self {
         let runs = (0..RUNS).map(|_| {
-            let (started, mut child) = (Instant::now(), command.spawn().unwrap());
+            let started = Instant::now();
+            let mut child = command.spawn().unwrap();
             feed(&mut child);
             Self::wait(child, started)
         });

@@ -19,7 +19,8 @@ impl Read for Trickle {
 
 fn read(input: impl Read + Send + 'static, format: Option<Format>) -> Vec<Vec<u8>> {
     let mut events = Events::from_reader("log", input, format, None);
-    let (mut batch, mut lines) = (Batch::default(), Vec::<Vec<u8>>::new());
+    let mut batch = Batch::default();
+    let mut lines = Vec::<Vec<u8>>::new();
     while events.fill(&mut batch).unwrap_or(false) {
         lines.extend(batch.records().filter_map(|record| Some(record.event.ok()?.to_vec())));
     }

@@ -12,8 +12,8 @@ static STORE: LazyLock<(Store, String)> = LazyLock::new(|| {
     let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/store-v1");
     let mut feeds = Vec::new();
     for entry in std::fs::read_dir(fixture).unwrap().map(Result::unwrap) {
-        let (name, bytes) =
-            (entry.file_name().into_string().unwrap(), std::fs::read(entry.path()).unwrap());
+        let name = entry.file_name().into_string().unwrap();
+        let bytes = std::fs::read(entry.path()).unwrap();
         sidereal_fuzz::write(&name, &bytes);
         feeds.extend(name.ends_with(".rows").then_some((bytes.len(), name)));
     }

@@ -22,7 +22,8 @@ fn feed(state: &mut State) {
 }
 
 libfuzzer_sys::fuzz_target!(|damage: &[u8]| {
-    let (mut sound, mut state) = (State::journaled(DEFAULT_MEMORY), State::new(DEFAULT_MEMORY));
+    let mut sound = State::journaled(DEFAULT_MEMORY);
+    let mut state = State::new(DEFAULT_MEMORY);
     feed(&mut sound);
     feed(&mut sound);
     sound.take_changes(|key, saved| {

@@ -42,7 +42,8 @@ impl Runner {
 
     /// Goes on with another engine, and the same windows.
     pub fn switch_to(&mut self, engine: Engine) {
-        (self.handle, self.engine) = (engine.handle(), engine);
+        self.handle = engine.handle();
+        self.engine = engine;
     }
 
     pub fn empty_trackers(&mut self) {

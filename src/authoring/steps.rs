@@ -97,7 +97,8 @@ pub(super) struct Recording {
 
 impl Recording {
     pub fn new(steps: Vec<TraceStep>) -> Self {
-        let (mut positions, mut open) = (HashMap::new(), Vec::new());
+        let mut positions = HashMap::new();
+        let mut open = Vec::new();
         for (position, step) in steps.iter().enumerate() {
             open.truncate(step.depth);
             for parent in [None, open.last().copied()] {

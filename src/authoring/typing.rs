@@ -31,7 +31,8 @@ pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
         let start = gap.end - text[gap.clone()].trim_start().len();
         (start < gap.end).then_some((Lexeme::Comment, start..gap.end))
     };
-    let (mut found, mut end) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut end = 0;
     let mut tokens = tokens(text, 0).peekable();
     while let Some(token) = tokens.next() {
         let before = text[..token.range.start].trim_end_matches([' ', '\t']);
@@ -63,7 +64,8 @@ pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
 /// The innermost call that is still open at the end of `text`, and which of its arguments, counted
 /// from 0, is being typed.
 pub fn open_call(text: &str) -> Option<(&str, usize)> {
-    let (mut open, mut callee) = (Vec::new(), None);
+    let mut open = Vec::new();
+    let mut callee = None;
     for (lexeme, range) in lexemes(text) {
         let piece = &text[range];
         match piece {
@@ -101,7 +103,8 @@ impl Continuation {
                 _ if self.brackets > 0 => {}
                 _ => self.branches += isize::from(token.is("if")) - isize::from(token.is("else")),
             }
-            (self.read, self.ends_in_operator) = (token.range.end, token.continues());
+            self.read = token.range.end;
+            self.ends_in_operator = token.continues();
         }
         self.brackets > 0 || self.branches > 0 || self.ends_in_operator
     }

@@ -87,7 +87,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor.clone_from(&arguments.sensor);
     let events = Events::open(&arguments.inputs, arguments.format, config.settings.encoding)?;
-    let (bytes_read, total_bytes) = (events.bytes_read(), events.total_bytes());
+    let bytes_read = events.bytes_read();
+    let total_bytes = events.total_bytes();
 
     let bar = progress_bar(total_bytes);
     let covered = bar.clone();
@@ -101,7 +102,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
         bar.set_draw_target(ProgressDrawTarget::stderr());
     }
 
-    let (signal, started) = (catch_signals()?, Instant::now());
+    let signal = catch_signals()?;
+    let started = Instant::now();
     let mut run = pipeline.start(events, output, rejects)?;
     let interruption = loop {
         match (run.wait(TICK), signal.load(Ordering::Relaxed)) {
@@ -128,7 +130,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
 
 /// Gives the number of the signal that has asked for a stop. A second Ctrl-C ends the process.
 pub(super) fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
-    let (caught, interrupted) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    let caught = Arc::new(AtomicUsize::new(0));
+    let interrupted = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&interrupted))?;
     signal_hook::flag::register(SIGINT, interrupted)?;
     for signal in [SIGINT, SIGTERM] {

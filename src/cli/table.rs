@@ -131,7 +131,9 @@ fn load(
         let feed = arguments.feed.clone().unwrap_or_else(|| feed_name(file));
         feeds.entry(feed).or_default().push(file);
     }
-    let (mut status, mut summaries, mut failure) = (Status::Success, Vec::new(), None);
+    let mut status = Status::Success;
+    let mut summaries = Vec::new();
+    let mut failure = None;
     for (feed, files) in &feeds {
         match load_feed(backend, arguments, reading, feed, files) {
             Ok((rows, reports)) => {
@@ -176,7 +178,8 @@ fn load_feed(
 fn summary(table: &str, feed: &str, rows: usize, reports: &[FeedReport], json: bool) -> String {
     let total = |count: fn(&FeedReport) -> usize| reports.iter().map(count).sum::<usize>();
     let repeated = total(|report| report.rows) - rows;
-    let (skipped, left_out) = (total(|report| report.skipped), total(|report| report.left_out));
+    let skipped = total(|report| report.skipped);
+    let left_out = total(|report| report.left_out);
     let key = reports.iter().find_map(|report| report.key.as_deref());
     if json {
         return json!({
@@ -248,7 +251,8 @@ fn instant(time: Timestamp) -> String {
 }
 
 fn get(backend: &dyn Backend, name: &str, key: &str) -> Outcome {
-    let (table, arena) = (backend.store()?.table(name)?, Arena::default());
+    let table = backend.store()?.table(name)?;
+    let arena = Arena::default();
     let row = table.indicator(typed_key(key)?.as_str().into(), None, &arena)?;
     print(&Value::from(row).to_json()?)?;
     Ok(if row.is_some() { Status::Success } else { Status::Failure })

@@ -77,7 +77,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
 
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     keep_freed_memory();
-    let (signal, started) = (catch_signals()?, Instant::now());
+    let signal = catch_signals()?;
+    let started = Instant::now();
     let should_stop = move || signal.load(Ordering::Relaxed) != 0;
     let summary = worker.run(&cluster, &config, should_stop, |notice| show(&notice))?;
     Report { summary: &summary, elapsed: started.elapsed() }.show(arguments.json);

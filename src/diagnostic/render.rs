@@ -29,7 +29,8 @@ impl fmt::Display for Diagnostic {
 
 /// Only the lines that `span` touches, since the renderer indexes all that it is given.
 fn snippet(span: &Span) -> Snippet<'_, Annotation<'_>> {
-    let (text, Range { start, end }) = (span.source().text(), span.range());
+    let text = span.source().text();
+    let Range { start, end } = span.range();
     let first = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
     let last = text[end..].find('\n').map_or(text.len(), |newline| end + newline + 1);
     Snippet::source(&text[first..last])

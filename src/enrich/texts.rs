@@ -25,9 +25,11 @@ impl<const N: usize> Texts<N> {
 
     #[inline]
     pub fn get(&self) -> [&str; N] {
-        let (mut texts, mut start) = ([""; N], 0);
+        let mut texts = [""; N];
+        let mut start = 0;
         for (text, end) in texts.iter_mut().zip(self.ends) {
-            (*text, start) = (&self.joined[start..end.into()], end.into());
+            *text = &self.joined[start..end.into()];
+            start = end.into();
         }
         texts
     }

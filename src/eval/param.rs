@@ -35,7 +35,8 @@ macro_rules! converted {
 
             #[inline(always)]
             fn fetch(plan: &'a Expr, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
-                let ($value, $arena) = (plan.eval(frame)?, frame.arena);
+                let $value = plan.eval(frame)?;
+                let $arena = frame.arena;
                 let converted: Result<Option<Self>> = $convert;
                 converted.map_err(|error| error.within(function))
             }

@@ -40,7 +40,8 @@ pub(super) struct Traced {
 impl Node for Traced {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         let Some(trace) = frame.trace else { return self.inner.eval(frame) };
-        let (position, depth) = (trace.steps.borrow().len(), trace.depth.get());
+        let position = trace.steps.borrow().len();
+        let depth = trace.depth.get();
         let pending =
             TraceStep { span: self.span.clone(), depth, result: Ok(OwnedValue::default()) };
         trace.steps.borrow_mut().push(pending);

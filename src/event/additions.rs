@@ -93,7 +93,8 @@ impl<'a> Additions<'a> {
             let Some(inner) = self.enter(object, &path[..dot], json.is_some())? else {
                 return Ok(());
             };
-            (object, path) = (inner, &path[dot + 1..]);
+            object = inner;
+            path = &path[dot + 1..];
         }
         self.set(object, path, json);
         Ok(())
@@ -123,7 +124,8 @@ impl<'a> Additions<'a> {
     fn child(&mut self, object: usize, key: &'a str, adds: bool) -> Option<usize> {
         let ends = key.bytes().next().zip(key.bytes().next_back()).unwrap_or_default();
         let bit = 1 << ((key.len() * 7 + usize::from(ends.0) * 3 + usize::from(ends.1)) % 64);
-        let (name, position) = ((Parent::Added(object as u32), key), self.0.entries.len() as u32);
+        let name = (Parent::Added(object as u32), key);
+        let position = self.0.entries.len() as u32;
         let known = (self.at(object).keys & bit != 0).then(|| self.0.find(name)).flatten();
         if known.is_some() || !adds {
             return known;

@@ -26,7 +26,8 @@ pub(super) struct Occupants<'a>(SmallMap<'a, &'a str, Occupant>);
 impl<'a> Occupants<'a> {
     /// Tells `shadowed` of each member whose key its object repeats later.
     pub fn new(event: &View<'a>, arena: &'a Arena, mut shadowed: impl FnMut(u32)) -> Self {
-        let (members, bump) = (&event.scan.members, arena.bump());
+        let members = &event.scan.members;
+        let bump = arena.bump();
         let mut occupants = Self(SmallMap::new(bump));
         let paths = bump.alloc_slice_fill_copy(members.len(), None::<&str>);
         for (member, position) in members.iter().zip(0..) {

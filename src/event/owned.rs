@@ -45,10 +45,12 @@ impl Event {
 
     /// Sets the field at a dotted path: where it stands, or else as a new flat key.
     pub fn set(&mut self, path: &str, value: Value<'_>) -> Result<()> {
-        let (mut schema, mut scanner) = (Schema::default(), Scanner::default());
+        let mut schema = Schema::default();
+        let mut scanner = Scanner::default();
         let target = schema.target(path);
         scanner.scan(&self.json, &schema)?;
-        let (arena, mut out) = (Arena::default(), Vec::new());
+        let arena = Arena::default();
+        let mut out = Vec::new();
         let view = scanner.view(&self.json, &schema);
         let mut rewriter = Rewriter::new(&view, Style::Flat, &arena, &mut out);
         rewriter.set(&target, value)?;

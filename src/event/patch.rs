@@ -86,7 +86,8 @@ impl<'a> Patch<'a> {
     /// Tells whether the event has the field. Its last spelling changes, and any others go.
     #[inline]
     fn replace(&mut self, path: Path<'a>, json: Option<&'a [u8]>) -> bool {
-        let (mut fate, mut placed) = (json.map_or(Fate::Removed, Fate::Replaced), false);
+        let mut fate = json.map_or(Fate::Removed, Fate::Replaced);
+        let mut placed = false;
         let land = |member| {
             if self.fates.is_reachable(member) {
                 self.fates.decide(member, std::mem::replace(&mut fate, Fate::Removed));

@@ -40,7 +40,8 @@ pub(crate) struct Rewriter<'a, 'o> {
 impl<'a, 'o> Rewriter<'a, 'o> {
     #[inline]
     pub fn new(event: &'a View<'a>, style: Style, arena: &'a Arena, out: &'o mut Vec<u8>) -> Self {
-        let (start, json) = (out.len(), event.json().as_bytes());
+        let start = out.len();
+        let json = event.json().as_bytes();
         out.extend_from_slice(&json[..json.len() - 1]);
         let is_clear = style == Style::Flat && event.scan.flags & Role::WRITTEN == 0;
         Self { event, arena, style, is_clear, start, appended: out.len(), out, patch: None }

@@ -142,8 +142,11 @@ impl Parser<'_> {
                     },
                 },
             };
-            (expected, spot.after, spot.is_first) = (lead.next, lead.key, false);
-            let (start, mut value) = (at + lead.quote, at + lead.length);
+            expected = lead.next;
+            spot.after = lead.key;
+            spot.is_first = false;
+            let start = at + lead.quote;
+            let mut value = at + lead.length;
             let position = self.scan.members.len() as u32;
             self.bind(lead.role, position);
             let member = |value: usize, end: usize, form| Member {
@@ -191,7 +194,9 @@ impl Parser<'_> {
     /// Reads to the start of the next value, or else gives the position of the closing brace.
     #[inline(never)]
     fn read_lead(&mut self, spot: Spot, start: usize) -> Result<ControlFlow<usize, Lead>, Stop> {
-        let (line, schema, bytes) = (self.line, self.schema, self.text.bytes);
+        let line = self.line;
+        let schema = self.schema;
+        let bytes = self.text.bytes;
         let next = skip_space(bytes, start + usize::from(spot.is_first));
         let quote = match bytes[next] {
             b'}' => return Ok(Break(next)),

@@ -94,13 +94,15 @@ fn schema() -> (Schema, Vec<FieldId>) {
 
 #[test]
 fn every_field_reads_as_it_does_from_the_decoded_event() {
-    let ((schema, fields), mut scanner, mut random) =
-        (schema(), Scanner::default(), Rng::with_seed(1));
+    let (schema, fields) = schema();
+    let mut scanner = Scanner::default();
+    let mut random = Rng::with_seed(1);
     for _ in 0..3000 {
-        let (line, arena) = (object(&mut random, 0), Arena::default());
+        let line = object(&mut random, 0);
+        let arena = Arena::default();
         assert_eq!(scanner.scan(&line, &schema), Ok(()), "{line}");
-        let (view, whole) =
-            (scanner.view(&line, &schema), Value::from_json(&line, &arena).unwrap());
+        let view = scanner.view(&line, &schema);
+        let whole = Value::from_json(&line, &arena).unwrap();
         for (path, field) in PATHS.iter().zip(&fields) {
             let wanted = Value::from(whole.find(path)).to_string();
             assert_eq!(view.get(*field, &arena).unwrap().to_string(), wanted, "{path} in {line}");
@@ -110,7 +112,9 @@ fn every_field_reads_as_it_does_from_the_decoded_event() {
 
 #[test]
 fn a_damaged_line_is_accepted_only_if_it_is_still_json() {
-    let ((schema, _), mut scanner, mut random) = (schema(), Scanner::default(), Rng::with_seed(2));
+    let (schema, _) = schema();
+    let mut scanner = Scanner::default();
+    let mut random = Rng::with_seed(2);
     let mut verdicts = [0, 0];
     for _ in 0..20_000 {
         let mut characters: Vec<char> = object(&mut random, 0).chars().collect();
@@ -135,7 +139,8 @@ fn a_damaged_line_is_accepted_only_if_it_is_still_json() {
 fn depth_is_limited() {
     let nested =
         |depth: usize| format!("{{\"a\":{}{}}}", "[".repeat(depth - 1), "]".repeat(depth - 1));
-    let ((schema, _), mut scanner) = (schema(), Scanner::default());
+    let (schema, _) = schema();
+    let mut scanner = Scanner::default();
     assert_eq!(scanner.scan(&nested(128), &schema), Ok(()));
     assert!(scanner.view(&nested(128), &schema).whole(&Arena::default()).is_ok());
     assert_eq!(scanner.scan(&nested(129), &schema), Err(NotAnEvent::TooDeep));
@@ -143,7 +148,8 @@ fn depth_is_limited() {
 
 #[test]
 fn keys_that_never_repeat_are_still_read() {
-    let ((schema, fields), mut scanner) = (schema(), Scanner::default());
+    let (schema, fields) = schema();
+    let mut scanner = Scanner::default();
     for round in 0..3 {
         let others: String = (0..5000).map(|n| format!("\"k{round}-{n}\":0,")).collect();
         let line = format!("{{{others}\"a\":{{\"b\":{round}}}}}");
@@ -170,13 +176,16 @@ fn leaves(prefix: Option<&str>, object: &Map<String, Json>, found: &mut Vec<(Str
 fn a_write_lands_once_and_changes_nothing_else() {
     let mut random = Rng::with_seed(3);
     for _ in 0..6000 {
-        let (line, path) = (object(&mut random, 0), pick(&mut random, PATHS));
+        let line = object(&mut random, 0);
+        let path = pick(&mut random, PATHS);
         let style = [Style::Flat, Style::FlatOverlapping, Style::Nested][random.usize(..3)];
         let split = path.split_once('.').filter(|_| random.bool());
         let removes = random.usize(..4) == 0;
 
-        let (mut schema, mut scanner, arena, mut out) =
-            (Schema::default(), Scanner::default(), Arena::default(), Vec::new());
+        let mut schema = Schema::default();
+        let mut scanner = Scanner::default();
+        let arena = Arena::default();
+        let mut out = Vec::new();
         let target = schema.target(split.map_or(path, |(target, _)| target));
         scanner.scan(&line, &schema).unwrap();
         let view = scanner.view(&line, &schema);
@@ -218,8 +227,10 @@ fn nested_writes_do_what_they_would_do_to_a_tree() {
     let events = ["{}", r#"{"a":{}}"#, r#"{"x":1,"a":{"x":2,"b":{"c":3}},"b":{"x":4}}"#];
     let mut random = Rng::with_seed(4);
     for _ in 0..3000 {
-        let (mut schema, mut scanner, arena, mut out) =
-            (Schema::default(), Scanner::default(), Arena::default(), Vec::new());
+        let mut schema = Schema::default();
+        let mut scanner = Scanner::default();
+        let arena = Arena::default();
+        let mut out = Vec::new();
         let writes: Vec<_> = (0..random.usize(1..6))
             .map(|_| {
                 let path = pick(&mut random, PATHS);

@@ -48,7 +48,8 @@ builtins!(
         column_family: Ignored,
         arena: &'a Arena,
     ) -> Result<Value<'a>> {
-        let (Ignored, Ignored) = (hbase_table, column_family);
+        let Ignored = hbase_table;
+        let Ignored = column_family;
         let row = kind.map_or(Ok(None), |kind| kind.0.lookup(key, arena))?;
         row.map_or_else(|| arena.map([]), Ok)
     }
@@ -64,7 +65,8 @@ builtins!(
         column_family: Ignored,
         arena: &'a Arena,
     ) -> Result<bool> {
-        let (Ignored, Ignored) = (hbase_table, column_family);
+        let Ignored = hbase_table;
+        let Ignored = column_family;
         kind.0.contains(key, arena)
     }
 );

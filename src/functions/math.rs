@@ -197,7 +197,8 @@ fn extreme<'a>(arguments: &'a [Value<'a>], side: Ordering, arena: &Arena) -> Res
     for value in values {
         let place = scale.place(value)?;
         if best.is_null() || order::compare(place, best_place) == side {
-            (best, best_place) = (value, place);
+            best = value;
+            best_place = place;
         }
     }
     Ok(best)

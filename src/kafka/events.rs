@@ -39,7 +39,8 @@ pub(super) fn serve(session: &Session<'_>) -> Result<()> {
         pulse: metrics.events_pulse(),
     };
     let mut member = Member::join(link, seat)?;
-    let (mut engine, mut lanes) = (session.engine.current(), Vec::new());
+    let mut engine = session.engine.current();
+    let mut lanes = Vec::new();
     // The brokers' clock starts only after a transaction's first batch. So if one batch is so slow
     // that it makes a transaction time out, it passes when it comes alone.
     let mut most_batches = 1;
@@ -47,7 +48,8 @@ pub(super) fn serve(session: &Session<'_>) -> Result<()> {
         member.rebalance()?;
         let current = session.engine.current();
         if !Arc::ptr_eq(&engine, &current) {
-            (engine, lanes) = (current, Vec::new());
+            engine = current;
+            lanes = Vec::new();
         }
         lanes.resize_with(worker.threads.get(), Lane::default);
 
@@ -85,7 +87,8 @@ impl<'a> Round<'a> {
         lanes: &mut [Lane],
         most_batches: Ticket,
     ) -> Result<u64> {
-        let (intake, outbox) = (Mutex::new((intake, 0)), Turnstile::new(outbox));
+        let intake = Mutex::new((intake, 0));
+        let outbox = Turnstile::new(outbox);
         let round = Self { intake, most_batches, engine, outbox, failure: OnceLock::new() };
         thread::scope(|scope| round.work(scope, lanes));
         let batches = round.intake.into_inner().unwrap().1;
@@ -173,7 +176,8 @@ impl<'a> Outbox<'a> {
     fn send(&mut self, batch: &[BorrowedMessage<'_>], lane: &Lane) -> Result<()> {
         let mut start = 0;
         for (record, result) in batch.iter().zip(&lane.results) {
-            let (envelope, raw) = (Envelope::of(record), record.payload().unwrap_or_default());
+            let envelope = Envelope::of(record);
+            let raw = record.payload().unwrap_or_default();
             let is_delivered = match result {
                 Ok((end, outcome)) => {
                     let text = &lane.text[std::mem::replace(&mut start, *end)..*end];

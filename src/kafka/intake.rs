@@ -66,7 +66,9 @@ impl Progress {
 
     #[inline]
     fn note(&mut self, record: &BorrowedMessage<'_>) -> Result<()> {
-        let (name, partition, offset) = (record.topic(), record.partition(), record.offset());
+        let name = record.topic();
+        let partition = record.partition();
+        let offset = record.offset();
         let topic = self.topics.iter().position(|it| it == name).expect("it was subscribed to");
         let start = Position { first: offset, next: offset };
         let position = self.positions.entry((topic, partition)).or_insert(start);
@@ -104,7 +106,8 @@ impl<'m> Intake<'m> {
     /// Adds about `bytes` of records, or fewer if they are the transaction's last.
     pub fn fill(&mut self, records: &mut Vec<BorrowedMessage<'m>>, bytes: usize) -> Result<()> {
         self.is_over |= self.began.is_some_and(|began| began.elapsed() >= LONGEST);
-        let (mut taken, asked) = (0, Instant::now());
+        let mut taken = 0;
+        let asked = Instant::now();
         let mut wait = Duration::ZERO;
         while taken < bytes && !self.is_over {
             match self.consumer.poll(wait) {

@@ -63,7 +63,8 @@ impl Member {
         };
         let consumer: BaseConsumer<_> = link.client_with(&config, listener)?;
         consumer.subscribe(&seat.topics.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let (progress, group) = (Progress::new(seat.topics), seat.group.to_owned());
+        let progress = Progress::new(seat.topics);
+        let group = seat.group.to_owned();
         Ok(Self { writer, consumer, progress, group, id: None, owned: 0 })
     }
 
@@ -114,7 +115,8 @@ impl Member {
         let Some(change) = &mut *pending else { return Ok(Vec::new()) };
         self.id = self.id.take().or_else(|| native::member_id(self.consumer.client()));
         self.check_membership()?;
-        let (before, mut lost) = (self.owned, Vec::new());
+        let before = self.owned;
+        let mut lost = Vec::new();
         match change {
             Change::Gain(partitions) => {
                 *partitions = self.starts(partitions)?;
@@ -128,7 +130,8 @@ impl Member {
         }
         pending.take().map_or(Ok(()), |change| change.apply(&self.consumer))?;
         if self.owned != before {
-            let (group, owned) = (&self.group, self.owned);
+            let group = &self.group;
+            let owned = self.owned;
             listener.log.tell(format_args!("{group}: this worker has {owned} of the partitions"));
         }
         Ok(lost)

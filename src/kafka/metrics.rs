@@ -87,7 +87,8 @@ impl Metrics {
     /// Sets the size of the trackers' state.
     pub fn hold(&self, keys: usize, bytes: usize) {
         let mut totals = self.totals.lock().unwrap();
-        (totals.state_keys, totals.state_bytes) = (keys, bytes);
+        totals.state_keys = keys;
+        totals.state_bytes = bytes;
     }
 
     pub fn summary(&self) -> Summary {
@@ -108,7 +109,8 @@ impl Metrics {
             Diagnostic::error(format_args!("cannot serve metrics at {address}: {cause}"))
         };
         let server = Arc::new(Server::http(address).map_err(|cause| failed(&cause))?);
-        let (endpoint, mut registry) = (Endpoint(Arc::clone(&server)), Registry::default());
+        let endpoint = Endpoint(Arc::clone(&server));
+        let mut registry = Registry::default();
         let pulses = self.pulses.get_or_init(Default::default).clone();
         registry.register_collector(Box::new(Arc::clone(self)));
         let answer = move || {
@@ -151,8 +153,10 @@ impl Drop for Endpoint {
 
 impl Collector for Metrics {
     fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let (totals, mut page) = (self.totals.lock().unwrap(), Page(encoder));
-        let (summary, counters) = (&totals.summary, &totals.summary.counters);
+        let totals = self.totals.lock().unwrap();
+        let mut page = Page(encoder);
+        let summary = &totals.summary;
+        let counters = &totals.summary.counters;
         for (name, kind, help, value) in [
             ("events", Counter, "Events run", counters.events),
             ("alerts", Counter, "Events and findings that were alerts", counters.alerts),

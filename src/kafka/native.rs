@@ -38,12 +38,15 @@ pub(super) type Header<'m> = (Cow<'m, str>, Option<&'m [u8]>);
 
 /// A record's headers. rdkafka's own iterator panics at a name that is not UTF-8.
 pub(super) fn headers<'m>(record: &'m BorrowedMessage<'_>) -> Vec<Header<'m>> {
-    let (mut list, mut headers) = (ptr::null_mut(), Vec::new());
+    let mut list = ptr::null_mut();
+    let mut headers = Vec::new();
     // SAFETY: the record is alive, and owns the list.
     if unsafe { rd_kafka_message_headers(record.ptr(), &raw mut list) }.is_error() {
         return headers;
     }
-    let (mut name, mut value, mut size) = (ptr::null(), ptr::null(), 0);
+    let mut name = ptr::null();
+    let mut value = ptr::null();
+    let mut size = 0;
     // SAFETY: a call that succeeds gives a string, and null or `size` bytes. Both stay as they are
     // for as long as the record lives.
     unsafe {

@@ -108,7 +108,8 @@ impl Outlet {
         if envelope.bytes() > self.rejects.room / 2 {
             envelope = Envelope::bare(envelope.record);
         }
-        let (origin, mut quoted) = (origin(envelope.record), raw.len().min(QUOTED_BYTES));
+        let origin = origin(envelope.record);
+        let mut quoted = raw.len().min(QUOTED_BYTES);
         loop {
             let mut rejection = Vec::new();
             write_rejection(&mut rejection, &reason, &origin, &raw[..quoted]);

@@ -27,7 +27,8 @@ pub(super) fn pack(observation: &Observation<'_>, value: &mut Vec<u8>) {
 }
 
 pub(super) fn unpack(value: Option<&[u8]>) -> Result<Vec<Observation<'_>>, FormatError> {
-    let (mut rest, mut observations) = (unversioned(value)?, Vec::new());
+    let mut rest = unversioned(value)?;
+    let mut observations = Vec::new();
     while !rest.is_empty() {
         let split = rest
             .split_first_chunk()
@@ -59,7 +60,8 @@ mod tests {
 
     #[test]
     fn the_first_version_keeps_its_bytes() {
-        let (observation, mut value) = (Observation::parse(OBSERVATION).unwrap(), Vec::new());
+        let observation = Observation::parse(OBSERVATION).unwrap();
+        let mut value = Vec::new();
         pack(&observation, &mut value);
         pack(&observation, &mut value);
         assert_eq!(value, [b"\x01\x1a\0\0\0", OBSERVATION, b"\x1a\0\0\0", OBSERVATION].concat());

@@ -75,7 +75,8 @@ impl<'a> Replay<'a> {
                     && let Some(range) = ranges.get_mut(&position.partition())
                     && next > range.start
                 {
-                    (range.start, progressed) = (next, Instant::now());
+                    range.start = next;
+                    progressed = Instant::now();
                 }
             }
             ranges.retain(|_, range| !range.is_empty());

@@ -164,7 +164,8 @@ impl<'l> Survey<'l> {
 
     /// A topic's limit on a batch of records, and all of its settings.
     fn describe(&self, topic: &str) -> Result<(usize, ConfigResource)> {
-        let (resource, options) = (ResourceSpecifier::Topic(topic), options());
+        let resource = ResourceSpecifier::Topic(topic);
+        let options = options();
         // rdkafka gives no settings, and no error, if they are denied. But neither does a broker
         // that has yet to hear of a new topic.
         for _ in 0..20 {

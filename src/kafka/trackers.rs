@@ -54,11 +54,13 @@ pub(super) fn serve(session: &Session<'_>) -> Result<()> {
     let engine = session.engine.current();
     let mut stage =
         Stage { session, group: &group, handle: engine.handle(), engine, shards: BTreeMap::new() };
-    let (mut purged, mut purged_at) = (member.committed(), Instant::now());
+    let mut purged = member.committed();
+    let mut purged_at = Instant::now();
     loop {
         let is_last = session.link.is_stopping();
         if (is_last || purged_at.elapsed() >= PURGE_EVERY) && member.committed() != purged {
-            (purged, purged_at) = (member.committed(), Instant::now());
+            purged = member.committed();
+            purged_at = Instant::now();
             stage.purge(&purged)?;
         }
         if is_last {
@@ -120,7 +122,8 @@ impl Stage<'_> {
         if ids(&current) != ids(&self.engine) {
             self.shards.clear();
         }
-        (self.handle, self.engine) = (current.handle(), current);
+        self.handle = current.handle();
+        self.engine = current;
     }
 
     /// Reads the state of those of these partitions that it does not hold.
@@ -130,7 +133,8 @@ impl Stage<'_> {
         if missing.is_empty() {
             return Ok(());
         }
-        let (replay, started) = (Replay::new(link, self.group, &trackers.state)?, Instant::now());
+        let replay = Replay::new(link, self.group, &trackers.state)?;
+        let started = Instant::now();
         let mut ranges = BTreeMap::new();
         for &partition in &missing {
             if partition as usize >= trackers.partitions {
@@ -142,7 +146,8 @@ impl Stage<'_> {
             self.shards.insert(partition, Shard { state, orphans: HashSet::new() });
             ranges.insert(partition, replay.extent(partition)?);
         }
-        let (pulse, mut evicted) = (metrics.trackers_pulse(), 0);
+        let pulse = metrics.trackers_pulse();
+        let mut evicted = 0;
         replay.read(ranges, |record| {
             pulse.iter().for_each(|pulse| pulse.beat());
             let shard = self.shards.get_mut(&record.partition()).expect("it was just added");
@@ -154,7 +159,8 @@ impl Stage<'_> {
         }
         let keys: usize = missing.iter().map(|it| self.shards[it].state.keys()).sum();
         if keys > 0 {
-            let (group, seconds) = (self.group, started.elapsed().as_secs_f64());
+            let group = self.group;
+            let seconds = started.elapsed().as_secs_f64();
             link.log.tell(format_args!("{group}: restored {keys} keys in {seconds:.1} s"));
         }
         Ok(())
@@ -165,7 +171,8 @@ impl Stage<'_> {
         let Session { link, outlet, .. } = self.session;
         let shard = self.shards.get_mut(&packet.partition()).expect("it has been restored");
         let observations = readable(records::unpack(packet.payload()), packet, &link.log)?;
-        let (mut finding, mut rejected) = (Vec::new(), 0);
+        let mut finding = Vec::new();
+        let mut rejected = 0;
         for observation in observations.iter().flatten() {
             finding.clear();
             if self.engine.tracker_of(observation.key()).is_none() {
@@ -176,7 +183,8 @@ impl Stage<'_> {
             } else if let Some(outcome) =
                 self.handle.observe(&mut shard.state, observation, &mut finding)
             {
-                let (envelope, result) = (Envelope::bare(packet), (&*finding, outcome.is_alert));
+                let envelope = Envelope::bare(packet);
+                let result = (&*finding, outcome.is_alert);
                 rejected += u64::from(!outlet.deliver(writer, envelope, result, &finding)?);
             }
         }

@@ -84,12 +84,12 @@ impl Worker {
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Summary, Diagnostics> {
         self.check_names()?;
-        let (link, metrics) =
-            (&Link::new(cluster, should_stop, notify), &Arc::<Metrics>::default());
+        let link = &Link::new(cluster, should_stop, notify);
+        let metrics = &Arc::<Metrics>::default();
         let endpoint = self.metrics.as_deref().map(|address| metrics.serve(address)).transpose()?;
         endpoint.iter().for_each(|endpoint| link.log.tell(format_args!("serving {endpoint}")));
-        let (topic, store) =
-            (&cluster.tables_topic, &config.settings.table_store().map_err(Diagnostic::error)?);
+        let topic = &cluster.tables_topic;
+        let store = &config.settings.table_store().map_err(Diagnostic::error)?;
         let mirror = || Mirror::new(link, &self.group, topic, store);
         let prepare = || {
             self.survey(link)?;
@@ -153,7 +153,8 @@ impl Worker {
         self.from.iter().try_for_each(|topic| survey.partitions(topic).map(drop))?;
         let optional =
             |topic: &Option<String>| topic.as_ref().map(|it| survey.output(it)).transpose();
-        let (events, alerts) = (survey.output(&self.to)?, optional(&self.alerts_to)?);
+        let events = survey.output(&self.to)?;
+        let alerts = optional(&self.alerts_to)?;
         let rejects = optional(&self.rejects_to)?.unwrap_or_else(|| events.clone());
         let trackers =
             survey.tracker_topics(&self.group, self.tracker_partitions.map(usize::from))?;

@@ -78,7 +78,8 @@ impl Writer {
         self.drain();
         // librdkafka ignores the time-out while it looks for the group's coordinator, and may never
         // find it. The call is then left behind, and the next writer fences its producer.
-        let (producer, (answer, answered)) = (self.0.clone(), mpsc::channel());
+        let producer = self.0.clone();
+        let (answer, answered) = mpsc::channel();
         let call =
             move || answer.send(producer.send_offsets_to_transaction(&offsets, &group, PATIENCE));
         let answer = thread::Builder::new()
@@ -107,7 +108,8 @@ impl Writer {
 
     /// Waits until all that was sent has arrived, or has timed out with its transaction.
     pub fn drain(&self) {
-        let (client, started) = (self.0.client(), Instant::now());
+        let client = self.0.client();
+        let started = Instant::now();
         while !native::flush_briefly(client) && client.fatal_error().is_none() {
             thread::sleep(MAX_PAUSE.min(started.elapsed() / 4));
         }

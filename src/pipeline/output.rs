@@ -68,7 +68,8 @@ struct Queue {
 
 impl Sequencer {
     pub fn new(events: Output, rejects: Option<Output>, depth: usize) -> Self {
-        let (outputs, depth) = (Mutex::new((events, rejects)), depth as Ticket);
+        let outputs = Mutex::new((events, rejects));
+        let depth = depth as Ticket;
         Self { queue: Mutex::default(), advanced: Condvar::new(), depth, outputs }
     }
 

@@ -121,7 +121,9 @@ impl Pipeline {
             }),
         };
         for _ in 0..threads {
-            let (shared, worker, exit) = (Arc::clone(&run.shared), Arc::default(), exit.clone());
+            let shared = Arc::clone(&run.shared);
+            let worker = Arc::default();
+            let exit = exit.clone();
             run.workers.push(Arc::clone(&worker));
             let work =
                 move || exit.send(panic::catch_unwind(AssertUnwindSafe(|| shared.work(&worker))));
@@ -178,7 +180,8 @@ impl Run {
 
     /// Reads no more, writes out all that has been read, and saves the state.
     pub fn stop(mut self) -> Result<Summary, WriteError> {
-        let (shared, asked) = (&self.shared, Instant::now());
+        let shared = &self.shared;
+        let asked = Instant::now();
         shared.is_stopping.store(true, Ordering::Relaxed);
         while shared.input.try_lock().is_err() && asked.elapsed() < GRACE {
             thread::sleep(Duration::from_micros(200));

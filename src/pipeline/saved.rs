@@ -110,11 +110,13 @@ impl Folder {
     }
 
     fn begin(&self, plan: &Plan) -> Result<Draft, WriteError> {
-        let (path, target) = (self.file(plan, "draft"), self.file(plan, "state"));
+        let path = self.file(plan, "draft");
+        let target = self.file(plan, "state");
         let encoder = File::create(&path).and_then(|file| zstd::Encoder::new(file, 1));
         let mut draft =
             Draft { out: BufWriter::new(encoder.map_err(failed(&target))?), path, target };
-        let (encoder, header) = (draft.out.get_mut(), [&MAGIC[..], &[VERSION], &plan.id].concat());
+        let encoder = draft.out.get_mut();
+        let header = [&MAGIC[..], &[VERSION], &plan.id].concat();
         let begun =
             encoder.include_checksum(true).and_then(|()| encoder.get_mut().write_all(&header));
         begun.map_err(failed(&draft.target))?;
@@ -180,7 +182,9 @@ fn read_keys(file: File, plans: &Plans, shards: &mut [State; SHARDS]) -> io::Res
         None => io::Error::other(FormatError::Damaged),
     };
     let mut records = BufReader::new(zstd::Decoder::new(file)?);
-    let (mut key, mut window, mut evicted) = (Vec::new(), Vec::new(), 0);
+    let mut key = Vec::new();
+    let mut window = Vec::new();
+    let mut evicted = 0;
     while !records.fill_buf().map_err(explained)?.is_empty() {
         read_sized(&mut records, &mut key).map_err(explained)?;
         read_sized(&mut records, &mut window).map_err(explained)?;

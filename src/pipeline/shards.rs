@@ -60,7 +60,8 @@ impl Errands {
             shard.pass(ticket, |state| {
                 state.warm(positions.iter().map(|at| self.observations.get(*at).key()));
                 for position in positions.drain(..) {
-                    let (start, observation) = (self.text.len(), self.observations.get(position));
+                    let start = self.text.len();
+                    let observation = self.observations.get(position);
                     let outcome = handle.observe(state, &observation, &mut self.text);
                     if outcome.is_some_and(|outcome| outcome.is_alert || !alerts_only) {
                         self.text.push(b'\n');
@@ -80,12 +81,14 @@ impl Errands {
     /// Works from the end, so that each byte moves once.
     fn insert_findings(&mut self, out: &mut Vec<u8>) {
         self.findings.sort_unstable_by_key(|(position, _)| *position);
-        let (mut unmoved, mut room) = (out.len(), self.text.len());
+        let mut unmoved = out.len();
+        let mut room = self.text.len();
         out.resize(unmoved + room, 0);
         for (position, finding) in self.findings.drain(..).rev() {
             let place = self.places[position];
             out.copy_within(place..unmoved, place + room);
-            (unmoved, room) = (place, room - finding.len());
+            unmoved = place;
+            room = room - finding.len();
             out[place + room..][..finding.len()].copy_from_slice(&self.text[finding]);
         }
     }

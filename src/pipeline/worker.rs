@@ -55,7 +55,8 @@ pub(super) struct Worker {
 
 impl Shared {
     pub fn work(&self, worker: &Mutex<Worker>) {
-        let (mut batch, mut lines) = (Batch::default(), Lines::default());
+        let mut batch = Batch::default();
+        let mut lines = Lines::default();
         while let Some(turn) = self.read(&mut batch, worker) {
             worker.lock().unwrap().run(self, &turn, &mut batch, &mut lines);
             self.output.submit(turn.output, &mut lines, |error| {

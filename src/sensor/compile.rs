@@ -41,7 +41,8 @@ impl SensorModel {
         parts: &mut Parts,
         trackers: &Trackers,
     ) -> Program {
-        let (mut layout, tables) = (Layout::default(), self.table_declarations());
+        let mut layout = Layout::default();
+        let tables = self.table_declarations();
         let mut sensor = SensorCompiler {
             model: self,
             compiler: Compiler::new(build, &mut layout, &self.definitions, &tables),
@@ -302,8 +303,8 @@ impl SensorCompiler<'_> {
     }
 
     fn afterwards(&mut self, trackers: &Trackers) -> Afterwards {
-        let (is_alert, score) =
-            (self.verdict_slot(IS_ALERT), self.verdict_slot("threat.triage.score"));
+        let is_alert = self.verdict_slot(IS_ALERT);
+        let score = self.verdict_slot("threat.triage.score");
         self.scope.offer_conclusions(self.compiler.layout.assigned("threat.triage"));
         let feeds = Feeds::compile(self.model, trackers, &mut self.compiler, &mut self.scope);
         let probes = self

@@ -63,7 +63,8 @@ impl Compiled {
                 Route::To(router.named(name).ok_or_else(|| unknown_sensor(name, &programs))?)
             }
         };
-        let (config, files) = (config.clone(), loaded.files.clone());
+        let config = config.clone();
+        let files = loaded.files.clone();
         Ok(Arc::new(Self {
             config,
             programs,

@@ -61,7 +61,8 @@ impl Expression {
         config: &Config,
         previous: &Snapshot,
     ) -> Result<Self, Diagnostics> {
-        let (mut build, mut layout) = (config.build(Options::default()), Layout::default());
+        let mut build = config.build(Options::default());
+        let mut layout = Layout::default();
         let mut compiler = Compiler::new(&mut build, &mut layout, definitions, tables);
         let value = with_deep_stack(|| compiler.compile(tree, &mut Scope::new(Format::Stellar)));
         build.problems.or_else(())?;

@@ -138,10 +138,8 @@ impl Handle {
                 if self.scanner.view(&line, &self.compiled.schema).has_verdicts() {
                     line = self.without_verdicts(&line)?.into();
                 }
-                let (event, program) = (
-                    self.scanner.view(&line, &self.compiled.schema),
-                    &self.compiled.programs[sensor],
-                );
+                let event = self.scanner.view(&line, &self.compiled.schema);
+                let program = &self.compiled.programs[sensor];
                 let mut frame = Frame::new(&program.layout, &event, &self.resources, &self.arena);
                 frame.trace = Some(&self.trace);
                 program.run(
@@ -174,8 +172,8 @@ impl Handle {
 
     #[inline]
     fn choose(&mut self, line: &str) -> Option<usize> {
-        let (event, router) =
-            (self.scanner.view(line, &self.compiled.schema), &self.compiled.router);
+        let event = self.scanner.view(line, &self.compiled.schema);
+        let router = &self.compiled.router;
         if let Some(sensor) = router.by_source_type(&event, &self.arena) {
             return Some(sensor);
         }
@@ -187,8 +185,8 @@ impl Handle {
     /// Gives the line without the conclusions that it came with, and scans that.
     #[cold]
     pub(super) fn without_verdicts(&mut self, line: &str) -> Result<String, NotAnEvent> {
-        let (event, mut out) =
-            (self.scanner.view(line, &self.compiled.schema), Vec::with_capacity(line.len()));
+        let event = self.scanner.view(line, &self.compiled.schema);
+        let mut out = Vec::with_capacity(line.len());
         let mut rewriter = Rewriter::new(&event, Style::Flat, &self.arena, &mut out);
         rewriter.remove_verdicts();
         rewriter.finish();

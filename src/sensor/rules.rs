@@ -227,8 +227,8 @@ impl<'a> Hearing<'a, '_> {
     fn cancels(&mut self, covering: &[usize]) -> bool {
         let mut cancelled = false;
         for position in covering {
-            let (suppression, standing) =
-                (&self.judge.suppressions[*position], &mut self.standings[*position]);
+            let suppression = &self.judge.suppressions[*position];
+            let standing = &mut self.standings[*position];
             if *standing == Standing::Untried {
                 let holds = self.report.check(suppression.part, suppression.when.test(self.frame));
                 *standing = if holds == Some(true) { Standing::Cancelled } else { Standing::Idle };

@@ -72,7 +72,9 @@ fn constant(random: &mut Rng) -> &'static str {
 }
 
 fn condition(random: &mut Rng, depth: usize) -> String {
-    let (field, text, constant) = (pick(random, FIELDS), pick(random, TEXTS), constant(random));
+    let field = pick(random, FIELDS);
+    let text = pick(random, TEXTS);
+    let constant = constant(random);
     let inner = |random: &mut Rng| condition(random, depth + 1);
     match random.usize(..if depth < 2 { 20 } else { 13 }) {
         0 => field.to_owned(),

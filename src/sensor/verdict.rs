@@ -25,7 +25,8 @@ impl<'a> Match<'a> {
     /// Its fields by their places in [`FIELDS`], less those that were not given.
     #[inline]
     fn fields(&self) -> impl Iterator<Item = (usize, Value<'a>)> + use<'a> {
-        let (name, comment) = (self.name.map(Value::Text), self.comment.map(Value::Text));
+        let name = self.name.map(Value::Text);
+        let comment = self.comment.map(Value::Text);
         let values = [name, Some(Value::Float(self.score)), self.reason, comment, self.tags];
         values.into_iter().enumerate().filter_map(|(field, value)| Some((field, value?)))
     }

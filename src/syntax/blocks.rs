@@ -75,7 +75,8 @@ impl Clauses {
     fn missing(&self, opening: &Line) -> impl Iterator<Item = Diagnostic> {
         let required = words::required_in(opening.rule()).iter();
         required.filter(|clause| !self.seen.contains(clause)).map(|clause| {
-            let (block, clause) = (words::of_rule(opening.rule()).text, words::of_rule(*clause));
+            let block = words::of_rule(opening.rule()).text;
+            let clause = words::of_rule(*clause);
             Diagnostic::error(format_args!("this `{block}` block has no `{}`", clause.text))
                 .at(&opening.span())
                 .help(format_args!("add a line like `{}`", clause.example))

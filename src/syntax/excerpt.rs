@@ -39,7 +39,8 @@ impl<'t> Excerpt<'t> {
         text: &'t str,
         escapes: &'t mut Vec<(usize, usize)>,
     ) -> Self {
-        let (written, start) = (source.text().as_bytes(), quote + 1);
+        let written = source.text().as_bytes();
+        let start = quote + 1;
         let mut saved = 0;
         for (offset, character) in text.char_indices() {
             if let [b'\\', kind, ..] = written[start + offset + saved..] {

@@ -205,8 +205,9 @@ impl<'r, 't> Run<'r, 't> {
             self.take();
         }
         let text = self.excerpt.text;
-        let (head, shared, tail) =
-            (&text[start..last], &text[last..middle], &text[middle..self.end]);
+        let head = &text[start..last];
+        let shared = &text[last..middle];
+        let tail = &text[middle..self.end];
         Diagnostic::error("`and` followed by `or` has two readings").at(&operator).help(
             format_args!(
                 "write `{head}({shared}{tail})` for what Metron did, \
@@ -217,7 +218,8 @@ impl<'r, 't> Run<'r, 't> {
 
     fn comparison(&mut self, left: Expr) -> Parsed<ExprKind> {
         let operator = self.take();
-        let (left, right) = (Box::new(left), Box::new(self.above(Level::Sum)?));
+        let left = Box::new(left);
+        let right = Box::new(self.above(Level::Sum)?);
         if self.next_level() == Some(Level::Comparison) {
             return Err(self.chained());
         }
@@ -347,7 +349,8 @@ impl<'r, 't> Run<'r, 't> {
     }
 
     fn cases(&self, pair: Pair<'t>) -> Parsed<ExprKind> {
-        let (mut arms, mut otherwise) = (Vec::new(), None);
+        let mut arms = Vec::new();
+        let mut otherwise = None;
         let mut pairs = pair.into_inner().filter(|pair| pair.as_rule() != Rule::arrow);
         while let (Some(condition), Some(result)) = (pairs.next(), pairs.next()) {
             if otherwise.is_some() {
@@ -367,7 +370,8 @@ impl<'r, 't> Run<'r, 't> {
         let span = self.excerpt.span_of(&pair);
         let mut pairs = pair.into_inner();
         let (head, body) = pairs.next().zip(pairs.next()).expect("a lambda has two parts");
-        let (parameters, body) = (self.excerpt.parameters(head)?, Box::new(self.inner(body)?));
+        let parameters = self.excerpt.parameters(head)?;
+        let body = Box::new(self.inner(body)?);
         Ok(Expr { kind: ExprKind::Lambda { parameters, body }, span })
     }
 }

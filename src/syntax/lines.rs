@@ -152,7 +152,9 @@ impl<'t> Lines<'t> {
     /// item or clause seems to start or the block seems to end.
     fn recover(&mut self, fault: usize, in_block: bool) {
         let text = self.rest.text;
-        let (mut open, mut continues, mut offset) = (Vec::new(), false, 0);
+        let mut open = Vec::new();
+        let mut continues = false;
+        let mut offset = 0;
         while let Some(token) = tokens(text, offset).next() {
             offset = token.range.end;
             if token.range.start >= fault.max(1) {
@@ -240,7 +242,8 @@ impl Excerpt<'_> {
                 .help(format_args!("write it like `{}`", word.example));
         }
         let names: Vec<String> = known.iter().map(|word| format!("`{}`", word.text)).collect();
-        let (subject, names) = (first.described(), names.join(", "));
+        let subject = first.described();
+        let names = names.join(", ");
         let problem = match block.map(|block| words::of_rule(block).text) {
             None if first.is("}") => return refuse("this `}` closes no block".to_owned()),
             None if assigns => {

@@ -32,7 +32,8 @@ impl Excerpt<'_> {
         if pair.as_rule() != Rule::text {
             return Ok(self.name(pair));
         }
-        let (text, span) = (self.text(pair)?, self.span_of(pair));
+        let text = self.text(pair)?;
+        let span = self.span_of(pair);
         if text.trim().is_empty() {
             return Err(Diagnostic::error("a name cannot be blank").at(&span));
         }

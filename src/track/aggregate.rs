@@ -267,7 +267,8 @@ mod tests {
     #[test]
     fn the_largest_aggregate_is_within_its_stated_size() {
         for (name, kind) in Kind::NAMED {
-            let (mut aggregate, arena) = (Aggregate::new(kind), Arena::default());
+            let mut aggregate = Aggregate::new(kind);
+            let arena = Arena::default();
             for step in 0..12_000 {
                 let text = format!("x{step:0>300}");
                 let is_numeric = matches!(kind, Kind::Sum | Kind::Mean);

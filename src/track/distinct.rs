@@ -97,8 +97,11 @@ mod tests {
 
     #[test]
     fn the_count_is_the_true_one_or_the_limit() {
-        let (mut distinct, mut model) = (Distinct::default(), HashMap::new());
-        let (mut random, mut newest, mut times_full) = (fastrand::Rng::with_seed(1), -40, 0);
+        let mut distinct = Distinct::default();
+        let mut model = HashMap::new();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut newest = -40;
+        let mut times_full = 0;
         for _ in 0..40 {
             newest += random.i64(1..6);
             distinct.forget_before(newest - 10);

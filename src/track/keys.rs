@@ -181,7 +181,8 @@ impl Keys {
     }
 
     fn insert(&mut self, key: &[u8], hash: u32, window: Window) -> u32 {
-        let (position, key) = (self.len() as u32, Key::new(key));
+        let position = self.len() as u32;
+        let key = Key::new(key);
         let entry = Entry { key, hash, older: NONE, newer: NONE, is_journaled: false, window };
         self.bytes += entry.bytes();
         if self.len() == self.entries.capacity() {
@@ -253,7 +254,8 @@ mod tests {
     #[test]
     fn keys_leave_in_the_order_of_a_plain_list() {
         let plan = Plan::new("t", "", Duration::from_secs(1), 1, Vec::new()).unwrap();
-        let (mut keys, mut model) = (Keys::new(), Vec::<Vec<u8>>::new());
+        let mut keys = Keys::new();
+        let mut model = Vec::<Vec<u8>>::new();
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
             let key = vec![random.u8(..30); random.usize(INLINE..INLINE + 2)];

@@ -135,7 +135,8 @@ impl Observations {
         out.extend_from_slice(&time.to_le_bytes());
         out.extend_from_slice(&[0; 4]);
 
-        let (key_start, (parts, arguments)) = (out.len(), values.split_at(plan.key_parts));
+        let key_start = out.len();
+        let (parts, arguments) = values.split_at(plan.key_parts);
         out.extend_from_slice(&plan.id);
         for part in parts {
             identity::write(*part, arena, out)?;

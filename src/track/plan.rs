@@ -50,7 +50,8 @@ impl Plan {
         let aggregates: usize = kinds.iter().map(|kind| kind.max_encoded()).sum();
         let largest = key + (SLICES + 4) * MAX_INTEGER + aggregates;
         if largest > Self::MAX_KEY_STATE {
-            let (largest, limit) = (largest.div_ceil(1000), Self::MAX_KEY_STATE / 1000);
+            let largest = largest.div_ceil(1000);
+            let limit = Self::MAX_KEY_STATE / 1000;
             fail!("one key's state could take {largest} KB, more than the limit of {limit} KB");
         }
         let slice = (window.as_millis() as u64).div_ceil(SLICES as u64 - 1).max(1) as i64;

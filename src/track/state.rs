@@ -60,7 +60,8 @@ impl State {
     /// its state in a versioned format of under 900 KB, or with `None` if it has left.
     pub fn take_changes(&mut self, mut each: impl FnMut(&[u8], Option<&[u8]>)) {
         let Some(journal) = &mut self.journal.0 else { return };
-        let (mut rest, mut record) = (&journal[..], Vec::new());
+        let mut rest = &journal[..];
+        let mut record = Vec::new();
         while let Ok(((id, key), after)) = postcard::take_from_bytes::<(TrackerId, &[u8])>(rest) {
             rest = after;
             let tracker = position(&self.plans, &id);
@@ -124,8 +125,10 @@ impl State {
         observation: &Observation<'_>,
         check: impl FnOnce(Added, &mut Window),
     ) -> u64 {
-        let (plan, keys) = (&self.plans[tracker], &mut self.keys[tracker]);
-        let (key, time) = (&observation.key()[plan.id.len()..], observation.time());
+        let plan = &self.plans[tracker];
+        let keys = &mut self.keys[tracker];
+        let key = &observation.key()[plan.id.len()..];
+        let time = observation.time();
         let change = |entry: &mut Entry| {
             self.journal.note(&plan.id, entry);
             check(entry.window.add(plan, time, observation.data()), &mut entry.window);
@@ -143,7 +146,8 @@ impl State {
     ) -> Result<u64, FormatError> {
         let Some(tracker) = position(plans, key) else { return Ok(0) };
         self.adopt(plans);
-        let (plan, keys) = (&plans[tracker], &mut self.keys[tracker]);
+        let plan = &plans[tracker];
+        let keys = &mut self.keys[tracker];
         let key = &key[plan.id.len()..];
         let window = state.map(|state| Window::decode(state, plan)).transpose()?;
         keys.remove(key);
@@ -159,7 +163,9 @@ impl State {
         tracker: usize,
         mut each: impl FnMut(&[u8], &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (plan, keys, mut record) = (&self.plans[tracker], &self.keys[tracker], Vec::new());
+        let plan = &self.plans[tracker];
+        let keys = &self.keys[tracker];
+        let mut record = Vec::new();
         keys.iter().try_for_each(|entry| {
             let (key, state) = spell(&plan.id, entry.key(), Some(&entry.window), &mut record);
             each(key, state)
@@ -168,7 +174,8 @@ impl State {
 
     #[inline]
     fn make_room(&mut self, tracker: usize) -> u64 {
-        let (share, mut evicted) = (self.memory / self.plans.len(), 0);
+        let share = self.memory / self.plans.len();
+        let mut evicted = 0;
         while let Some(mut entry) = self.keys[tracker].evict(share) {
             self.journal.note(&self.plans[tracker].id, &mut entry);
             evicted += 1;

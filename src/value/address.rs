@@ -28,7 +28,8 @@ fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
         return None;
     }
     let bytes = u8x16::from_array(load(text).to_le_bytes());
-    let (dots, digits) = (bytes.simd_eq(u8x16::splat(b'.')), between(bytes, b'0', b'9'));
+    let dots = bytes.simd_eq(u8x16::splat(b'.'));
+    let digits = between(bytes, b'0', b'9');
     if (dots | digits).to_bitmask() + 1 != 1 << text.len() {
         return None;
     }
@@ -47,7 +48,9 @@ fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
         // A leading zero makes a number too small for its length.
         let least = [1, 0, 10, 100][length as usize % 4];
         is_valid &= (1..=3).contains(&length) & (least..256).contains(&octet);
-        (address, start, ends) = (address << 8 | octet, end + 1, ends & ends.wrapping_sub(1));
+        address = address << 8 | octet;
+        start = end + 1;
+        ends = ends & ends.wrapping_sub(1);
     }
     (is_valid && start as usize == text.len() + 1).then(|| Ipv4Addr::from_bits(address))
 }

@@ -222,7 +222,9 @@ impl Arena {
         entries: [(&'a str, Value<'a>); N],
     ) -> Result<Value<'a>> {
         const { assert!(N <= SCANNED) };
-        let (kept, mut length, mut size) = (self.bump().alloc(entries), 0, Size::EMPTY);
+        let kept = self.bump().alloc(entries);
+        let mut length = 0;
+        let mut size = Size::EMPTY;
         for (key, value) in entries {
             if !value.is_null() {
                 size.add(key, value)?;
@@ -240,7 +242,8 @@ impl Arena {
         by_key.sort_by_key(|position| entries[*position as usize].0);
         let mut repeats = Vec::new();
         for pair in by_key.windows(2).rev() {
-            let (earlier, later) = (pair[0] as usize, pair[1] as usize);
+            let earlier = pair[0] as usize;
+            let later = pair[1] as usize;
             if entries[earlier].0 == entries[later].0 {
                 entries[earlier].1 = entries[later].1;
                 repeats.push(later);

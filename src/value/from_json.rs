@@ -42,7 +42,8 @@ fn quote_huge_numbers<'a>(json: &str, arena: &'a Arena) -> &'a str {
         Regex::new(r#""(?:[^"\\]|\\.)*"|-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"#)
             .expect("the pattern is valid")
     });
-    let (mut quoted, mut copied) = (String::new(), 0);
+    let mut quoted = String::new();
+    let mut copied = 0;
     for token in TEXT_OR_NUMBER.find_iter(json) {
         if token.as_str().parse().is_ok_and(f64::is_infinite) {
             quoted.extend([&json[copied..token.start()], "\"", token.as_str(), "\""]);

@@ -32,7 +32,8 @@ impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
     /// The case that it may ignore is that of ASCII letters.
     #[inline]
     pub fn is_in(&self, text: &str) -> bool {
-        let (text, length) = (text.as_bytes(), self.bytes.len());
+        let text = text.as_bytes();
+        let length = self.bytes.len();
         if length == 0 || (!IGNORES_CASE && text.len() > LONG_TEXT) {
             std::hint::cold_path();
             return Finder::new(&self.bytes).find(text).is_some();
@@ -42,8 +43,8 @@ impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
             let fits = move |bytes: u8x16| (bytes | u8x16::splat(Self::BLUR)).simd_eq(byte);
             (&text[at..at + starts], fits)
         };
-        let ((first, first_fits), (second, second_fits)) =
-            (probe(self.probes[0]), probe(self.probes[1]));
+        let (first, first_fits) = probe(self.probes[0]);
+        let (second, second_fits) = probe(self.probes[1]);
         let mut at = 0;
         for (a, b) in first.as_chunks().0.iter().zip(second.as_chunks().0) {
             let places = first_fits(u8x16::from_array(*a)) & second_fits(u8x16::from_array(*b));
@@ -78,7 +79,8 @@ mod tests {
             (0..random.usize(..most)).map(|_| random.choice(letters).unwrap()).collect()
         };
         for most in [4, 20, 40, 400].into_iter().cycle().take(10_000) {
-            let (part, text) = (word(6), word(most));
+            let part = word(6);
+            let text = word(most);
             assert_eq!(Needle::<false>::new(&part).is_in(&text), text.contains(&part));
             let holds = text.to_ascii_lowercase().contains(&part.to_ascii_lowercase());
             assert_eq!(Needle::<true>::new(&part).is_in(&text), holds, "{part:?} in {text:?}");

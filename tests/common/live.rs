@@ -39,7 +39,8 @@ impl Live {
     /// Sends an event again and again, until it comes out with this value in `field`.
     #[track_caller]
     pub fn ask_until(&mut self, event: &str, field: &str, wanted: impl Into<Value>) {
-        let (wanted, started) = (wanted.into(), Instant::now());
+        let wanted = wanted.into();
+        let started = Instant::now();
         while self.ask(event)[field] != wanted {
             assert!(started.elapsed() < PATIENCE, "{wanted} never came");
             std::thread::sleep(Duration::from_millis(20));

@@ -28,7 +28,8 @@ pub fn assert_recorded(path: &Path, text: &str) {
     if env::var_os("BLESS").is_some() {
         return fs::write(path, text).unwrap();
     }
-    let (recorded, path) = (fs::read_to_string(path).unwrap_or_default(), path.display());
+    let recorded = fs::read_to_string(path).unwrap_or_default();
+    let path = path.display();
     let lines = |text| str::split(text, '\n').map(Some).chain([None]);
     for (number, (was, is)) in (1..).zip(lines(&recorded).zip(lines(text))) {
         assert_eq!(was, is, "{path}:{number} is out of date; `BLESS=1 cargo test` rewrites it");
@@ -111,7 +112,8 @@ impl Scratch {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
+        let mut stdin = child.stdin.take().unwrap();
+        let input = input.as_ref();
         let output = std::thread::scope(|scope| {
             // A command that refuses to start reads nothing, so the write may fail.
             scope.spawn(move || stdin.write_all(input));

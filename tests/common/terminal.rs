@@ -33,7 +33,8 @@ impl Terminal {
     /// What the command writes from now until `is_enough` holds for it.
     #[track_caller]
     pub fn read_until(&mut self, is_enough: impl Fn(&str) -> bool) -> String {
-        let (mut seen, mut byte) = (Vec::new(), [0]);
+        let mut seen = Vec::new();
+        let mut byte = [0];
         loop {
             let text = String::from_utf8_lossy(&seen).replace("\r\n", "\n");
             if is_enough(&text) {

@@ -32,8 +32,10 @@ fn ids_are_those_of_the_reference() {
 
 #[test]
 fn other_views_and_spellings_of_a_flow_give_the_same_id() {
-    let (v4, v6) = ("'192.0.2.1', '192.0.2.2'", "'2001:db8::1', '2001:db8::2'");
-    let (v4_back, v6_back) = ("'192.0.2.2', '192.0.2.1'", "'2001:db8::2', '2001:db8::1'");
+    let v4 = "'192.0.2.1', '192.0.2.2'";
+    let v6 = "'2001:db8::1', '2001:db8::2'";
+    let v4_back = "'192.0.2.2', '192.0.2.1'";
+    let v6_back = "'2001:db8::2', '2001:db8::1'";
     for [(ends, rest), (other_ends, other_rest)] in [
         [(v4, "1, 2, 6"), (v4_back, "2, 1, 6")],
         [(v4, "1, 2, 6"), (v4, "'1', 2.0, 'TcP', null")],

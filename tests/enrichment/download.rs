@@ -131,7 +131,8 @@ fn last_months_edition_stands_in_for_one_that_is_not_out() {
 
 #[test]
 fn a_bad_download_leaves_the_old_file_and_is_not_retried_at_once() {
-    let (site, good) = (Site::with_city("Old"), gzip(one_city("New")));
+    let site = Site::with_city("Old");
+    let good = gzip(one_city("New"));
     // The survey on opening reads only the first records, so this one needs the full check.
     let networks: Vec<_> = (0..=255).map(|n| format!("10.{n}.0.0/16")).collect();
     let records: Vec<_> =

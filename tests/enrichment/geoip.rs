@@ -83,7 +83,8 @@ fn the_first_file_that_knows_an_address_answers() {
 
 #[test]
 fn the_search_finds_the_network_that_holds_an_address() {
-    let (mut rng, scratch) = (fastrand::Rng::with_seed(1), Scratch::new());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let scratch = Scratch::new();
     let mut networks = Vec::<ipnet::IpNet>::new();
     while networks.len() < 300 {
         let network = match rng.bool() {

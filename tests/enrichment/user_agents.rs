@@ -76,7 +76,8 @@ fn results_are_those_of_uaparser() {
     let theirs = UserAgentParser::from_yaml(uap_core("regexes.yaml").to_str().unwrap()).unwrap();
     let all = FILES.iter().flat_map(|(file, _)| cases(file));
     let mut agents: Vec<_> = all.filter_map(|mut case| case.remove("user_agent_string")?).collect();
-    let (mut rng, real) = (fastrand::Rng::with_seed(1), agents.len());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let real = agents.len();
     for _ in 0..real {
         let [head, tail] = [(); 2].map(|()| &agents[rng.usize(..real)]);
         let mut cut = |text: &str| text.floor_char_boundary(rng.usize(..=text.len()));

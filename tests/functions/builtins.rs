@@ -64,7 +64,8 @@ fn to_json(value: Value<'_>) -> Result<Json, String> {
 pub fn same(got: &Json, want: &Json, tolerance: f64) -> bool {
     match (got, want) {
         (Json::Number(got), Json::Number(want)) if got.is_f64() || want.is_f64() => {
-            let (found, wanted) = (got.as_f64().unwrap(), want.as_f64().unwrap());
+            let found = got.as_f64().unwrap();
+            let wanted = want.as_f64().unwrap();
             let slack = if want.is_f64() { (tolerance * wanted.abs()).max(1e-12) } else { 0.0 };
             (found - wanted).abs() <= slack
         }
@@ -138,7 +139,10 @@ pub fn arguments(function: &Function, example: &'static str) -> Vec<Argument> {
 
 /// Cuts at the outermost commas up to the closing bracket, and tells which parts are lambdas.
 fn split(text: &str) -> Vec<(&str, bool)> {
-    let (mut parts, mut start, mut depth, mut is_lambda) = (Vec::new(), 0, 0, false);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
+    let mut is_lambda = false;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
         match character {
@@ -152,7 +156,8 @@ fn split(text: &str) -> Vec<(&str, bool)> {
             }
             ',' | ')' if depth == 0 => {
                 parts.push((text[start..at].trim(), is_lambda));
-                (start, is_lambda) = (at + 1, false);
+                start = at + 1;
+                is_lambda = false;
                 if character == ')' {
                     break;
                 }

@@ -33,7 +33,9 @@ fn reference() -> Result<String, std::fmt::Error> {
     for (subject, functions) in BUILTINS {
         writeln!(page, "\n## {subject}")?;
         for function in *functions {
-            let (name, signature, doc) = (function.name(), function.signature(), function.doc());
+            let name = function.name();
+            let signature = function.signature();
+            let doc = function.doc();
             writeln!(page, "\n### {name}\n\n`{signature}`\n\n{doc}\n\n```text")?;
             for Example { source, result } in function.examples() {
                 match result {

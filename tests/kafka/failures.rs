@@ -55,9 +55,10 @@ struct Traffic {
 
 impl Traffic {
     fn event(self, id: usize) -> String {
-        let (round, host) =
-            (id / (self.events / EVENTS_OF_A_HOST), id % (self.events / EVENTS_OF_A_HOST));
-        let (time, port) = (1_800_000_000 + id % 600, round % (10 + host % 10));
+        let round = id / (self.events / EVENTS_OF_A_HOST);
+        let host = id % (self.events / EVENTS_OF_A_HOST);
+        let time = 1_800_000_000 + id % 600;
+        let port = round % (10 + host % 10);
         format!(r#"{{"id":{id},"timestamp":{time},"host":{host},"port":{port}}}"#)
     }
 
@@ -72,7 +73,8 @@ impl Traffic {
 
     /// Sends over a few seconds, so that transactions are open when something fails.
     fn trickle(self, kafka: &Kafka, topic: &str, ids: Range<usize>) {
-        let (sender, burst) = (kafka.sender("lz4"), ids.len().div_ceil(200));
+        let sender = kafka.sender("lz4");
+        let burst = ids.len().div_ceil(200);
         for id in ids {
             self.send(&sender, topic, id);
             if id % burst == 0 {
@@ -105,7 +107,8 @@ fn check_output(rig: &Rig, traffic: Traffic, expected: &[(String, u64)], workers
     (0..traffic.events + expected.len()).for_each(|_| drop(out.next()));
     workers.into_iter().for_each(|worker| drop(worker.stop()));
 
-    let (mut ids, mut findings) = (vec![Vec::new(); PARTITIONS], Vec::new());
+    let mut ids = vec![Vec::new(); PARTITIONS];
+    let mut findings = Vec::new();
     rig.reader("out").for_each(|record| match json_of(&record) {
         event if event["id"].is_null() => findings.push(finding(&event).unwrap()),
         event => ids[record.partition() as usize].push(event["id"].as_u64().unwrap() as usize),
@@ -164,7 +167,8 @@ fn workers_die_pause_and_join_and_the_broker_restarts() {
     for (step, fault) in faults.iter().enumerate() {
         wait_until("all workers to have work", || workers.iter().all(has_partitions));
         let [from, to] = [step, step + 1].map(|step| traffic.events * step / faults.len());
-        let (kafka, topic) = (&rig.kafka, rig.topic("in"));
+        let kafka = &rig.kafka;
+        let topic = rig.topic("in");
         thread::scope(|scope| {
             scope.spawn(|| traffic.trickle(kafka, &topic, from..to));
             thread::sleep(Duration::from_millis(fastrand::u64(700..1500)));
@@ -182,18 +186,21 @@ fn workers_die_pause_and_join_and_the_broker_restarts() {
 
 #[test]
 fn a_transaction_that_a_rebalance_undoes_is_repeated_with_the_state_at_hand() {
-    let (rig, traffic) =
-        (Rig::new(&format!("{SENSOR}{TRACKERS}"), PARTITIONS as i32), Traffic { events: 40_000 });
+    let rig = Rig::new(&format!("{SENSOR}{TRACKERS}"), PARTITIONS as i32);
+    let traffic = Traffic { events: 40_000 };
     let worker = rig.start("-X heartbeat.interval.ms=20");
     let groups = [rig.group.clone(), rig.topic("sidereal-trackers")];
     groups.iter().for_each(|group| worker.says(&format!("{group}: this worker has")));
     rig.create("idle", 1, &[]);
 
-    let (sender, topic, idle) = (rig.kafka.sender("none"), rig.topic("in"), rig.topic("idle"));
+    let sender = rig.kafka.sender("none");
+    let topic = rig.topic("in");
+    let idle = rig.topic("idle");
     let mut unsent = 0..traffic.events;
     for group in &groups {
         // Each time that a stranger comes or goes, the group gets a new generation.
-        let (stranger, mut is_in) = (rig.kafka.member(group), false);
+        let stranger = rig.kafka.member(group);
+        let mut is_in = false;
         wait_until("a rebalance to meet a commit", || {
             unsent.by_ref().take(8).for_each(|id| traffic.send(&sender, &topic, id));
             if stranger.assignment().unwrap().count() == usize::from(is_in) {

@@ -33,7 +33,8 @@ fn what_cannot_work_is_refused_with_the_reason() {
 #[test]
 fn tls_and_sasl_work_and_no_secret_is_logged() {
     let rig = Rig::new(SENSOR, 1);
-    let (secure, out) = (broker("secure"), rig.reader("out"));
+    let secure = broker("secure");
+    let out = rig.reader("out");
     let (address, certificate) = secure.split_once(' ').unwrap();
     let login = "security.protocol=SASL_SSL\nsasl.username=worker\nsasl.password=test-password\n";
     rig.scratch.write("kafka.properties", login);

@@ -20,7 +20,8 @@ fn results_are_those_of_run_with_their_keys_headers_and_order() {
     rig.create("alerts", 1, &[]);
     let events: Vec<_> = (0..4 * EACH).map(|id| json!({"id": id}).to_string()).collect();
     for (partition, codec) in ["gzip", "snappy", "lz4", "zstd"].into_iter().enumerate() {
-        let (sender, topic) = (rig.kafka.sender(codec), rig.topic("in"));
+        let sender = rig.kafka.sender(codec);
+        let topic = rig.topic("in");
         for event in events[partition * EACH..][..EACH].iter().map(String::as_bytes) {
             let headers =
                 header("copy", Some(event)).insert(Header::<&str> { key: "no", value: None });
@@ -56,7 +57,8 @@ fn a_worker_that_is_stopped_leaves_the_group_and_the_next_goes_on() {
     rig.create("more", 2, &[]);
     // A worker that did not leave would keep the next waiting past the deadline.
     let options = "--from @in @more -X session.timeout.ms=290000";
-    let (first, out) = (rig.start(options), rig.reader("out"));
+    let first = rig.start(options);
+    let out = rig.reader("out");
     rig.send(1, [json!({"id": 1})]);
     assert_eq!(json_of(&out.next())["double"], 2);
     assert_eq!(first.stop()["events"], 1);
@@ -71,7 +73,8 @@ fn a_worker_that_is_stopped_leaves_the_group_and_the_next_goes_on() {
 #[test]
 fn bad_records_are_rejected_in_their_place() {
     let rig = Rig::new(SENSOR, 1);
-    let (sender, topic) = (rig.kafka.sender("none"), rig.topic("in"));
+    let sender = rig.kafka.sender("none");
+    let topic = rig.topic("in");
     sender.send(Record::to(&topic).key(b"key").payload(&[b'x'; 100_000]));
     sender.send(Record::to(&topic).key(b"no value"));
     sender.send(Record::to(&topic).payload(b"{\"id\":\xff"));
@@ -105,7 +108,8 @@ fn whatever_is_too_large_for_its_topic_is_rejected_and_blocks_nothing() {
     let rig = Rig::new(SENSOR, 1);
     rig.create("small", 1, &[("max.message.bytes", "8000")]);
     rig.create("rejects", 1, &[("max.message.bytes", "4096")]);
-    let (sender, topic) = (rig.kafka.sender("none"), rig.topic("in"));
+    let sender = rig.kafka.sender("none");
+    let topic = rig.topic("in");
     let padded = |length| json!({"id": 1, "pad": "\"".repeat(length)}).to_string();
     // These lie on both sides of the limit.
     for length in 3800..4050 {
@@ -117,10 +121,12 @@ fn whatever_is_too_large_for_its_topic_is_rejected_and_blocks_nothing() {
     (0..1000).for_each(|_| sender.send(Record::to(&topic).payload(padded(100).as_bytes())));
     sender.send(Record::to(&topic).payload(br#"{"id":21}"#));
 
-    let (worker, out) = (rig.start("--to @small --rejects-to @rejects"), rig.reader("small"));
+    let worker = rig.start("--to @small --rejects-to @rejects");
+    let out = rig.reader("small");
     while json_of(&out.next())["double"] != 42 {}
     assert_eq!(worker.metric("restarts"), 0);
-    let (results, rejects) = (rig.reader("small").all(), rig.reader("rejects").all());
+    let results = rig.reader("small").all();
+    let rejects = rig.reader("rejects").all();
     assert_eq!(
         (results.len() + rejects.len(), &worker.stop()["rejected"]),
         (1253, &json!(rejects.len()))

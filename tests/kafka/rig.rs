@@ -58,8 +58,8 @@ impl Rig {
     }
 
     fn with(rules: &str, partitions: i32, turn: Box<dyn Any>) -> Self {
-        let (kafka, group) =
-            (Kafka { address: ADDRESS.clone() }, format!("g{:x}", fastrand::u32(..)));
+        let kafka = Kafka { address: ADDRESS.clone() };
+        let group = format!("g{:x}", fastrand::u32(..));
         let rig =
             Self { kafka, scratch: Scratch::new(), group, started: Cell::new(0), _turn: turn };
         rig.scratch.write("rules.stellar", rules);
@@ -82,7 +82,8 @@ impl Rig {
 
     /// Sends events to `in`, in turn to each of its first `partitions`.
     pub fn send(&self, partitions: i32, events: impl IntoIterator<Item = Value>) {
-        let (sender, topic) = (self.kafka.sender("none"), self.topic("in"));
+        let sender = self.kafka.sender("none");
+        let topic = self.topic("in");
         for (event, partition) in events.into_iter().zip((0..partitions).cycle()) {
             sender.send(
                 Record::to(&topic).partition(partition).payload(event.to_string().as_bytes()),
@@ -105,7 +106,8 @@ impl Rig {
 
     pub fn worker_line(&self, options: &str) -> String {
         let or = |flag: &str, default| if options.contains(flag) { "" } else { default };
-        let (from, to) = (or("--from", "--from @in"), or("--to", "--to @out"));
+        let from = or("--from", "--from @in");
+        let to = or("--to", "--to @out");
         format!("worker --rules rules.stellar --group {} {from} {to} {options}", self.group)
     }
 
@@ -163,7 +165,8 @@ impl Worker {
         self.says("/metrics\n");
         let log = self.log();
         let address = log.split_once("http://").unwrap().1.split_once('/').unwrap().0;
-        let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
+        let mut stream = TcpStream::connect(address).unwrap();
+        let mut response = String::new();
         write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();
         stream.read_to_string(&mut response).unwrap();
         response

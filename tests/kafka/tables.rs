@@ -38,7 +38,8 @@ fn versions(rig: &Rig, out: &Reader) -> [Value; 2] {
 fn a_load_is_there_before_the_first_event_and_is_replaced_whole() {
     let rig = Rig::new(RULES, 1);
     load(&rig, "a", 1, 60_000);
-    let (_worker, out) = (rig.start(""), rig.reader("out"));
+    let _worker = rig.start("");
+    let out = rig.reader("out");
     assert_eq!(versions(&rig, &out), ["v1", "v1"]);
 
     load(&rig, "a", 2, 60_000);
@@ -67,7 +68,8 @@ fn ignoring_and_dropping_reach_workers_that_run_and_workers_that_were_away() {
     let rig = Rig::new(RULES, 1);
     load(&rig, "a", 1, 1);
     load(&rig, "b", 2, 1);
-    let (worker, out) = (rig.start("--store kept"), rig.reader("out"));
+    let worker = rig.start("--store kept");
+    let out = rig.reader("out");
     assert_eq!(versions(&rig, &out), ["v2", "v2"]);
     rig.run("table ignore threat FIRST.example.").succeeds();
     wait_until("the ignored key", || versions(&rig, &out) == [json!(null), json!("v2")]);

@@ -50,7 +50,8 @@ fn owned(rig: &Rig, worker: &Worker, topic: &str) -> usize {
 #[test]
 fn a_known_host_is_reported_once_and_a_split_scan_is_caught() {
     let rig = Rig::new(RULES, 6);
-    let (first, out) = (rig.start(""), rig.reader("out"));
+    let first = rig.start("");
+    let out = rig.reader("out");
     rig.send(6, hosts(0..200));
     assert_eq!(findings(&out, "new_host", 200), Vec::from_iter(0..200));
     wait_until("the state's size", || first.metric("state_keys") == 400);
@@ -89,7 +90,8 @@ fn a_known_host_is_reported_once_and_a_split_scan_is_caught() {
 fn keys_that_leave_and_trackers_that_are_long_gone_are_deleted_from_the_topic() {
     let rig = Rig::new(RULES, 1);
     rig.create("sidereal-state-1", 1, &[("cleanup.policy", "compact"), ("retention.ms", "-1")]);
-    let (sender, topic) = (rig.kafka.sender("none"), rig.topic("sidereal-state-1"));
+    let sender = rig.kafka.sender("none");
+    let topic = rig.topic("sidereal-state-1");
     sender.send(Record::to(&topic).key(b"\x01long ago").payload(b"\x01").timestamp(1));
     sender.send(Record::to(&topic).key(b"\x01just now").payload(b"\x01"));
     drop(sender);
@@ -114,7 +116,8 @@ fn keys_that_leave_and_trackers_that_are_long_gone_are_deleted_from_the_topic() 
 #[test]
 fn a_tracker_that_comes_with_a_reload_finds_its_state() {
     let rig = Rig::new(RULES, 1);
-    let (first, out) = (rig.start(""), rig.reader("out"));
+    let first = rig.start("");
+    let out = rig.reader("out");
     rig.send(1, hosts(0..50));
     findings(&out, "new_host", 50);
     first.stop();
@@ -138,7 +141,8 @@ fn internal_topics_never_expire_and_cannot_be_repartitioned() {
     let worker = rig.start("--tracker-partitions 3");
     worker.says("sidereal-trackers: this worker has 3 ");
     worker.stop();
-    let (admin, options) = (rig.kafka.admin(), AdminOptions::new());
+    let admin = rig.kafka.admin();
+    let options = AdminOptions::new();
     let topics = [
         ("sidereal-state-3", "compact"),
         ("sidereal-observations-3", "delete"),

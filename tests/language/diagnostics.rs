@@ -13,7 +13,8 @@ fn broken_rules_give_the_recorded_messages() {
         if case == golden {
             continue;
         }
-        let (scratch, name) = (Scratch::new(), case.file_name().unwrap().to_str().unwrap());
+        let scratch = Scratch::new();
+        let name = case.file_name().unwrap().to_str().unwrap();
         let mut command = scratch.command(&["run", "--rules", name]);
         command.current_dir(&folder).env("SIDEREAL_STORE", scratch.path("store"));
         let output = command.output().unwrap();

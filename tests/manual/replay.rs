@@ -94,7 +94,8 @@ fn command(transcript: &str, scratch: &Scratch) -> String {
 }
 
 fn shell(line: &str, scratch: &Scratch) -> Command {
-    let (sidereal, mut shell) = (scratch.command(&[]), Command::new("sh"));
+    let sidereal = scratch.command(&[]);
+    let mut shell = Command::new("sh");
     let folder = Path::new(sidereal.get_program()).parent().unwrap();
     shell
         .args(["-c", &format!("exec 2>&1; {line}")])
@@ -111,7 +112,8 @@ fn converse(mut terminal: Terminal, shown: &str) -> String {
     let mut screen = terminal.read_until(|seen| PROMPT.is_match(&seen[last_line(seen)..]));
     let mut lines = shown.lines();
     while let Some(first) = lines.find(|line| PROMPT.is_match(line)) {
-        let (mut entry, mut more) = (PROMPT.replace(first, "") + "\n", Continuation::default());
+        let mut entry = PROMPT.replace(first, "") + "\n";
+        let mut more = Continuation::default();
         while !entry.starts_with(['%', '#', '?']) && more.goes_on(&entry) {
             entry.to_mut().extend([lines.next().unwrap(), "\n"]);
         }

@@ -67,7 +67,8 @@ fn every_format_gives_the_same_alerts_however_it_is_saved() {
 
     let events: Value = JSON.lines().map(|line| line.parse::<Value>().unwrap()).collect();
     let pretty = format!("{:#}\n{:#}\n", events[0], events[1]);
-    let (array, trail) = (format!("{events:#}"), json!({"Records": events}).to_string());
+    let array = format!("{events:#}");
+    let trail = json!({"Records": events}).to_string();
     let padded = ZEEK.replace("a9\n", "a9\t\n");
     for log in [JSON, ZEEK, &padded, CSV, &CSV.replace(',', ";"), &pretty, &array, &trail] {
         for saved in savings(log).into_iter().chain([log.replace('\n', "\r").into()]) {
@@ -147,7 +148,8 @@ fn an_input_that_fails_is_named_and_the_next_is_read() {
 
 #[test]
 fn the_format_settles_an_ambiguous_input() {
-    let (scratch, log) = (Scratch::new(), "ip\n10.0.0.1\n");
+    let scratch = Scratch::new();
+    let log = "ip\n10.0.0.1\n";
     scratch.pipe(&["run"], log).fails(1, "--format");
     let events = scratch.pipe(&["run", "--format", "csv"], log).succeeds().events();
     assert_eq!(events, [json!({"ip": "10.0.0.1"})]);

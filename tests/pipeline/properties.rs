@@ -103,7 +103,8 @@ fn repeated(json: &str) -> BTreeSet<String> {
 #[test]
 fn each_event_comes_out_whole_or_is_rejected() {
     for (seed, output) in [(1, ""), (2, "output nested")] {
-        let (scratch, mut random) = (Scratch::new(), Rng::with_seed(seed));
+        let scratch = Scratch::new();
+        let mut random = Rng::with_seed(seed);
         scratch.write("s.stellar", format!("sensor s when exists(x)\n{output}\n{RULES}"));
         let lines: Vec<_> = (0..5000).map(|_| line(&mut random)).collect();
         let arguments = ["run", "--rules", "s.stellar", "--format", "jsonl", "--json"];

@@ -36,7 +36,8 @@ fn numbered(count: usize) -> String {
 
 #[test]
 fn every_line_comes_out_once_and_in_order_on_any_number_of_threads() {
-    let (scratch, mut random) = (scratch(), fastrand::Rng::with_seed(2));
+    let scratch = scratch();
+    let mut random = fastrand::Rng::with_seed(2);
     let mut lines: Vec<_> = numbered(6000).lines().map(str::to_owned).collect();
     for line in lines.iter_mut().skip(1).step_by(97) {
         line.truncate(random.usize(1..40));

@@ -148,7 +148,8 @@ fn what_is_no_feed_is_refused_and_the_old_rows_stay() {
 
 #[test]
 fn a_compressed_feed_replaces_the_plain_one_unless_it_is_cut_short() {
-    let (gzip, scratch) = (gzip("a.example\nb.example\n"), Scratch::new());
+    let gzip = gzip("a.example\nb.example\n");
+    let scratch = Scratch::new();
     scratch.load("f.txt", "c.example\n", &[]).succeeds();
     scratch.load("f.txt.gz", &gzip[..gzip.len() - 4], &[]).fails(2, "truncated");
     assert_eq!(scratch.indicator("c.example"), "c.example");

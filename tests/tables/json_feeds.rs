@@ -128,7 +128,8 @@ fn a_misp_event_gives_the_parts_of_its_attributes() {
 
 #[test]
 fn misp_attributes_that_are_not_for_detection_need_asking_for() {
-    let (scratch, event) = (Scratch::new(), json!({"Event": misp_event(false)}).to_string());
+    let scratch = Scratch::new();
+    let event = json!({"Event": misp_event(false)}).to_string();
     scratch.load("e.json", &event, &[]).fails(1, "`--all`");
     scratch.load("e.json", &event, &["--all"]).succeeds();
     assert_eq!(scratch.indicator("context.example"), "context.example");

@@ -187,7 +187,8 @@ fn an_internationalised_domain_matches_in_either_form() {
 
 #[test]
 fn a_long_url_is_matched_whole() {
-    let (scratch, url) = (Scratch::new(), format!("https://a.example/{}", "x".repeat(20_000)));
+    let scratch = Scratch::new();
+    let url = format!("https://a.example/{}", "x".repeat(20_000));
     scratch.load("f", format!("{url}1\n"), &[]).succeeds();
     assert_eq!(scratch.indicator(&format!("{url}1")), format!("{url}1"));
     assert_eq!(scratch.indicator(&format!("{url}2")), Value::Null);

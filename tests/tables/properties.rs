@@ -19,7 +19,9 @@ fn store_numbered(store: &Store, keys: impl Iterator<Item = String>) -> Table {
 
 #[test]
 fn the_longest_network_is_the_one_that_a_scan_finds() {
-    let (mut rng, scratch, arena) = (Rng::with_seed(1), Scratch::new(), Arena::default());
+    let mut rng = Rng::with_seed(1);
+    let scratch = Scratch::new();
+    let arena = Arena::default();
     let address = |rng: &mut Rng| Ipv4Addr::from(rng.u32(10 << 24..(10 << 24) + 100_000));
     let networks: Vec<_> =
         (0..1000).map(|_| Ipv4Net::new(address(&mut rng), rng.u8(22..=32)).unwrap()).collect();
@@ -98,13 +100,16 @@ fn no_text_panics_the_reader_or_loads_an_empty_key() {
 
 #[test]
 fn no_damage_to_stored_rows_panics_a_lookup() {
-    let (mut rng, scratch, arena) = (Rng::with_seed(4), Scratch::new(), Arena::default());
-    let (store, keys) =
-        (Store::new(scratch.path("store")), ["a.example", "192.0.2.0/24", "[::1]:80"]);
+    let mut rng = Rng::with_seed(4);
+    let scratch = Scratch::new();
+    let arena = Arena::default();
+    let store = Store::new(scratch.path("store"));
+    let keys = ["a.example", "192.0.2.0/24", "[::1]:80"];
     store_numbered(&store, keys.map(String::from).into_iter());
     let mut files = std::fs::read_dir(store.folder()).unwrap().map(|entry| entry.unwrap().path());
     let file = files.find(|file| file.extension().is_some_and(|end| end == "rows")).unwrap();
-    let (sound, mut refused) = (std::fs::read(&file).unwrap(), 0);
+    let sound = std::fs::read(&file).unwrap();
+    let mut refused = 0;
     for _ in 0..300 {
         let mut damaged = sound.clone();
         damaged[rng.usize(..sound.len())] = rng.u8(..);

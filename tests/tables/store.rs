@@ -49,7 +49,8 @@ fn a_load_replaces_one_feed_and_the_newest_gives_the_row() {
 
 #[test]
 fn an_ignored_key_stays_retired_through_later_loads() {
-    let (scratch, feed) = (Scratch::new(), "bad.example\n192.0.2.0/24\n198.51.100.1:443\n");
+    let scratch = Scratch::new();
+    let feed = "bad.example\n192.0.2.0/24\n198.51.100.1:443\n";
     scratch.load("f", feed, &[]).succeeds();
     for key in ["CDN[.]bad.example", "192.0.2.7", "198.51.100.1"] {
         scratch.run(&["table", "ignore", "t", key]).succeeds();
@@ -174,7 +175,8 @@ fn names_have_limits() {
 fn a_store_of_the_first_format_opens() {
     let store = Store::new(project("tests/fixtures/store-v1"));
     let arena = sidereal::Arena::default();
-    let (assets, threat) = (store.table("assets").unwrap(), store.table("threat").unwrap());
+    let assets = store.table("assets").unwrap();
+    let threat = store.table("threat").unwrap();
     let row = assets.lookup("10.0.0.9".into(), &arena).unwrap().unwrap();
     assert_eq!(row.to_json().unwrap(), r#"{"role":"backup","tier":2,"tags":["pci"]}"#);
     for (value, wanted) in [

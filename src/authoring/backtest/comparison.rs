@@ -126,7 +126,8 @@ impl Rival {
         let (before, after) = (&self.before, &self.after);
         let gone = before.outputs.iter().filter(|noted| after.find(&noted.tracker).is_none());
         for Noted { tracker, .. } in after.outputs.iter().chain(gone) {
-            let (was, is) = (before.find(tracker), after.find(tracker));
+            let was = before.find(tracker);
+            let is = after.find(tracker);
             let [old, current] = [was, is].map(|it| it.map(|it| it.outcome).unwrap_or_default());
             let changes = match (old.is_alert, current.is_alert) {
                 (false, true) => &mut self.comparison.gained,

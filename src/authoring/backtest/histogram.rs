@@ -53,7 +53,8 @@ impl Histogram {
         self.buckets.dedup_by(|next, kept| {
             let joins = range(next) == range(kept);
             if joins {
-                (kept.highest, kept.count) = (next.highest, kept.count + next.count);
+                kept.highest = next.highest;
+                kept.count = kept.count + next.count;
             }
             joins
         });

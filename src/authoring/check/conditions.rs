@@ -16,7 +16,9 @@ use crate::value::Value;
 
 /// Rules with the name or the condition of an earlier one.
 pub(super) fn duplicates(model: &SensorModel, locator: &mut Locator) -> Vec<Diagnostic> {
-    let (mut names, mut conditions, mut warnings) = (HashMap::new(), HashMap::new(), Vec::new());
+    let mut names = HashMap::new();
+    let mut conditions = HashMap::new();
+    let mut warnings = Vec::new();
     for (label, rule) in walk::rule_names(model).zip(&model.rules) {
         if let Some(name) = &rule.name
             && let Some(earlier) = names.insert(&name.text, &name.span)

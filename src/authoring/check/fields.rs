@@ -75,7 +75,8 @@ impl<'m> Fields<'m> {
 
     /// Fields that come out both as a value and as the prefix of another, by a sensor's doing.
     pub fn conflicts(&self) -> Vec<Diagnostic> {
-        let (mut values, mut writers) = (HashMap::new(), Vec::new());
+        let mut values = HashMap::new();
+        let mut writers = Vec::new();
         for (sensor, (model, seen)) in self.models.iter().zip(&self.seen).enumerate() {
             for (name, _) in seen.names.iter().filter(|(_, is_value)| **is_value) {
                 values.entry(&**name).or_insert_with(Vec::new).push(sensor);

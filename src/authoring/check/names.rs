@@ -79,7 +79,8 @@ pub(super) fn early_reads(model: &SensorModel, locator: &mut Locator) -> Vec<Dia
     }
 
     // For each name so far, the first stage and the last group to assign it.
-    let (mut assigned, mut warnings) = (HashMap::new(), Vec::new());
+    let mut assigned = HashMap::new();
+    let mut warnings = Vec::new();
     for Assignment { statement, group } in &ordered {
         for (name, span) in definitions.reads([&statement.value]).names {
             let is_visible = |(stage, last): &(usize, (usize, usize))| {

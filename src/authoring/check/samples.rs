@@ -25,8 +25,10 @@ pub(super) fn run(
 ) -> u64 {
     let models = &loaded.sensors;
     let positions: HashMap<_, _> = engine.sensor_names().zip(0..).collect();
-    let (mut fields, mut shadows) = (Fields::new(models), Shadows::new(models, config, engine));
-    let (mut runner, mut intake) = (Runner::new(engine.clone()), Intake::new(samples));
+    let mut fields = Fields::new(models);
+    let mut shadows = Shadows::new(models, config, engine);
+    let mut runner = Runner::new(engine.clone());
+    let mut intake = Intake::new(samples);
     let mut tally = Tally::new(&runner);
     let (mut events, mut first_unmatched) = (0, None);
     while intake.next_batch(|origin, line| {

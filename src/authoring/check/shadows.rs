@@ -49,7 +49,8 @@ impl<'c> Shadows<'c> {
         let shadowed = losers.filter(|(sensor, _)| !took_any(*sensor));
         let warnings = shadowed.filter_map(|(_, (model, loss))| {
             let (taker, count) = (*loss)?;
-            let (name, taker) = (&model.name.text, &self.models[taker].name.text);
+            let name = &model.name.text;
+            let taker = &self.models[taker].name.text;
             let warning =
                 Diagnostic::warning(format_args!("the sensor `{name}` is shadowed by `{taker}`"));
             Some(warning.at(&model.name.span).help(format_args!(

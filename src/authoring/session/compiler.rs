@@ -100,7 +100,8 @@ impl SessionCompiler {
         if snapshot.tables.files().len() >= self.kept.tables.files().len() {
             self.kept.tables = snapshot.tables.clone();
         }
-        let (kept, used) = (&mut self.kept.databases, snapshot.databases.clone());
+        let kept = &mut self.kept.databases;
+        let used = snapshot.databases.clone();
         kept.city = used.city.or(kept.city.take());
         kept.asn = used.asn.or(kept.asn.take());
         kept.user_agents = used.user_agents.or(kept.user_agents.take());

@@ -52,7 +52,10 @@ impl Session {
             let help = unread.problems().next();
             return Err(Diagnostic { help, ..Diagnostic::error("found no events") }.into());
         }
-        (self.log, self.position, self.typed, self.last_search) = (log, 0, None, None);
+        self.log = log;
+        self.position = 0;
+        self.typed = None;
+        self.last_search = None;
         Ok(unread)
     }
 
@@ -61,7 +64,8 @@ impl Session {
         let event = match Log::of_one(text) {
             Ok(event) => event,
             Err(_) => {
-                let (value, mut json) = (self.evaluate(&parse(text)?)?, Vec::new());
+                let value = self.evaluate(&parse(text)?)?;
+                let mut json = Vec::new();
                 if !matches!(value.get(), Value::Map(_)) {
                     let kind = value.get().kind();
                     let message = format!("expected an event, as a map, found {kind}");
@@ -93,7 +97,8 @@ impl Session {
             let end = if by < 0 { "first" } else { "last" };
             return Err(Diagnostic::error(format_args!("this is the {end} event")).into());
         }
-        (self.position, self.typed) = (position, None);
+        self.position = position;
+        self.typed = None;
         Ok(())
     }
 
@@ -103,7 +108,8 @@ impl Session {
         let last = self.last_search.clone();
         let text = condition.or(last.as_deref());
         let text = text.ok_or_else(|| Diagnostic::error("there is no search to repeat"))?;
-        let (condition, all) = (parse(text)?, self.log.len());
+        let condition = parse(text)?;
+        let all = self.log.len();
         if all == 0 {
             return Err(nothing_loaded().into());
         }
@@ -111,7 +117,8 @@ impl Session {
         let model = slice(&self.model, &condition);
         let matches = self.scan(&model, &condition, Scan::UntilFirstFrom(start))?;
         if matches.hits > 0 {
-            (self.position, self.typed) = ((start + matches.events as usize - 1) % all, None);
+            self.position = (start + matches.events as usize - 1) % all;
+            self.typed = None;
         } else {
             self.warn_of_absent_fields(&model, [&condition])?;
         }
@@ -178,8 +185,8 @@ impl Session {
         let own: HashSet<_> =
             walk::statements(model).map(|it| &*it.name.text).chain(defaults).collect();
         let sampled = Self::subjects(&self.log, &self.typed)?.fields.clone();
-        let (mut suspects, mut seen) =
-            (Definitions::of(model).reads(expressions).names, HashSet::new());
+        let mut suspects = Definitions::of(model).reads(expressions).names;
+        let mut seen = HashSet::new();
         suspects.retain(|(name, _)| {
             let is_set =
                 |prefix| own.contains(prefix) || self.compiler.variables.0.contains_key(prefix);

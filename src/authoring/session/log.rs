@@ -44,8 +44,9 @@ impl Log {
         max_mib: usize,
         interrupt: &Interrupt,
     ) -> Result<(Self, Unread), Diagnostic> {
-        let (mut log, mut intake, mut check) =
-            (Self::default(), Intake::new(events), Default::default());
+        let mut log = Self::default();
+        let mut intake = Intake::new(events);
+        let mut check = Default::default();
         while intake.next_batch(|origin, line| log.push(origin, line, &mut check)) {
             interrupt.check()?;
             if log.json.len() + size_of_val(&*log.entries) > max_mib << 20 {
@@ -69,7 +70,8 @@ impl Log {
             self.files.push(origin.file.to_owned());
         }
         self.json.extend_from_slice(line);
-        let (end, file) = (self.json.len(), self.files.len() - 1);
+        let end = self.json.len();
+        let file = self.files.len() - 1;
         self.entries.push(Entry { end, file, line: origin.line });
         Ok(())
     }

@@ -186,7 +186,8 @@ impl Session {
         for name in [Kind::Definition, Kind::Statement].into_iter().flat_map(|it| block.names(it)) {
             self.compiler.variables.0.shift_remove(name);
         }
-        (self.model, self.blocks) = (model, blocks);
+        self.model = model;
+        self.blocks = blocks;
         self.blocks_typed += 1;
         Ok(trial)
     }

@@ -151,7 +151,8 @@ impl Session {
 
     /// `model` holds the block.
     pub(super) fn try_block(&mut self, block: &Block, model: &SensorModel) -> Result<Trial> {
-        let (mut trial, mut own) = (Trial::default(), model.clone());
+        let mut trial = Trial::default();
+        let mut own = model.clone();
         own.tests.retain(|test| block.holds(&test.name));
         let has_tests = !own.tests.is_empty();
         let draft = self.draft_of(own);

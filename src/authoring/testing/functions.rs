@@ -43,7 +43,8 @@ impl Shared {
                 Ok(rules.get().fired.iter().any(|fired| short(fired) == name).into())
             }),
             Function::new(EMITTED, &["tracker"], "", move |arguments, arena| {
-                let (name, known) = (arguments[0].to_text(arena)?, trackers.get());
+                let name = arguments[0].to_text(arena)?;
+                let known = trackers.get();
                 let its_own = known.findings.iter().filter(|(tracker, _)| tracker == name);
                 arena.try_list(its_own.map(|(_, finding)| finding.get().copy_into(arena)))
             }),

@@ -81,7 +81,8 @@ impl Tests {
     }
 
     pub(super) fn compile(mut loaded: Loaded, config: &Config) -> Result<Self, Diagnostics> {
-        let (shared, mut config) = (Shared::default(), config.clone());
+        let shared = Shared::default();
+        let mut config = config.clone();
         config.functions.extend(shared.functions());
         for model in &mut loaded.sensors {
             loaded.problems.0.extend(functions::misuses(model));

@@ -40,8 +40,10 @@ impl<'h> Player<'h> {
     }
 
     pub fn play(&mut self, script: &Script) -> TestResult {
-        let (harness, sensor) = (self.harness, script.sensor);
-        let (mut failures, mut errors) = (Vec::new(), IndexSet::new());
+        let harness = self.harness;
+        let sensor = script.sensor;
+        let mut failures = Vec::new();
+        let mut errors = IndexSet::new();
         let (mut last, mut supplied) = (None, None);
         for action in &script.actions {
             // New rows must not change what an `expect` sees of an earlier event.
@@ -133,7 +135,8 @@ impl<'h> Player<'h> {
         let model = &self.harness.loaded.sensors[sensor];
         let asked: Vec<_> = functions::asked_about(condition).collect();
         let shown = if traced.is_some() { &model.rules[..] } else { &[] };
-        let (rules, recording) = (walk::rule_names(model).zip(shown), traced.unwrap_or_default());
+        let rules = walk::rule_names(model).zip(shown);
+        let recording = traced.unwrap_or_default();
         Some(Constants::of(model, &self.harness.config, |constants| Unmet {
             place: self.locator.place(&condition.span),
             expect: recording.step_giving(answer, condition, constants),

@@ -38,7 +38,8 @@ impl Script {
 pub(super) fn prepare(harness: &Harness) -> Result<Vec<Script>, Diagnostics> {
     let mut writer =
         Writer { harness, runner: Runner::new(harness.engine(&harness.empty)), sensor: 0 };
-    let (mut scripts, mut problems) = (Vec::new(), Diagnostics::default());
+    let mut scripts = Vec::new();
+    let mut problems = Diagnostics::default();
     for (sensor, model) in harness.loaded.sensors.iter().enumerate() {
         writer.sensor = sensor;
         let mut positions = 0..;

@@ -60,7 +60,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
         backtest = backtest.against(&old, arguments.changes);
     }
 
-    let (bar, bytes_read) = (progress_bar(events.total_bytes()), events.bytes_read());
+    let bar = progress_bar(events.total_bytes());
+    let bytes_read = events.bytes_read();
     bar.set_draw_target(ProgressDrawTarget::stderr());
     let report = backtest.run(events, || bar.set_position(bytes_read.load(Ordering::Relaxed)));
     bar.finish_and_clear();
@@ -117,7 +118,8 @@ fn write_parts(out: &mut dyn Write, mut parts: Vec<&PartResult>) -> io::Result<(
     };
     let width = style::column(parts.iter().map(|part| &part.name), NAME_WIDTH);
     for part in parts {
-        let (kind, name) = (paint(DIM, part.kind), paint(PLAIN, &part.name));
+        let kind = paint(DIM, part.kind);
+        let name = paint(PLAIN, &part.name);
         write!(out, "{:>11}  {kind:<8}  ", hits(part))?;
         match part.activity.examples.first() {
             Some(first) => writeln!(out, "{name:<width$}  {}", example(first))?,

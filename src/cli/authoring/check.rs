@@ -41,7 +41,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let samples = (!arguments.events.is_empty())
         .then(|| Events::open(&arguments.events, None, config.settings.encoding));
     let checked = check(&config, samples.transpose()?);
-    let (errors, warnings) = (checked.count(Severity::Error), checked.count(Severity::Warning));
+    let errors = checked.count(Severity::Error);
+    let warnings = checked.count(Severity::Warning);
     let passes = errors == 0 && (warnings == 0 || !arguments.strict);
     let printed = if arguments.json {
         style::print_json(&as_json(&checked))

@@ -85,7 +85,9 @@ fn with_chosen<T>(
     take: impl FnOnce(Record<'_>) -> T,
 ) -> Result<T, Diagnostic> {
     let Arguments { line, nth, .. } = *arguments;
-    let (mut batch, mut passed, mut nearest) = (Batch::default(), 0, None);
+    let mut batch = Batch::default();
+    let mut passed = 0;
+    let mut nearest = None;
     'reading: while events.fill(&mut batch).map_err(Diagnostic::error)? {
         for record in batch.records() {
             passed += 1;
@@ -176,8 +178,10 @@ fn write_rule(out: &mut dyn Write, rule: &Tried) -> io::Result<()> {
         (Fate::NotTried, "triage") => ("·", DIM, "was not tried, as the event is no alert"),
         (Fate::NotTried, _) => ("·", DIM, "was not tried, as it has nothing to cancel"),
     };
-    let (name, place) = (paint(BOLD, &rule.name), paint(DIM, &rule.place));
-    let (sign, fate) = (paint(style, sign), paint(style, fate));
+    let name = paint(BOLD, &rule.name);
+    let place = paint(DIM, &rule.place);
+    let sign = paint(style, sign);
+    let fate = paint(style, fate);
     writeln!(out, "  {sign} {} \"{name}\" {fate}  {place}", rule.kind)?;
     for (clause, step) in [("when", &rule.when), ("score", &rule.score)] {
         let Some(step) = step else { continue };
@@ -209,7 +213,8 @@ fn write_verdict(out: &mut dyn Write, explanation: &Explanation) -> io::Result<(
         (false, _) => paint(GREEN.bold(), "not an alert"),
         (true, None) => paint(RED.bold(), "an alert with no score"),
         (true, Some(total)) => {
-            let (total, aggregator) = (style::score(total), explanation.aggregator);
+            let total = style::score(total);
+            let aggregator = explanation.aggregator;
             let line =
                 format!("an alert that scores {total} = {aggregator}({})", scores.join(", "));
             paint(RED.bold(), line)

@@ -85,7 +85,8 @@ fn answer(answer: &Answer) -> Painted {
 
 /// `expression → answer`, or the answer alone if that would say the same twice.
 pub fn step(step: &Step) -> String {
-    let (source, answer) = (expression(step), answer(&step.answer));
+    let source = expression(step);
+    let answer = answer(&step.answer);
     match source == answer.1 {
         true => answer.to_string(),
         false => format!("{} {} {answer}", paint(PLAIN, source), paint(DIM, "→")),

@@ -27,7 +27,8 @@ impl Report<'_> {
     }
 
     fn to_json(&self) -> String {
-        let (summary, counters) = (self.summary, &self.summary.counters);
+        let summary = self.summary;
+        let counters = &self.summary.counters;
         let errors = self.failing().into_iter().map(|((sensor, name), count)| {
             json!({"sensor": sensor, "at": name, "count": count.errors, "message": count.first_error})
         });
@@ -98,7 +99,8 @@ impl fmt::Display for Cause<'_> {
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (summary, counters) = (self.summary, &self.summary.counters);
+        let summary = self.summary;
+        let counters = &self.summary.counters;
         write!(
             f,
             "{}, {}, {} unmatched, {} rejected in {:.2} s ({} events/s)",

@@ -109,7 +109,8 @@ impl GeoDownload {
         let base = std::env::var(URL_VARIABLE).unwrap_or_else(|_| DB_IP_URL.to_owned());
         let get = |months_ago: i32| {
             let day = TimeZone::UTC.to_datetime(Timestamp::now()).date() - months_ago.months();
-            let (base, stem) = (base.trim_end_matches('/'), stem(self.kind));
+            let base = base.trim_end_matches('/');
+            let stem = stem(self.kind);
             let url = format!("{base}/{stem}-{}-{:02}.mmdb.gz", day.year(), day.month());
             (agent.get(&url).call(), url)
         };

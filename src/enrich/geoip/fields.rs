@@ -101,9 +101,11 @@ impl Key {
     }
 
     const fn map(name: &'static str, keys: &'static [Self]) -> Self {
-        let (mut leads_to, mut rest) = (0, keys);
+        let mut leads_to = 0;
+        let mut rest = keys;
         while let [key, others @ ..] = rest {
-            (leads_to, rest) = (leads_to | key.leads_to, others);
+            leads_to = leads_to | key.leads_to;
+            rest = others;
         }
         Self { name, field: None, keys, leads_to }
     }

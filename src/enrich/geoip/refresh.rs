@@ -44,7 +44,8 @@ impl Refresher {
             thread::spawn(move || {
                 let failure = this.download.fetch().err();
                 let mut state = this.state();
-                (state.finished, state.failure) = (true, failure);
+                state.finished = true;
+                state.failure = failure;
             });
         }
         std::mem::take(&mut state.finished)

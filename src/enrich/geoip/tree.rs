@@ -89,7 +89,8 @@ impl Tree {
     /// Follows the leading bits of `path`.
     #[inline]
     fn walk(&self, mut link: u32, mut path: u128, steps: u32) -> u32 {
-        let (bytes, node_bytes) = (self.bytes.as_ref(), usize::from(self.link_bits / 4));
+        let bytes = self.bytes.as_ref();
+        let node_bytes = usize::from(self.link_bits / 4);
         for _ in 0..steps {
             if link >= self.nodes {
                 break;

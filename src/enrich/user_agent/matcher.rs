@@ -93,7 +93,8 @@ impl<'t> Scan<'t> {
 
 fn apply(number: usize, text: &str) -> Option<Product> {
     let pattern = &PATTERNS[number];
-    let ([quick, exact], input) = (&COMPILED[number], Input::new(text));
+    let [quick, exact] = &COMPILED[number];
+    let input = Input::new(text);
     let mut slots = [None; SLOTS];
     quick.get_or_init(|| compile(pattern.regex)).search_slots(&input, &mut slots)?;
     let length = slots[1]?.get() - slots[0]?.get();
@@ -107,7 +108,8 @@ fn apply(number: usize, text: &str) -> Option<Product> {
             out.push_str(&text[start.get()..end.get()]);
         }
     };
-    let (mut product, mut expanded) = (Product::default(), String::new());
+    let mut product = Product::default();
+    let mut expanded = String::new();
     for (position, part) in pattern.parts.iter().enumerate() {
         expanded.clear();
         interpolate::string(part.template, append_group, |_| None, &mut expanded);

@@ -227,7 +227,8 @@ impl<'c> Compiler<'c> {
             return closed;
         }
         self.folding.reset();
-        let (event, resources) = (View::empty(), Reader::default());
+        let event = View::empty();
+        let resources = Reader::default();
         let frame = Frame::new(self.layout, &event, &resources, &self.folding);
         match closed.eval(&frame) {
             Ok(value) => Expr::Constant(OwnedValue::new(value)),

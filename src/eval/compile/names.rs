@@ -130,7 +130,8 @@ impl<'c> Compiler<'c> {
             return value.clone().into();
         }
         let outer = (self.reach, self.build.options, self.build.problems.0.len());
-        (self.reach, self.build.options) = (Reach::Nothing, Default::default());
+        self.reach = Reach::Nothing;
+        self.build.options = Default::default();
         let mut value = self.expand(definition, self.locals.len(), &mut NoNames);
         if self.reach == Reach::Event && self.build.problems.0.len() == outer.2 {
             let problem = Diagnostic::error(

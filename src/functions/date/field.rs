@@ -80,7 +80,8 @@ impl Field {
 
     #[inline]
     pub fn of(self, time: DateTime) -> i16 {
-        let (day, hour) = (i16::from(time.day()), i16::from(time.hour()));
+        let day = i16::from(time.day());
+        let hour = i16::from(time.hour());
         let to_saturday = || 6 - i16::from(time.weekday().to_sunday_zero_offset());
         let week_ends_next_year = || time.day_of_year() + to_saturday() > time.days_in_year();
         match self {

@@ -113,7 +113,8 @@ impl<'t> Reader<'t> {
         if self.eat(b'Z') {
             return Some(Offset::UTC);
         }
-        let (negative, hours) = (self.minus()?, self.two_digits()?);
+        let negative = self.minus()?;
+        let hours = self.two_digits()?;
         let minutes = match width {
             3 => self.eat(b':').then(|| self.two_digits())??,
             2 => self.two_digits()?,
@@ -134,7 +135,8 @@ impl<'t> Reader<'t> {
         if matches!(self.rest, [_, _, _, b'+' | b'-', ..])
             && (self.eat_word("GMT") || self.eat_word("UTC"))
         {
-            let (negative, hours) = (self.minus()?, decimal(self.take(2, u8::is_ascii_digit))?);
+            let negative = self.minus()?;
+            let hours = decimal(self.take(2, u8::is_ascii_digit))?;
             let minutes = self.eat(b':').then(|| self.two_digits())??;
             return zone::offset(negative, hours, minutes).map(StatedZone::Offset);
         }
@@ -244,7 +246,8 @@ impl Fields {
         let in_half = self.get(Field::Hour1To12).unwrap_or(or_zero(Field::Hour0To11)) % 12;
         let in_day = self.get(Field::Hour0To23).or(self.get(Field::Hour1To24));
         let hour = in_day.unwrap_or(12 * or_zero(Field::HalfOfDay) + in_half) % 24;
-        let (minute, second) = (or_zero(Field::Minute), or_zero(Field::Second));
+        let minute = or_zero(Field::Minute);
+        let second = or_zero(Field::Second);
         let nanosecond = 1_000_000 * i32::from(or_zero(Field::Millisecond));
         Time::new(hour as i8, minute as i8, second as i8, nanosecond).ok()
     }

@@ -38,7 +38,8 @@ builtins!(
         values: Rest<'a>,
         arena: &'a Arena,
     ) -> Result<&'a str> {
-        let (needed, values) = (template.values_needed, values.0);
+        let needed = template.values_needed;
+        let values = values.0;
         if values.len() < needed {
             let plural = if needed == 1 { "" } else { "s" };
             fail!("the template needs {needed} value{plural}, and got {}", values.len());

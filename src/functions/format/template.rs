@@ -69,7 +69,9 @@ impl Prepare for Template {
         let source =
             arguments[0].scalar_text().ok_or_else(|| Error::expected("text", arguments[0]))?;
         let mut template = Self { pieces: Vec::new(), values_needed: 0 };
-        let (mut rest, mut in_order, mut last) = (&*source, 0.., None);
+        let mut rest = &*source;
+        let mut in_order = 0..;
+        let mut last = None;
         for _ in 0..=MAX_SPECIFIERS {
             let Some((text, after)) = rest.split_once('%') else {
                 template.push_text(rest);
@@ -200,7 +202,8 @@ impl<'s> Specifier<'s> {
         {
             return Err("takes no precision");
         }
-        let (capitals, width) = (self.letter.is_ascii_uppercase(), self.width.unwrap_or(0));
+        let capitals = self.letter.is_ascii_uppercase();
+        let width = self.width.unwrap_or(0);
         Ok(Style { conversion, capitals, flags, width, precision })
     }
 }

@@ -91,7 +91,8 @@ fn bit_flips(character: char) -> impl Iterator<Item = char> {
 fn variants(name: &str) -> BTreeSet<String> {
     let mut found: BTreeSet<String> = ('a'..='z').map(|added| format!("{name}{added}")).collect();
     for (at, this) in name.char_indices() {
-        let (before, after) = (&name[..at], &name[at + this.len_utf8()..]);
+        let before = &name[..at];
+        let after = &name[at + this.len_utf8()..];
         let mut put = |middle: &[char]| {
             found.insert(format!("{before}{}{after}", String::from_iter(middle)));
         };
@@ -112,7 +113,8 @@ fn variants(name: &str) -> BTreeSet<String> {
             found.insert(format!("{before}{next}{this}{}", &after[next.len_utf8()..]));
         }
         for glyph in look_alikes(this).split_whitespace() {
-            let (once, onwards) = (format!("{before}{glyph}"), after.replace(this, glyph));
+            let once = format!("{before}{glyph}");
+            let onwards = after.replace(this, glyph);
             let twice = after.replacen(this, glyph, 1);
             for variant in [after, &twice, &onwards].map(|rest| format!("{once}{rest}")) {
                 found.extend(to_ascii(&variant).map(String::from));

@@ -54,7 +54,8 @@ impl<'a> Url<'a> {
         let mut server;
         (server, url.path) = rest.split_at(end);
         if let Some((user, after)) = server.rsplit_once('@') {
-            (url.user, server) = (Some(user), after);
+            url.user = Some(user);
+            server = after;
         }
         (url.host, url.port) = split_port(server)?;
         Some(url)

@@ -100,7 +100,8 @@ impl<'t> Matcher<'_, 't> {
         if bits > MAX_REMEMBERED || !self.tried.is_empty() {
             return Err(Exhausted);
         }
-        (self.tried, self.steps_left) = (vec![0; bits / 64 + 1], MAX_REMEMBERING_STEPS);
+        self.tried = vec![0; bits / 64 + 1];
+        self.steps_left = MAX_REMEMBERING_STEPS;
         Ok(())
     }
 
@@ -144,7 +145,8 @@ impl<'t> Matcher<'_, 't> {
         mut at: usize,
         must_end: Option<usize>,
     ) -> Outcome<Option<usize>> {
-        let (text, base) = (self.text, self.scratch.pending.len());
+        let text = self.text;
+        let base = self.scratch.pending.len();
         loop {
             self.steps_left -= 1;
             let current = instruction;
@@ -160,8 +162,8 @@ impl<'t> Matcher<'_, 't> {
                 }
                 Instruction::Fork { fork, .. } if self.was_tried(*fork, at) => None,
                 Instruction::Fork { first, second, next, .. } => {
-                    let (may_first, may_second) =
-                        (next[0].admits(text, at), next[1].admits(text, at));
+                    let may_first = next[0].admits(text, at);
+                    let may_second = next[1].admits(text, at);
                     if may_first && may_second {
                         self.push(Pending::Resume { instruction: *second as u32, at: at as u32 })?;
                     }
@@ -395,7 +397,8 @@ fn take(set: &CharSet, text: &str, mut at: usize, most: usize) -> (usize, usize)
 /// The end of all the members in a row.
 #[inline(always)]
 fn take_all(set: &CharSet, text: &str, mut at: usize) -> usize {
-    let (bytes, is_sure) = (text.as_bytes(), |byte: &u8| set.bytes[usize::from(*byte)]);
+    let bytes = text.as_bytes();
+    let is_sure = |byte: &u8| set.bytes[usize::from(*byte)];
     loop {
         let chunks = bytes[at..].as_chunks::<4>().0.iter();
         at += 4 * chunks.take_while(|chunk| chunk.iter().all(is_sure)).count();

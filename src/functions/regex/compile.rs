@@ -120,7 +120,9 @@ impl Compiler {
         if let Node::Set(set) = body
             && greedy
         {
-            let (set, max, fork) = (self.set(set), max.unwrap_or(usize::MAX), self.new_fork());
+            let set = self.set(set);
+            let max = max.unwrap_or(usize::MAX);
+            let fork = self.new_fork();
             return self.push(Instruction::Run { set, min, max, then: Next::ANYTHING, fork });
         }
         // The last round that is required also serves as the loop's body.
@@ -161,7 +163,8 @@ impl Compiler {
     fn fork_at(&mut self, at: usize, prefers_going_on: bool) {
         let (first, second) =
             if prefers_going_on { (at + 1, self.here()) } else { (self.here(), at + 1) };
-        let (next, fork) = (Box::new([Next::ANYTHING; 2]), self.new_fork());
+        let next = Box::new([Next::ANYTHING; 2]);
+        let fork = self.new_fork();
         self.program.instructions[at] = Instruction::Fork { first, second, next, fork };
     }
 
@@ -195,7 +198,8 @@ fn as_literal(set: &ClassUnicode) -> Option<(char, bool)> {
     match set.ranges() {
         [only] => Some((single(only)?, false)),
         [upper, lower] => {
-            let (upper, lower) = (single(upper)?, single(lower)?);
+            let upper = single(upper)?;
+            let lower = single(lower)?;
             (upper.to_ascii_lowercase() == lower).then_some((lower, true))
         }
         _ => None,

@@ -56,7 +56,9 @@ impl Facts {
     }
 
     fn of_sequence(nodes: &[Node]) -> Self {
-        let (mut run, mut unbroken, mut held) = (vec![String::new()], true, None);
+        let mut run = vec![String::new()];
+        let mut unbroken = true;
+        let mut held = None;
         for node in nodes {
             let facts = Self::of(node);
             held = better(held, facts.held);

@@ -164,7 +164,8 @@ impl<const KIND: Kind> AnyOf<KIND> {
 
 impl<const KIND: Kind> Prepare for AnyOf<KIND> {
     fn prepare(arguments: &[Value<'_>]) -> Result<Self> {
-        let (mut patterns, mut size) = (Vec::new(), 0);
+        let mut patterns = Vec::new();
+        let mut size = 0;
         for source in
             arguments[0].items().unwrap_or(arguments).iter().filter(|item| !item.is_null())
         {

@@ -82,7 +82,8 @@ pub(super) struct CharSet {
 
 impl CharSet {
     pub fn new(set: &ClassUnicode) -> Self {
-        let (mut bytes, mut first) = ([false; 256], Next::NOTHING);
+        let mut bytes = [false; 256];
+        let mut first = Next::NOTHING;
         for range in set.iter() {
             for member in range.start()..=range.end().min('\x7f') {
                 bytes[member as usize] = true;
@@ -145,7 +146,8 @@ impl Next {
 
     /// What the instructions from `start` on can begin with.
     pub fn at(instructions: &[Instruction], start: usize) -> Self {
-        let (mut next, mut pending) = (Self::NOTHING, vec![start]);
+        let mut next = Self::NOTHING;
+        let mut pending = vec![start];
         for _ in 0..FORESIGHT {
             let Some(at) = pending.pop() else { return next };
             match &instructions[at] {

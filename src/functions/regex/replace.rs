@@ -25,7 +25,8 @@ pub(super) fn replace_all(
         let mut rest = replacement;
         while let Some(mark) = memchr::memchr2(b'$', b'\\', rest.as_bytes()) {
             out.push(&rest[..mark])?;
-            let (is_group, after) = (rest[mark..].starts_with('$'), &rest[mark + 1..]);
+            let is_group = rest[mark..].starts_with('$');
+            let after = &rest[mark + 1..];
             let inserted;
             (inserted, rest) =
                 match is_group.then(|| group_reference(after, pattern)).transpose()? {
@@ -47,11 +48,13 @@ fn group_reference<'r>(after: &'r str, pattern: &Pattern) -> Result<(usize, &'r 
         return Ok((pattern.group_named(name)?, rest));
     }
     // Digits count for as long as they name a group, so `$10` can be `$1` and a zero.
-    let (mut group, mut rest) = (0, after);
+    let mut group = 0;
+    let mut rest = after;
     while let Some(digit) = rest.chars().next().and_then(|next| next.to_digit(10))
         && 10 * group + (digit as usize) < pattern.group_count()
     {
-        (group, rest) = (10 * group + digit as usize, &rest[1..]);
+        group = 10 * group + digit as usize;
+        rest = &rest[1..];
     }
     if rest.len() == after.len() {
         fail!(r"a `$` in the replacement names no group of the pattern; a dollar sign is `\$`");

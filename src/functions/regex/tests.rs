@@ -45,7 +45,8 @@ fn matches(program: &Program, groups: usize, text: &str, remembering: bool) -> V
         if remembering {
             matcher.remember().unwrap();
         }
-        let (mut all, mut start) = (Vec::new(), 0);
+        let mut all = Vec::new();
+        let mut start = 0;
         while let Some(found) = matcher.find(start..text.len() + 1).unwrap() {
             let groups: Vec<_> = (1..groups).map(|number| matcher.group(number)).collect();
             start = found.end + usize::from(found.is_empty());
@@ -143,7 +144,8 @@ fn regular_patterns_that_make_backtracking_explode_get_an_answer() {
                 "{source}"
             );
         }
-        let (arena, pattern) = (Arena::default(), pattern(r"(a+)+\d|a", ANYWHERE));
+        let arena = Arena::default();
+        let pattern = pattern(r"(a+)+\d|a", ANYWHERE);
         let replaced =
             arena.write_text(|out| replace::replace_all(&text, &pattern, "", &arena, out));
         assert_eq!(replaced, Ok(tail));
@@ -174,7 +176,8 @@ fn large_patterns_are_refused() {
 
 #[test]
 fn searches_that_stay_under_the_limit_still_use_up_the_events_budget() {
-    let (pattern, arena) = (pattern(r"(a+)+\1\d", WHOLE), Arena::default());
+    let pattern = pattern(r"(a+)+\1\d", WHOLE);
+    let arena = Arena::default();
     arena.spend(9_999_000).unwrap();
     let failure = (0..100).find_map(|_| pattern.is_match("aaaaaaaaaaaa1x", &arena).err());
     assert!(failure.unwrap().to_string().contains("budget"));

@@ -84,7 +84,8 @@ impl Distribution {
         let mut sorted: Vec<_> = summary.numbers().map(unsigned).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         let total = |term: &dyn Fn(f64) -> f64| sorted.iter().fold(0.0, |sum, x| sum + term(*x));
-        let (count, sum) = (sorted.len() as f64, total(&|x| x));
+        let count = sorted.len() as f64;
+        let sum = total(&|x| x);
         // The second pass takes out the rounding of the first, so equal numbers have no variance.
         let mean = sum / count + total(&|x| x - sum / count) / count;
         Self {

@@ -70,7 +70,8 @@ impl<'a> Mirror<'a> {
 
     /// A feed that cannot be had does not hold up the others.
     fn apply(&self, catalogue: &Catalogue) -> Result<()> {
-        let (mut held, mut outcome) = (self.store.list()?, Ok(()));
+        let mut held = self.store.list()?;
+        let mut outcome = Ok(());
         for (subject, status) in &catalogue.0 {
             let table = held.iter().find(|info| info.name == subject.table);
             match self.settle(subject, status, table) {
@@ -127,8 +128,8 @@ impl<'a> Mirror<'a> {
     }
 
     fn download(&self, marker: &Marker, failed: impl Fn(io::Error) -> Failure) -> Result<File> {
-        let (mut file, mut pieces) =
-            (tempfile::tempfile_in(self.store.folder()).map_err(&failed)?, 0);
+        let mut file = tempfile::tempfile_in(self.store.folder()).map_err(&failed)?;
+        let mut pieces = 0;
         self.replay.read([(ROWS, marker.offsets.clone())].into(), |record| {
             if let Some(piece) = record.payload()
                 && record.key() == Some(&piece_key(marker.load, pieces))

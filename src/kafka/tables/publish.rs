@@ -42,8 +42,8 @@ impl SharedTables {
         let mut cluster = cluster.clone();
         let timeout = cluster.properties.entry("transaction.timeout.ms".to_owned());
         timeout.or_insert_with(|| TRANSACTION_TIMEOUT.to_owned());
-        let (link, folder) =
-            (Link::new(&cluster, || false, notify), tempfile::tempdir().map_err(no_room)?);
+        let link = Link::new(&cluster, || false, notify);
+        let folder = tempfile::tempdir().map_err(no_room)?;
         let rehearsal = Store::new(folder.path());
         let tables = Self { link, topic: cluster.tables_topic, rehearsal, _folder: folder };
         tables.attempt(|| create_topic(&mut Survey::new(&tables.link)?, &tables.topic))?;
@@ -116,7 +116,8 @@ impl SharedTables {
             // Of two who change one subject, the later fences the earlier.
             let key = encode(subject);
             let id = format!("{}.{:016x}", self.topic, SipHasher13::new().hash(&key));
-            let (writer, replay) = (Writer::new(&self.link, &id, usize::MAX)?, self.replay()?);
+            let writer = Writer::new(&self.link, &id, usize::MAX)?;
+            let replay = self.replay()?;
             let former = self.catalogue(&replay)?.status(subject).clone();
             let status = encode(&write(&writer, &replay)?);
             writer.send(self.record(CATALOGUE, &key).payload(&status))?;
@@ -130,7 +131,8 @@ impl SharedTables {
 
     /// Sends a file in pieces, and tells how many there are.
     fn send_pieces(&self, writer: &Writer, load: u64, file: &File) -> Result<u32> {
-        let (mut piece, mut pieces) = (Vec::new(), 0);
+        let mut piece = Vec::new();
+        let mut pieces = 0;
         while file.take(PIECE_BYTES).read_to_end(&mut piece).map_err(no_room)? > 0 {
             writer.send(self.record(ROWS, &piece_key(load, pieces)).payload(&piece))?;
             piece.clear();
@@ -187,7 +189,8 @@ impl SharedLoad<'_> {
         expires: Option<Timestamp>,
     ) -> Result<usize, TableError> {
         let rows = self.rehearsal.commit(loaded, expires)?;
-        let (file, load) = (self.spool.finish().map_err(no_room)?, fastrand::u64(..));
+        let file = self.spool.finish().map_err(no_room)?;
+        let load = fastrand::u64(..);
         self.tables.replace(&self.subject, |writer, replay| {
             let start = replay.extent(ROWS)?.end;
             let pieces = self.tables.send_pieces(writer, load, &file)?;

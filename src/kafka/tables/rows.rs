@@ -44,7 +44,8 @@ impl Spool {
 }
 
 pub(super) fn unspool(frame: impl Read, load: &mut Load<'_>) -> Result<(), Box<dyn Error>> {
-    let (mut lines, mut line) = (BufReader::new(zstd::Decoder::new(frame)?), String::new());
+    let mut lines = BufReader::new(zstd::Decoder::new(frame)?);
+    let mut line = String::new();
     let mut arena = Arena::default();
     while lines.read_line(&mut line)? > 0 {
         let row = match Value::from_json(&line, &arena)? {

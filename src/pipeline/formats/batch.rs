@@ -143,7 +143,8 @@ impl Batch {
     fn convert(&mut self) {
         for Entry { cut, state } in &mut self.entries {
             let State::Waiting(position) = *state else { continue };
-            let (record, start) = (&self.text[cut.range.clone()], self.converted.len());
+            let record = &self.text[cut.range.clone()];
+            let start = self.converted.len();
             *state = match self.converters[position].convert(record, &mut self.converted) {
                 Ok(()) => State::Converted(start..self.converted.len()),
                 Err(message) => State::Rejected(message),

@@ -9,7 +9,8 @@ use super::InputError;
 /// The files under a folder, in name order and without the hidden ones. What links lead to twice is
 /// listed once, which also ends a loop.
 pub(super) fn under(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    let mut files = Vec::new();
+    let mut seen = HashSet::new();
     let mut pending = vec![folder.to_owned()];
     while let Some(path) = pending.pop() {
         if fs::canonicalize(&path).is_ok_and(|real| !seen.insert(real)) {

@@ -110,7 +110,8 @@ impl Window {
     /// Takes `length` bytes that hold `newlines` line ends.
     #[inline]
     pub fn cut(&mut self, length: usize, newlines: u64) -> Cut {
-        let (start, line) = (self.unread.start, self.line);
+        let start = self.unread.start;
+        let line = self.line;
         let dropped_lines = self.dropped_lines.take();
         self.unread.start += length;
         self.line += newlines + dropped_lines.unwrap_or(0);

@@ -106,7 +106,8 @@ impl<N: Fn(Notice)> Watcher<N> {
     }
 
     fn reload(&mut self, before: &Stamps, is_patient: bool) {
-        let (started, timer) = (SystemTime::now(), Instant::now());
+        let started = SystemTime::now();
+        let timer = Instant::now();
         let result = self.engine.reload().map_err(|problems| {
             (problems, self.engine.refresh(&before.changed_files(&self.loaded)).map(Arc::new))
         });

@@ -75,7 +75,8 @@ impl Loader<'_> {
         table: &TableDeclaration,
         view: &View<'_>,
     ) -> Result<Loaded, Diagnostic> {
-        let (name, store) = (&table.name, view.folder().display());
+        let name = &table.name;
+        let store = view.folder().display();
         let current = view.tables.get(name);
         // A table that is dropped under running rules must stop matching, which an error, by
         // keeping the old snapshot at work, would prevent.

@@ -69,7 +69,8 @@ impl Tables {
             .map(|table| table.file.as_deref().map(|path| loader.read_file(table, path)))
             .collect();
         let view = store.as_ref().map(Store::view).transpose().map_err(Diagnostic::error)?;
-        let (mut needed, mut problems) = (Vec::new(), Diagnostics::default());
+        let mut needed = Vec::new();
+        let mut problems = Diagnostics::default();
         for (table, from_file) in needs.tables.iter().zip(from_files) {
             match from_file.or_else(|| Some(loader.open_stored(table, view.as_ref()?))).transpose()
             {

@@ -90,7 +90,8 @@ fn directly_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;
-        let (path, is_hidden) = (entry.path(), entry.file_name().as_encoded_bytes()[0] == b'.');
+        let path = entry.path();
+        let is_hidden = entry.file_name().as_encoded_bytes()[0] == b'.';
         let is_rules = has_extension(&path, "stellar") || has_extension(&path, "json");
         if is_rules && !is_hidden && !path.is_dir() {
             files.push(path);

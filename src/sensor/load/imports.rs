@@ -64,7 +64,8 @@ impl Loader {
     pub(super) fn add_module(&mut self, path: &Path, source: &Arc<Source>) {
         let (items, problems) = parse_items(source);
         self.loaded.problems.0.extend(problems.0);
-        let (mut sensor, mut table_files) = (None, Vec::new());
+        let mut sensor = None;
+        let mut table_files = Vec::new();
         for item in &items {
             match item {
                 Item::Sensor { name, .. } => drop(sensor.get_or_insert_with(|| name.clone())),

@@ -32,7 +32,8 @@ impl<'s> Assembly<'s> {
             Item::Import(_) => unreachable!("imports are spliced in first"),
             Item::Sensor { name, when } => {
                 self.once("sensor", &name.span)?;
-                (self.sensor.name, self.sensor.when) = (name, when);
+                self.sensor.name = name;
+                self.sensor.when = when;
             }
             Item::Time(time) => {
                 self.once("time", &time.span)?;

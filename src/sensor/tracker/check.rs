@@ -38,8 +38,9 @@ impl Check {
         is_nested: bool,
         build: &mut Build,
     ) -> Self {
-        let (block, mut layout, tables) =
-            (outline.block, Layout::default(), model.table_declarations());
+        let block = outline.block;
+        let mut layout = Layout::default();
+        let tables = model.table_declarations();
         let slots: Vec<_> = outline.fields.iter().map(|it| layout.assigned(&it.name)).collect();
         let mut names = FindingNames {
             fields: &outline.fields,
@@ -152,7 +153,8 @@ impl Names for FindingNames<'_> {
             self.unknown.push(name.to_owned());
             return Expr::null();
         };
-        let (slot, source) = (self.slots[position], self.fields[position].source);
+        let slot = self.slots[position];
+        let source = self.fields[position].source;
         if !self.needed.contains(&(slot, source)) {
             self.needed.push((slot, source));
         }
@@ -173,7 +175,8 @@ fn unknown_name(name: &str, outline: &Outline<'_>) -> Diagnostic {
             _ => tree.children().into_iter().find_map(|child| find(child, name)),
         }
     }
-    let (block, scoring) = (outline.block, &outline.block.scoring);
+    let block = outline.block;
+    let scoring = &outline.block.scoring;
     let optional = [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten();
     let reader = [&block.emit_when].into_iter().chain(optional).find_map(|tree| find(tree, name));
     Diagnostic::error(format_args!(

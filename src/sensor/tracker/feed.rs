@@ -51,7 +51,8 @@ impl Feeds {
             let outline = Outline::of(block, &mut Diagnostics::default());
             let arguments = outline.aggregates.iter().map(|(_, tree)| compile(tree)).collect();
             let tracker = trackers.named(&block.name.text)?;
-            let (part, plan) = (trackers.list[tracker].part, trackers.plans[tracker].clone());
+            let part = trackers.list[tracker].part;
+            let plan = trackers.plans[tracker].clone();
             Some(Feed { tracker, part, plan, when, key, arguments })
         });
         let time_text = model.time.as_ref().map(|time| time.span.text().to_owned());

@@ -102,7 +102,8 @@ impl Handle {
                 each(Finding { tracker, json, outcome });
             }
         }
-        (self.observations, self.buffer) = (observations, out);
+        self.observations = observations;
+        self.buffer = out;
         self.observations.clear();
     }
 
@@ -146,8 +147,10 @@ impl Handle {
         observation: &Observation<'_>,
     ) -> Option<bool> {
         self.arena.reset();
-        let (trackers, event) = (&self.compiled.trackers, View::empty());
-        let (tracker, plan) = (&trackers.list[position], &trackers.plans[position]);
+        let trackers = &self.compiled.trackers;
+        let event = View::empty();
+        let tracker = &trackers.list[position];
+        let plan = &trackers.plans[position];
         let frame = Frame::new(&tracker.check.layout, &event, &self.resources, &self.arena);
         let holds = tracker.check.holds(Subject { plan, window, observation }, &frame);
         holds.map_err(|error| self.counts[tracker.part.index()].fail(&error)).ok()
@@ -166,9 +169,12 @@ impl Handle {
         desk.arena.reset();
         self.report.clear();
 
-        let (trackers, event) = (&self.compiled.trackers, View::empty());
-        let (tracker, plan) = (&trackers.list[position], &trackers.plans[position]);
-        let (check, part) = (&tracker.check, tracker.part);
+        let trackers = &self.compiled.trackers;
+        let event = View::empty();
+        let tracker = &trackers.list[position];
+        let plan = &trackers.plans[position];
+        let check = &tracker.check;
+        let part = tracker.part;
         let frame = Frame::new(&check.layout, &event, &self.resources, &self.arena);
         let drafted = check.draft(Subject { plan, window, observation }, &frame, &mut desk.json);
         self.report.check(part, drafted);

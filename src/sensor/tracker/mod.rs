@@ -103,7 +103,8 @@ impl Trackers {
 fn conflict(blocks: &[(&SensorModel, &items::Tracker)]) -> Option<Diagnostic> {
     let mut neighbours = blocks.iter().zip(&blocks[1..]);
     neighbours.find_map(|((first_model, first), (model, block))| {
-        let (name, sensor) = (&block.name.text, &first_model.name.text);
+        let name = &block.name.text;
+        let sensor = &first_model.name.text;
         let problem = if std::ptr::eq(*first_model, *model) {
             Diagnostic::error(format_args!("the sensor `{sensor}` has two trackers named `{name}`"))
         } else if outline::meaning(first, first_model) != outline::meaning(block, model) {

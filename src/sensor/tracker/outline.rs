@@ -139,8 +139,8 @@ pub(super) fn meaning(block: &items::Tracker, model: &SensorModel) -> String {
         scoring.reason.as_ref(),
         scoring.tags.as_ref(),
     ];
-    let (mut pending, mut reached) =
-        (Vec::from_iter(clauses.into_iter().flatten()), BTreeMap::new());
+    let mut pending = Vec::from_iter(clauses.into_iter().flatten());
+    let mut reached = BTreeMap::new();
     while let Some(tree) = pending.pop() {
         pending.extend(tree.children());
         let name = match &tree.kind {

@@ -96,7 +96,8 @@ impl<'a> Sink<'a> {
     }
 
     pub fn finish(self) -> Result<FeedReport> {
-        let (mut report, path) = (self.report, self.path.display());
+        let mut report = self.report;
+        let path = self.path.display();
         if report.skipped > MAX_WARNINGS {
             report.warnings.push(format!("{path}: skipped {} rows in all", report.skipped));
         }

@@ -91,7 +91,8 @@ impl<'a> Window<'a> {
         self.buffer.drain(..std::mem::take(&mut self.start));
         let before = self.buffer.len();
         if before > MAX_BYTES {
-            let (line, limit) = (self.line, MAX_BYTES >> 20);
+            let line = self.line;
+            let limit = MAX_BYTES >> 20;
             return Err(Stop::Unfit(format!(
                 "the entry at line {line} is over the limit of {limit} MiB"
             )));

@@ -224,7 +224,8 @@ mod tests {
         let long = "Path/".repeat(40);
         for text in ["Bad.Example.", "BÜCHER.example", "\u{212a}elvin", "A.example:80", &long] {
             let lower = text.to_lowercase();
-            let (one, other) = (Key::parse(text), Key::parse(without_final_dot(&lower)));
+            let one = Key::parse(text);
+            let other = Key::parse(without_final_dot(&lower));
             assert!(one.is_like(other) && one != other, "{text}");
             assert_eq!(one.hash(), other.hash(), "{text}");
         }

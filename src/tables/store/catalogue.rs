@@ -151,7 +151,8 @@ fn entries(env: &Env) -> Result<Database<'_, Str, Bytes>, Failure> {
 }
 
 fn read_tables(env: &Env) -> Result<Catalogue, Failure> {
-    let (entries, transaction) = (entries(env)?, &env.read_txn()?);
+    let entries = entries(env)?;
+    let transaction = &env.read_txn()?;
     let format: u32 =
         entries.get(transaction, FORMAT_KEY)?.map_or(Ok(FORMAT), serde_json::from_slice)?;
     if format > FORMAT {
@@ -183,7 +184,8 @@ mod tests {
         {
             let _lock = Lock::exclusive(folder.path()).unwrap();
             let env = open(&folder.path().join(CATALOGUE_FILE), EnvFlags::empty()).unwrap();
-            let (entries, mut transaction) = (entries(&env).unwrap(), env.write_txn().unwrap());
+            let entries = entries(&env).unwrap();
+            let mut transaction = env.write_txn().unwrap();
             entries.put(&mut transaction, FORMAT_KEY, b"2").unwrap();
             transaction.commit().unwrap();
         }

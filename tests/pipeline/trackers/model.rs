@@ -29,7 +29,8 @@ track burst {
 
 /// Bursts and pauses on a few keys; with `disorder`, also stragglers and wild times.
 pub fn traffic(seed: u64, count: usize, disorder: bool) -> Vec<Value> {
-    let (mut random, mut now) = (Rng::with_seed(seed), T0);
+    let mut random = Rng::with_seed(seed);
+    let mut now = T0;
     let mut pace = 1;
     let event = |_| {
         if random.u8(..40) == 0 {
@@ -77,11 +78,13 @@ impl Key {
         let start = self.start();
         let mut inside: Vec<_> = self.events.iter().filter(|(time, _)| *time >= start).collect();
         inside.sort_by_key(|(time, _)| *time);
-        let (n, xs) = (inside.len(), inside.iter().filter_map(|(_, x)| *x).collect::<Vec<_>>());
+        let n = inside.len();
+        let xs = inside.iter().filter_map(|(_, x)| *x).collect::<Vec<_>>();
 
         let holds = n >= BURST && (n < 9 || n % 4 == 0);
         let held = std::mem::replace(&mut self.held, holds) && n > 1;
-        let (distinct, sum) = (BTreeSet::from_iter(&xs), xs.iter().sum::<i64>());
+        let distinct = BTreeSet::from_iter(&xs);
+        let sum = xs.iter().sum::<i64>();
         Ok((holds && !held).then(|| {
             json!({
                 "k": event["k"], "timestamp": time,
@@ -97,7 +100,8 @@ impl Key {
 #[test]
 fn findings_are_those_of_the_model_on_one_thread_and_on_several() {
     for seed in 0..3 {
-        let (scratch, events) = (with_rules(RULES), traffic(seed, 3000, true));
+        let scratch = with_rules(RULES);
+        let events = traffic(seed, 3000, true);
         let done = run(&scratch, &["--threads", "1"], &events).succeeds();
         assert!(run(&scratch, &["--threads", "4"], &events).stdout == done.stdout, "seed {seed}");
 
@@ -111,7 +115,8 @@ fn findings_are_those_of_the_model_on_one_thread_and_on_several() {
             let found = output.next().unwrap();
 
             let all = expected.remove("values").unwrap();
-            let (all, examples) = (all.as_array().unwrap(), found["values"].as_array().unwrap());
+            let all = all.as_array().unwrap();
+            let examples = found["values"].as_array().unwrap();
             let different = BTreeSet::from_iter(examples.iter().map(Value::as_i64)).len();
             assert_eq!([examples.len(), different], [all.len().min(10); 2], "seed {seed}: {found}");
             assert!(examples.iter().all(|example| all.contains(example)), "seed {seed}: {found}");
@@ -133,7 +138,8 @@ fn all_within_a_window_counts_and_nothing_older_than_eleven_tenths() {
             "track t{odd} {{\n per k\n window 10s\n n := COUNT()\n i := LAST(i)\n emit when i % 2 == {odd}\n}}\n"
         )
     };
-    let (mut events, mut times) = (traffic(7, 3000, false), vec![Vec::new(); 4]);
+    let mut events = traffic(7, 3000, false);
+    let mut times = vec![Vec::new(); 4];
     for event in &mut events {
         let times = &mut times[event["k"].as_u64().unwrap() as usize];
         event["i"] = times.len().into();

@@ -34,7 +34,8 @@ fn config(scratch: &Scratch) -> Config {
 
 #[test]
 fn a_run_that_is_stopped_and_resumed_gives_what_an_unbroken_one_does() {
-    let (scratch, events) = (with_rules(model::RULES), model::traffic(11, 2000, true));
+    let scratch = with_rules(model::RULES);
+    let events = model::traffic(11, 2000, true);
     let unbroken = run(&scratch, &[], &events).succeeds().stdout;
     let parts = events.chunks(173).zip(["1", "3"].iter().cycle()).map(|(part, threads)| {
         run(&scratch, &["--state", "state", "--threads", threads], part).succeeds().stdout
@@ -57,7 +58,8 @@ fn a_signal_on_a_quiet_pipe_saves_the_state_which_no_other_run_may_use_meanwhile
 fn state_is_saved_while_the_run_goes_on() {
     let scratch = with_rules(&known("new", "1d"));
     let mut options = Options::default();
-    (options.state, options.save_every) = (Some(scratch.path("state")), Duration::from_millis(10));
+    options.state = Some(scratch.path("state"));
+    options.save_every = Duration::from_millis(10);
     let pipeline = Pipeline::load(&config(&scratch), options, |notice| panic!("{notice}")).unwrap();
     let (reader, mut writer) = io::pipe().unwrap();
     let events = Events::from_reader("pipe", reader, None, None);
@@ -128,7 +130,8 @@ fn a_full_disk_leaves_the_saved_state_as_it_was() {
 /// Never write this fixture again: every release must read it as it is.
 #[test]
 fn state_in_format_version_1_opens() {
-    let (scratch, fixture) = (Scratch::new(), project("tests/fixtures/state-v1"));
+    let scratch = Scratch::new();
+    let fixture = project("tests/fixtures/state-v1");
     scratch.write("rules/main.stellar", fs::read(fixture.join("main.stellar")).unwrap());
     scratch.write("state/all.state", fs::read(fixture.join("all.state")).unwrap());
     let keys = [json!("10.0.0.1"), json!("2001:db8::1"), json!(443), json!("k".repeat(100))];
@@ -146,7 +149,9 @@ fn state_in_format_version_1_opens() {
 fn observations_and_changes_carry_a_state_to_another_owner() {
     let scratch = with_rules(model::RULES);
     let engine = Engine::load(&config(&scratch)).unwrap();
-    let (mut handle, mut steady, mut expected) = (engine.handle(), State::default(), String::new());
+    let mut handle = engine.handle();
+    let mut steady = State::default();
+    let mut expected = String::new();
     let (mut log, mut found) = (HashMap::<Vec<u8>, Vec<u8>>::new(), Vec::new());
     for events in model::traffic(5, 1000, true).chunks(50) {
         let mut moved = State::journaled(1 << 20);
@@ -169,8 +174,10 @@ fn observations_and_changes_carry_a_state_to_another_owner() {
 fn no_damage_to_an_observation_or_to_a_key_makes_a_panic() {
     let scratch = with_rules(model::RULES);
     let engine = Engine::load(&config(&scratch)).unwrap();
-    let (mut handle, mut state) = (engine.handle(), State::journaled(1 << 20));
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(3), 0);
+    let mut handle = engine.handle();
+    let mut state = State::journaled(1 << 20);
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut refused = 0;
     let mut damaged = |bytes: &[u8]| {
         let mut bytes = bytes.to_vec();
         let position = random.usize(..bytes.len());

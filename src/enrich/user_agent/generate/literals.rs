@@ -68,7 +68,8 @@ fn known(pattern: &Hir) -> Known {
 
 fn in_sequence(parts: &[Hir]) -> Known {
     let empty = || Clause::from([String::new()]);
-    let (mut run, mut before) = (empty(), None::<Vec<Clause>>);
+    let mut run = empty();
+    let mut before = None::<Vec<Clause>>;
     for part in parts {
         let (next_run, clauses) = match known(part) {
             Known::Exactly(next) if next.len() == 1 || run.len() * next.len() <= MAX_SPELLINGS => {
@@ -90,7 +91,8 @@ fn in_sequence(parts: &[Hir]) -> Known {
 }
 
 fn any_of(branches: &[Hir]) -> Known {
-    let (mut union, mut exact) = (Clause::new(), true);
+    let mut union = Clause::new();
+    let mut exact = true;
     for branch in branches {
         let best = match known(branch) {
             Known::Exactly(spellings) => Some(spellings),

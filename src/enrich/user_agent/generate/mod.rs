@@ -31,7 +31,8 @@ struct Pattern {
 /// Rust source for `LITERALS`, `PATTERNS` and the range of patterns that each list has.
 pub fn tables(yaml: &str) -> Result<String> {
     let lists: HashMap<String, Vec<Entry>> = yaml_serde::from_str(yaml)?;
-    let (mut code, mut patterns) = (String::new(), Vec::new());
+    let mut code = String::new();
+    let mut patterns = Vec::new();
     for (list, range, parts) in LISTS {
         let start = patterns.len();
         for entry in &lists[list] {

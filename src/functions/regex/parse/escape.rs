@@ -16,7 +16,8 @@ pub(super) enum Escape {
 
 /// Spells out the characters between `\Q` and `\E` as escapes of their own.
 pub(super) fn unquote(pattern: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(pattern.len()), pattern);
+    let mut plain = String::with_capacity(pattern.len());
+    let mut rest = pattern;
     while let Some((before, after)) = rest.split_once('\\') {
         plain.push_str(before);
         if let Some(after) = after.strip_prefix('Q') {
@@ -85,7 +86,8 @@ impl Parser<'_> {
 
     /// Takes further digits for as long as they name a group that has begun.
     fn group_number(&mut self, first: char) -> usize {
-        let (mut number, groups) = (first as usize - '0' as usize, self.groups.len());
+        let mut number = first as usize - '0' as usize;
+        let groups = self.groups.len();
         self.take_while(|next| {
             let longer = next.to_digit(10).map(|digit| 10 * number + digit as usize);
             longer.filter(|longer| *longer < groups).map(|longer| number = longer).is_some()

@@ -64,7 +64,9 @@ impl Search<'_> {
     /// The first row that the rows below it agree with.
     fn table_start<'r>(&self, rows: &'r [Row]) -> Option<&'r Row> {
         let at = (0..rows.len().min(CANDIDATES)).find(|&at| rows[at].heads(&rows[at + 1..]))?;
-        let (above, first, below) = (&rows[..at], &rows[at], &rows[at + 1..]);
+        let above = &rows[..at];
+        let first = &rows[at];
+        let below = &rows[at + 1..];
         // Rows that are all too short or too long agree with one another, but are still data.
         let misfit = above.last().filter(|row| row.holds_names && row.filled > 2);
         // A spreadsheet pads a title of several cells to the table's width.
@@ -96,7 +98,8 @@ impl Search<'_> {
 
     /// The first rows that are not empty.
     fn rows(&self, delimiter: u8) -> Vec<Row> {
-        let (mut rows, mut start) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut start = 0;
         while start < self.sample.len() && rows.len() < ROWS {
             let rest = &self.sample[start..];
             let line = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
@@ -119,7 +122,8 @@ impl Row {
         for cell in Cells::new(text, delimiter) {
             row.width += 1;
             if !cell.is_empty() {
-                (row.filled, row.used) = (row.filled + 1, row.width);
+                row.filled = row.filled + 1;
+                row.used = row.width;
                 row.holds_names &= cell != Cell::Unclosed && is_name(&cell.text());
             }
         }

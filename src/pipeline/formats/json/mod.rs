@@ -165,7 +165,8 @@ impl Documents {
                     if length == 0 {
                         return Some(self.start_record(ahead));
                     }
-                    (self.at_line_start, self.previous) = (false, Previous::Other);
+                    self.at_line_start = false;
+                    self.previous = Previous::Other;
                     length
                 }
             };
@@ -194,7 +195,8 @@ impl Documents {
         if opener > 0 {
             self.in_wrapper |= ahead[0] == b'{';
             self.open_arrays += 1;
-            (self.record_indent, self.record_starts_line) = (usize::MAX, false);
+            self.record_indent = usize::MAX;
+            self.record_starts_line = false;
         }
         Some(opener)
     }
@@ -206,7 +208,8 @@ impl Documents {
     fn start_record(&mut self, ahead: &[u8]) -> State {
         let starts_line = std::mem::take(&mut self.at_line_start);
         if ahead[0] == b'{' {
-            (self.record_indent, self.record_starts_line) = (self.indent, starts_line);
+            self.record_indent = self.indent;
+            self.record_starts_line = starts_line;
         } else if self.open_arrays == 0 {
             return self.recover(&[], NotAnEvent::NotAnObject, 1);
         }
@@ -237,7 +240,8 @@ impl Documents {
         } else if openings.is_empty() && !self.record_starts_line && !sound.contains(&b'\n') {
             openings.push(b"{\"".into());
         }
-        let (indent, in_array) = (self.record_indent, self.open_arrays > 0);
+        let indent = self.record_indent;
+        let in_array = self.open_arrays > 0;
         State::Broken(Recovery { why, scanned, indent, in_array, openings })
     }
 }

@@ -100,7 +100,8 @@ impl Convert for Compact {
             if byte == b'"' {
                 position = string_end(record, position) + 1;
             } else if matches!(byte, b' ' | b'\t' | b'\r' | b'\n') {
-                let (before, after) = (&record[copied..position - 1], &record[position..]);
+                let before = &record[copied..position - 1];
+                let after = &record[position..];
                 let after = after.trim_ascii_start();
                 out.extend_from_slice(before);
                 // `1 2` must stay as invalid as it is.

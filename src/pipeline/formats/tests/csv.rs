@@ -67,7 +67,8 @@ fn a_table_is_found_however_it_was_saved() {
 #[test]
 fn a_broken_row_is_rejected_in_its_place() {
     let around = |row: &str, message: &str| {
-        let (rejection, last) = (format!("2! {message}"), r#"4 {"a":3,"b":"x y"}"#);
+        let rejection = format!("2! {message}");
+        let last = r#"4 {"a":3,"b":"x y"}"#;
         check(format!("a,b\n{row}\n1,2\n3,\"x y\"\n"), &[&rejection, r#"3 {"a":1,"b":2}"#, last]);
     };
     around("1", "the row has 1 column, but the header has 2");
@@ -85,7 +86,8 @@ fn what_is_ambiguous_takes_the_format() {
 
 #[test]
 fn a_row_never_stands_in_for_a_header_that_no_row_fits() {
-    let (log, short) = ("a,b,c\n1,2\n3,4\n", "! the row has 2 columns, but the header has 3");
+    let log = "a,b,c\n1,2\n3,4\n";
+    let short = "! the row has 2 columns, but the header has 3";
     refuses(log, "--format csv");
     check_as(Format::Csv, log, &[&format!("2{short}"), &format!("3{short}")]);
 }

@@ -52,7 +52,8 @@ fn documents_become_lines() {
     let both = |first: u32, second: u32| {
         [format!(r#"{first} {{"a":"x \" }}"}}"#), format!(r#"{second} {{"b":[1.50,{{}}]}}"#)]
     };
-    let (a, b) = (r#"{"a":"x \" }"}"#, r#"{"b":[1.50,{}]}"#);
+    let a = r#"{"a":"x \" }"}"#;
+    let b = r#"{"b":[1.50,{}]}"#;
     let pretty = "{\n  \"a\": \"x \\\" }\"\n}\n{\n  \"b\": [\n    1.50,\n    {}\n  ]\n}\n";
     let cases = [
         (pretty.to_owned(), both(1, 4)),
@@ -81,7 +82,8 @@ fn only_a_list_of_objects_is_unwrapped() {
 
 #[test]
 fn a_broken_element_is_rejected_in_its_place() {
-    let (first, last) = (r#"1 {"a":1}"#, r#"1 {"a":3}"#);
+    let first = r#"1 {"a":1}"#;
+    let last = r#"1 {"a":3}"#;
     check(r#"[{"a":1},null,{"a":3}]"#, &[first, "1! invalid", last]);
     check(r#"[{"a":1},{"a":1 2},{"a":3}]"#, &[first, "1! invalid", last]);
     check(r#"[{"a":1},{"a":2,{"a":3}]"#, &[first, "1! invalid JSON at byte 8", last]);
@@ -111,14 +113,16 @@ fn deep_nesting_is_refused() {
 #[test]
 fn a_record_over_the_limit_is_skipped_and_keeps_its_start() {
     let event = |size: usize| format!("{{\"a\":\"{}\"}}", "x".repeat(size - 8));
-    let (largest, huge) = (event(MAX_EVENT_BYTES), event(MAX_EVENT_BYTES + (1 << 20)));
+    let largest = event(MAX_EVENT_BYTES);
+    let huge = event(MAX_EVENT_BYTES + (1 << 20));
     let logs = [
         format!("{{}}\n{largest}\r\n{huge}\n{{}}\n"),
         format!("[{{}},\n{largest},\n{huge},\n{{}}]"),
     ];
     for log in logs {
         let mut events = Events::from_reader("log", Cursor::new(log), None, None);
-        let (mut batch, mut found) = (Batch::default(), Vec::new());
+        let mut batch = Batch::default();
+        let mut found = Vec::new();
         while events.fill(&mut batch).unwrap() {
             assert!(batch.text.len() < huge.len());
             found.extend(batch.records().map(|record| match record.event {

@@ -25,7 +25,8 @@ impl Read for Pieces {
 
 /// A line for each event, as `line json`; each rejection, as `line! message`; and each error.
 fn drain(mut events: Events) -> Vec<String> {
-    let (mut batch, mut found) = (Batch::default(), Vec::new());
+    let mut batch = Batch::default();
+    let mut found = Vec::new();
     loop {
         match events.fill(&mut batch) {
             Ok(true) => found.extend(describe(&mut batch)),

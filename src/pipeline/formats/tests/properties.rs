@@ -60,7 +60,8 @@ fn logs(events: &[Value]) -> Vec<Log> {
 }
 
 fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>) {
-    let (at, byte) = (rng.usize(..bytes.len()), *rng.choice(b"\"\\{}[],:\t\n x\0\xff").unwrap());
+    let at = rng.usize(..bytes.len());
+    let byte = *rng.choice(b"\"\\{}[],:\t\n x\0\xff").unwrap();
     match rng.u8(..4) {
         0 => bytes.truncate(at.max(1)),
         1 if bytes.len() > 1 => drop(bytes.remove(at)),

@@ -60,7 +60,8 @@ fn a_whole_record_never_waits_for_more() {
 #[test]
 fn archives_may_have_several_members() {
     for pack in [gzip, zstd] {
-        let (first, second) = (pack("a,b\n1,"), pack("2\n"));
+        let first = pack("a,b\n1,");
+        let second = pack("2\n");
         check([first.0, first.1, second.0, second.1].concat(), &[r#"2 {"a":1,"b":2}"#]);
     }
 }
@@ -69,7 +70,8 @@ fn archives_may_have_several_members() {
 fn a_truncated_archive_is_an_error_after_its_good_events() {
     let text = "a,b\n1,22\n3,4";
     for (name, (start, _)) in [("gzip", gzip(text)), ("zstd", zstd(text))] {
-        let (row, error) = (r#"2 {"a":1,"b":22}"#, format!("log: the {name} archive is truncated"));
+        let row = r#"2 {"a":1,"b":22}"#;
+        let error = format!("log: the {name} archive is truncated");
         check(start, &[row, "3! the input stops in the middle of this row", &error]);
     }
 }

@@ -11,7 +11,8 @@ use crate::pipeline::formats::search::{find, find_unusual};
 pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     loop {
-        let (plain, mut byte) = (find(text, *b"\\").unwrap_or(text.len()), [0]);
+        let plain = find(text, *b"\\").unwrap_or(text.len());
+        let mut byte = [0];
         bytes.extend_from_slice(&text[..plain]);
         text = match &text[plain..] {
             [] => return bytes,

@@ -56,7 +56,8 @@ struct Marks {
 
 impl Default for Header {
     fn default() -> Self {
-        let (empty, unset) = (b"(empty)".into(), b"-".into());
+        let empty = b"(empty)".into();
+        let unset = b"-".into();
         let marks = Marks { separator: b'\t', set_separator: b',', empty, unset, is_padded: false };
         Self { marks, path: Vec::new(), fields: Vec::new(), types: Vec::new() }
     }
@@ -81,7 +82,8 @@ impl Header {
             b"unset_field" => self.marks.unset = words.next().unwrap_or_default(),
             b"path" => self.path = words.next().unwrap_or_default(),
             b"fields" => {
-                (self.fields, self.types) = (words.collect(), Vec::new());
+                self.fields = words.collect();
+                self.types = Vec::new();
                 self.marks.is_padded = directive.ends_with(b" ");
             }
             b"types" => self.types = words.collect(),

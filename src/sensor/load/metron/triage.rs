@@ -59,7 +59,8 @@ impl Config<'_> {
     fn rule(&mut self, rule: &Value) -> Option<Rule> {
         let earlier_problems = self.loaded.problems.0.len();
         let known = ["name", "comment", "comments", "rule", "score", "reason"];
-        let (members, start) = (self.record(Some(rule), &known), self.start_of(rule));
+        let members = self.record(Some(rule), &known);
+        let start = self.start_of(rule);
         // A key that seems to be missing may be one that was misspelt.
         if self.loaded.problems.0.len() == earlier_problems {
             for key in ["rule", "score"].into_iter().filter(|key| members.get(key).is_none()) {

@@ -75,7 +75,8 @@ impl Row<'_> {
 
 impl<'a> Sample<'a> {
     fn new(head: &'a str, dialect: Dialect) -> Self {
-        let (mut rows, mut start) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut start = 0;
         while start < head.len() && rows.len() < SAMPLE_ROWS {
             let (split, length) = dialect.split(&head[start..]);
             // Above the table, `; ` starts a comment even if semicolons part the cells.

@@ -36,7 +36,8 @@ pub(super) fn read(
                     None => is_indicator(key_cell),
                 };
                 if !fits {
-                    let (found, wanted) = (cells.len(), columns.len());
+                    let found = cells.len();
+                    let wanted = columns.len();
                     sink.skip(window.line, format_args!("expected {wanted} cells, found {found}"));
                 } else if key_cell != columns[key].name || !layout.is_header(&cells) {
                     let filled = columns.iter().zip(&cells).filter(|(_, cell)| !cell.is_empty());

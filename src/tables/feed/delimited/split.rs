@@ -48,7 +48,9 @@ impl Dialect {
     /// Reads cells up to `end`, which moves on whenever a line ends within quotes.
     #[inline]
     pub(super) fn cells(self, text: &str, mut end: usize) -> Option<(Cells<'_>, usize)> {
-        let (mut cells, mut at, mut tall_cells) = (Vec::with_capacity(8), 0, 0);
+        let mut cells = Vec::with_capacity(8);
+        let mut at = 0;
+        let mut tall_cells = 0;
         let stop = |from: usize, end: usize| {
             let found = text.as_bytes()[from..end].iter().position(|byte| *byte == self.delimiter);
             found.map_or(end, |offset| from + offset)

@@ -109,7 +109,8 @@ impl Rows {
     }
 
     fn release(&mut self, arena: &Arena, sink: &mut Sink<'_>) -> Result<(), Stop> {
-        let (waiting, mut columns) = (std::mem::take(&mut self.waiting), IndexMap::new());
+        let waiting = std::mem::take(&mut self.waiting);
+        let mut columns = IndexMap::new();
         waiting.iter().for_each(|(_, row)| observe("", row.get(), &mut columns));
         let mut columns: Vec<_> = columns.into_values().collect();
         let key = choose_key(&columns, waiting.len(), sink)?;

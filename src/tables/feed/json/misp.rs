@@ -73,7 +73,8 @@ impl Node {
             sink.has_unmarked_attributes = true;
             return Ok(());
         }
-        let (event, arena) = (self.event.as_deref().unwrap_or(event), Arena::default());
+        let event = self.event.as_deref().unwrap_or(event);
+        let arena = Arena::default();
         let texts = [
             ("type", &self.kind),
             ("category", &self.category),

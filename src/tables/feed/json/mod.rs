@@ -43,7 +43,8 @@ pub(super) fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), St
     {
         window.consume(length);
     }
-    let (head, mut items) = (window.head(1)?, Items::default());
+    let head = window.head(1)?;
+    let mut items = Items::default();
     if is_json_lines(&head) {
         while let Some(length) = window.next_line()? {
             let line = window.text()[..length].trim();

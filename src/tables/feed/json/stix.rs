@@ -88,7 +88,9 @@ fn keys(pattern: &str) -> Option<Vec<String>> {
         Regex::new(r"(?s)'(?:[^'\\]|\\.)*'|[a-z0-9_-]+:(?:[A-Za-z0-9_.-]|'[^']*'|\[[0-9*]+\])+|[A-Za-z0-9]+|[^ \t\r\n]").expect("it is valid")
     });
     let mut tokens = TOKEN.find_iter(pattern).map(|token| token.as_str());
-    let (mut alternatives, mut depth, mut has_inner_or) = (vec![Vec::new()], 0_usize, false);
+    let mut alternatives = vec![Vec::new()];
+    let mut depth = 0_usize;
+    let mut has_inner_or = false;
     while let Some(token) = tokens.next() {
         match token {
             "[" | "(" => depth += 1,
@@ -128,7 +130,8 @@ fn literal(token: &str) -> Option<String> {
     let Some(quoted) = token.strip_prefix('\'') else {
         return token.parse::<u64>().ok().map(|number| number.to_string());
     };
-    let (mut letters, mut value) = (quoted.strip_suffix('\'')?.chars(), String::new());
+    let mut letters = quoted.strip_suffix('\'')?.chars();
+    let mut value = String::new();
     while let Some(letter) = letters.next() {
         value.push(if letter == '\\' { letters.next()? } else { letter });
     }
