@@ -1,7 +1,7 @@
 //! The values of expressions that are the same for every event.
 
 use super::walk::Definitions;
-use crate::eval::{self, Compiler, Layout, Names, Options, Place};
+use crate::eval::{self, CompileOptions, Compiler, Layout, Names, Slots};
 use crate::sensor::Config;
 use crate::sensor::model::SensorModel;
 use crate::syntax::ast::Expr;
@@ -19,7 +19,7 @@ impl Constants<'_> {
         config: &Config,
         lend: impl FnOnce(&mut Constants<'_>) -> T,
     ) -> T {
-        let mut build = config.build(Options::default());
+        let mut build = config.build(CompileOptions::default());
         let mut layout = Layout::default();
         let compiler = Compiler::new(&mut build, &mut layout, &model.definitions, &[]);
         lend(&mut Constants { definitions: Definitions::of(model), compiler })
@@ -42,11 +42,11 @@ impl Names for NoEvent {
         false
     }
 
-    fn read(&mut self, _: &str, _: &mut Place<'_>) -> eval::Expr {
-        eval::Expr::null()
+    fn read(&mut self, _: &str, _: &mut Slots<'_>) -> eval::Term {
+        eval::Term::null()
     }
 
-    fn whole_event(&mut self, _: &mut Place<'_>) -> eval::Expr {
-        eval::Expr::null()
+    fn whole_event(&mut self, _: &mut Slots<'_>) -> eval::Term {
+        eval::Term::null()
     }
 }

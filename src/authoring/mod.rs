@@ -5,8 +5,8 @@ mod check;
 mod constants;
 mod explain;
 mod field_names;
-mod intake;
 mod place;
+mod reader;
 mod runner;
 mod scored;
 mod session;
@@ -17,17 +17,19 @@ mod typing;
 mod walk;
 
 pub use backtest::{
-    Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult, Verdict,
+    Assessment, Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult,
 };
 pub use check::{Checked, check};
-pub use explain::{Assigned, Choice, Explainer, Explanation, Fate, Fed, Tried};
-pub use intake::Unread;
+pub use explain::{
+    Choice, Explainer, Explanation, RuleStatus, RuleTrace, StatementTrace, TrackerTrace,
+};
 pub use place::{Locator, Place};
+pub use reader::Unread;
 pub use scored::Scored;
 pub use session::{Current, Matches, Reply, Session, Trial, Variable, Vocabulary};
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
-pub use testing::{TestResult, Tests, Unmet};
+pub use testing::{FailedExpectation, TestResult, Tests};
 pub use typing::{Continuation, Lexeme, lexemes, open_call};
 
 /// A number and a regular noun, such as "1 rule" or "1,024 rules".

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::syntax::{self, Rule, Token, tokens};
+use crate::syntax::{self, Production, Token, tokens};
 
 /// What a piece of text is, for the sake of its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +42,13 @@ pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
             _ if token.is("/*") => Lexeme::Comment,
             _ if is_stray_quote(&token) => Lexeme::Unclosed,
             _ if token.is_keyword() => Lexeme::Keyword,
-            Rule::name if is_first && opens(&token, next, syntax::block_words()) => Lexeme::Keyword,
-            Rule::name if next.is_some_and(|next| next.is("(")) => Lexeme::Function,
-            Rule::name => Lexeme::Name,
-            Rule::text => Lexeme::Text,
-            Rule::symbol => Lexeme::Symbol,
+            Production::name if is_first && opens(&token, next, syntax::block_words()) => {
+                Lexeme::Keyword
+            }
+            Production::name if next.is_some_and(|next| next.is("(")) => Lexeme::Function,
+            Production::name => Lexeme::Name,
+            Production::text => Lexeme::Text,
+            Production::symbol => Lexeme::Symbol,
             _ => Lexeme::Constant,
         };
         found.extend(comment(end..token.range.start));
@@ -112,7 +114,7 @@ impl Continuation {
 
 /// A name as a rule must spell it.
 pub(super) fn spelling(name: &str) -> String {
-    let is_plain = |token: Token<'_>| token.rule == Rule::name && token.text == name;
+    let is_plain = |token: Token<'_>| token.rule == Production::name && token.text == name;
     if tokens(name, 0).next().is_some_and(is_plain) { name.to_owned() } else { format!("`{name}`") }
 }
 
@@ -127,7 +129,7 @@ pub(super) fn assignment(text: &str) -> Option<(&str, usize)> {
     let start: Vec<_> = tokens(text, 0).take(3).collect();
     let skipped = usize::from(start.first()?.text == "let" && !start.get(1)?.is(":="));
     let [name, sign, ..] = &start[skipped..] else { return None };
-    (name.rule == Rule::name && sign.is(":="))
+    (name.rule == Production::name && sign.is(":="))
         .then(|| (name.text.trim_matches('`'), sign.range.end))
 }
 
@@ -138,8 +140,8 @@ fn opens<'w>(
     mut words: impl Iterator<Item = &'w str>,
 ) -> bool {
     let starts_value = |next: &Token<'_>| match next.rule {
-        Rule::symbol if next.is("(") || next.is("[") => next.range.start > word.range.end,
-        Rule::symbol => next.is("{") || is_stray_quote(next),
+        Production::symbol if next.is("(") || next.is("[") => next.range.start > word.range.end,
+        Production::symbol => next.is("{") || is_stray_quote(next),
         _ => !["and", "or", "in"].iter().any(|operator| next.is(operator)),
     };
     next.is_some_and(starts_value) && words.any(|known| known == word.text)

@@ -52,7 +52,7 @@ impl std::iter::Sum for CacheStats {
 /// One thread's handle on a cache. A clone shares the entries.
 pub(crate) struct Cache<E: Entry> {
     shared: Arc<Shared<E>>,
-    /// Held from the first look-up until the next [`rest`](Self::rest).
+    /// Held from the first look-up until the next [`rest`](Self::release_caches).
     held: OnceLock<Arc<Generation<E>>>,
     /// Since the last rest.
     hits: AtomicU64,
@@ -89,7 +89,7 @@ impl<E: Entry> Cache<E> {
     }
 
     /// Lets go of the entries, so that a full generation can be replaced and freed.
-    pub fn rest(&mut self) {
+    pub fn release_caches(&mut self) {
         if self.held.take().is_some() {
             self.shared.hits.fetch_add(std::mem::take(self.hits.get_mut()), Relaxed);
         }
@@ -217,7 +217,7 @@ mod tests {
         for key in keys {
             assert_eq!(cache.get(&key, &arena, || Ok((key, bytes))).unwrap().0, key);
         }
-        cache.rest();
+        cache.release_caches();
         let stats = cache.stats();
         [stats.hits, stats.misses, stats.entries]
     }

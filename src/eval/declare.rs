@@ -65,8 +65,8 @@ macro_rules! builtins {
                 }
             }
 
-            fn plan<'a>(site: &mut CallSite<'_>) -> Result<Expr, Diagnostic> {
-                Ok(Expr::node(Call(($(<$type as Param<'a>>::plan(site)?,)*))))
+            fn plan<'a>(site: &mut CallSite<'_>) -> Result<Term, Diagnostic> {
+                Ok(Term::node(Call(($(<$type as Param<'a>>::plan(site)?,)*))))
             }
 
             const fn parameters<'a>() -> &'static [Parameter] {

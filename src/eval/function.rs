@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::param::LambdaPlan;
-use super::{Expr, Frame, Node};
+use super::{Frame, Node, Term};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::resources::{Needs, TableDeclaration};
 use crate::value::{Arena, Result, Value};
@@ -60,7 +60,7 @@ type HostBody = dyn for<'a> Fn(&[Value<'a>], &'a Arena) -> Result<Value<'a>> + S
 
 #[derive(Clone)]
 pub(crate) enum Planner {
-    Builtin(fn(&mut CallSite<'_>) -> Result<Expr, Diagnostic>),
+    Builtin(fn(&mut CallSite<'_>) -> Result<Term, Diagnostic>),
     Host(Arc<HostBody>),
 }
 
@@ -126,12 +126,12 @@ impl Function {
         (least..=most).contains(&arguments)
     }
 
-    pub(super) fn plan(&self, site: &mut CallSite<'_>) -> Result<Expr, Diagnostic> {
+    pub(super) fn plan(&self, site: &mut CallSite<'_>) -> Result<Term, Diagnostic> {
         match &self.planner {
             Planner::Builtin(plan) => plan(site),
             Planner::Host(body) => {
                 let arguments = site.rest()?.into_iter().map(|(value, _)| value).collect();
-                Ok(Expr::node(HostCall { name: self.name, body: Arc::clone(body), arguments }))
+                Ok(Term::node(HostCall { name: self.name, body: Arc::clone(body), arguments }))
             }
         }
     }
@@ -146,7 +146,7 @@ impl fmt::Debug for Function {
 struct HostCall {
     name: &'static str,
     body: Arc<HostBody>,
-    arguments: Vec<Expr>,
+    arguments: Vec<Term>,
 }
 
 impl Node for HostCall {
@@ -171,7 +171,7 @@ impl Library {
 }
 
 pub(super) enum Argument {
-    Value(Expr),
+    Value(Term),
     Lambda(LambdaPlan),
 }
 
@@ -192,7 +192,7 @@ impl CallSite<'_> {
     }
 
     /// Claims one argument that is not a lambda.
-    pub fn next(&mut self) -> Result<(Expr, Span), Diagnostic> {
+    pub fn next(&mut self) -> Result<(Term, Span), Diagnostic> {
         match self.claim() {
             (Argument::Value(value), span) => Ok((value, span)),
             (Argument::Lambda(_), span) => {
@@ -202,7 +202,7 @@ impl CallSite<'_> {
     }
 
     /// Claims all that are left.
-    pub fn rest(&mut self) -> Result<Vec<(Expr, Span)>, Diagnostic> {
+    pub fn rest(&mut self) -> Result<Vec<(Term, Span)>, Diagnostic> {
         (0..self.arguments.len()).map(|_| self.next()).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Expr, Operand};
+use super::{Operand, Term};
 use crate::event::FieldId;
 use crate::value::Value;
 
@@ -25,7 +25,7 @@ pub(super) enum Origin {
     /// Decoded from the event: at once if that is cheap, or else when first read.
     Field(FieldId),
     /// Computed when first read.
-    Derived(Expr),
+    Derived(Term),
 }
 
 /// What identifies a slot that is filled on demand, so that all of its readers share it.
@@ -55,11 +55,11 @@ impl Layout {
 
     /// An operand that computes `value` at most once for each event. Whatever `value` reads
     /// must not change after that.
-    pub fn once(&mut self, value: Expr) -> Operand {
+    pub fn once(&mut self, value: Term) -> Operand {
         match value {
-            Expr::Node(_) => Operand::Slot(self.push(Origin::Derived(value))),
-            Expr::Slot(slot) => Operand::Slot(slot),
-            Expr::Constant(constant) => Operand::Constant(constant),
+            Term::Node(_) => Operand::Slot(self.push(Origin::Derived(value))),
+            Term::Slot(slot) => Operand::Slot(slot),
+            Term::Constant(constant) => Operand::Constant(constant),
         }
     }
 
@@ -77,9 +77,9 @@ impl Layout {
     }
 
     /// The slot behind `value`, if it holds one value for the whole event.
-    pub(super) fn stable(&self, value: &Expr) -> Option<SlotId> {
+    pub(super) fn stable(&self, value: &Term) -> Option<SlotId> {
         match value {
-            Expr::Slot(slot) if !matches!(self.origin(*slot), Origin::Local) => Some(*slot),
+            Term::Slot(slot) if !matches!(self.origin(*slot), Origin::Local) => Some(*slot),
             _ => None,
         }
     }

@@ -2,7 +2,6 @@
 
 mod compile;
 mod declare;
-mod expr;
 mod frame;
 mod function;
 mod layout;
@@ -11,11 +10,11 @@ mod output;
 mod param;
 mod prepared;
 mod shape;
+mod term;
 mod trace;
 
-pub(crate) use compile::{Build, Compiler, Names, Options, Place};
+pub(crate) use compile::{Build, CompileOptions, Compiler, Names, Slots};
 pub(crate) use declare::builtins;
-pub(crate) use expr::{Expr, Node, Operand, Truth};
 pub(crate) use frame::Frame;
 pub(crate) use function::{Arity, CallSite, Effect, Library, Parameter, Planner};
 pub use function::{Example, Function};
@@ -23,6 +22,7 @@ pub(crate) use layout::{Layout, SlotId};
 pub(crate) use output::Output;
 pub(crate) use param::{Lambda, Omittable, Param, Rest};
 pub(crate) use prepared::{Prepare, Prepared};
-pub(crate) use shape::{Clue, Kinds, Shape, Test};
+pub(crate) use shape::{IndexKey, Kinds, Shape, Test};
+pub(crate) use term::{Node, Operand, Term, Truth};
 pub(crate) use trace::Trace;
 pub use trace::TraceStep;

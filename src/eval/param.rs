@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::function::Argument;
-use super::{Arity, CallSite, Expr, Frame, SlotId};
+use super::{Arity, CallSite, Frame, SlotId, Term};
 use crate::diagnostic::Diagnostic;
 use crate::value::{Arena, Error, List, Map, Result, Value};
 
@@ -27,14 +27,14 @@ macro_rules! converted {
     ($($(#[$doc:meta])* $type:ty = |$value:ident, $arena:pat_param| $convert:expr;)+) => {$(
         $(#[$doc])*
         impl<'a> Param<'a> for $type {
-            type Plan = Expr;
+            type Plan = Term;
 
-            fn plan(site: &mut CallSite<'_>) -> Result<Expr, Diagnostic> {
+            fn plan(site: &mut CallSite<'_>) -> Result<Term, Diagnostic> {
                 Ok(site.next()?.0)
             }
 
             #[inline(always)]
-            fn fetch(plan: &'a Expr, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
+            fn fetch(plan: &'a Term, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
                 let $value = plan.eval(frame)?;
                 let $arena = frame.arena;
                 let converted: Result<Option<Self>> = $convert;
@@ -124,20 +124,20 @@ pub(crate) struct Rest<'a, const LEAST: usize = 0>(pub &'a [Value<'a>]);
 
 impl<'a, const LEAST: usize> Param<'a> for Rest<'a, LEAST> {
     const ARITY: Arity = Arity::AtLeast(LEAST);
-    type Plan = Vec<Expr>;
+    type Plan = Vec<Term>;
 
-    fn plan(site: &mut CallSite<'_>) -> Result<Vec<Expr>, Diagnostic> {
+    fn plan(site: &mut CallSite<'_>) -> Result<Vec<Term>, Diagnostic> {
         Ok(site.rest()?.into_iter().map(|(value, _)| value).collect())
     }
 
     #[inline]
-    fn fetch(plan: &'a Vec<Expr>, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
+    fn fetch(plan: &'a Vec<Term>, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
         Ok(Some(Self(eval_all(plan, frame)?)))
     }
 }
 
 #[inline]
-pub(super) fn eval_all<'a>(values: &'a [Expr], frame: &'a Frame<'a>) -> Result<&'a [Value<'a>]> {
+pub(super) fn eval_all<'a>(values: &'a [Term], frame: &'a Frame<'a>) -> Result<&'a [Value<'a>]> {
     frame.arena.check_room()?;
     let results = frame.arena.bump().alloc_slice_fill_copy(values.len(), Value::Null);
     for (result, value) in results.iter_mut().zip(values) {
@@ -163,7 +163,7 @@ impl<'a> Param<'a> for &'a Arena {
 
 pub(crate) struct LambdaPlan {
     pub(super) parameters: Vec<SlotId>,
-    pub(super) body: Expr,
+    pub(super) body: Term,
 }
 
 /// A lambda such as `x -> x + 1`. A literal null in its place is a missing input.

@@ -8,7 +8,7 @@ use quick_cache::UnitWeighter;
 use quick_cache::sync::Cache;
 
 use super::param::eval_all;
-use super::{Arity, CallSite, Clue, Expr, Frame, Kinds, Param, Shape};
+use super::{Arity, CallSite, Frame, IndexKey, Kinds, Param, Shape, Term};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::value::{Result, Value};
 
@@ -62,17 +62,17 @@ pub(crate) enum PreparedPlan<T> {
 }
 
 pub(crate) struct Computed<T> {
-    arguments: Vec<Expr>,
+    arguments: Vec<Term>,
     cache: Cache<String, Arc<T>, UnitWeighter, RandomState>,
 }
 
 impl<T: Prepare> PreparedPlan<T> {
     /// The shape of a test of the text `subject` against this.
-    pub fn shape(&self, subject: &Expr) -> Shape {
+    pub fn shape(&self, subject: &Term) -> Shape {
         match self {
             Self::Constant(Some(prepared)) if !prepared.can_fail() => {
-                let clue = prepared.literals().map(Clue::Contains);
-                Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), clue)
+                let index_key = prepared.literals().map(IndexKey::Contains);
+                Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), index_key)
             }
             _ => Shape::Unknown,
         }
@@ -85,8 +85,8 @@ impl<'a, T: Prepare> Param<'a> for Prepared<'a, T> {
 
     fn plan(site: &mut CallSite<'_>) -> Result<Self::Plan, Diagnostic> {
         let claimed = if T::ARITY == Arity::One { vec![site.next()?] } else { site.rest()? };
-        let (arguments, spans): (Vec<Expr>, Vec<Span>) = claimed.into_iter().unzip();
-        let Some(values) = arguments.iter().map(Expr::as_constant).collect::<Option<Vec<_>>>()
+        let (arguments, spans): (Vec<Term>, Vec<Span>) = claimed.into_iter().unzip();
+        let Some(values) = arguments.iter().map(Term::as_constant).collect::<Option<Vec<_>>>()
         else {
             // Constants among computed arguments can still be checked, each alone.
             for (argument, span) in arguments.iter().zip(&spans) {

@@ -1,6 +1,6 @@
 //! What can be known about a condition without running it.
 
-use super::{Expr, SlotId};
+use super::{SlotId, Term};
 use crate::value::{OwnedValue, Value};
 
 /// The logical form of a condition.
@@ -16,13 +16,13 @@ pub(crate) enum Shape {
 /// A test of one slot against constants.
 pub(crate) struct Test {
     pub subject: SlotId,
-    /// For a subject of these kinds the test cannot fail, and the clue holds.
+    /// For a subject of these kinds the test cannot fail, and the index key holds.
     pub kinds: Kinds,
-    pub clue: Option<Clue>,
+    pub index_key: Option<IndexKey>,
 }
 
 /// What must hold of the subject for a test to be true. None holds of null.
-pub(crate) enum Clue {
+pub(crate) enum IndexKey {
     /// It equals one of these numbers, booleans or texts.
     OneOf(Vec<OwnedValue>),
     /// Its text, or that of one of its items, holds one of these, ignoring ASCII case.
@@ -32,8 +32,8 @@ pub(crate) enum Clue {
     Present,
 }
 
-impl Clue {
-    /// The clue for equality with any of `values`, if they are all of a kind that has one.
+impl IndexKey {
+    /// The index key for equality with any of `values`, if they are all of a kind that has one.
     pub fn one_of(values: &[Value<'_>]) -> Option<Self> {
         let owned = |value: &Value<'_>| value.scalar_text().map(|_| OwnedValue::new(*value));
         values.iter().map(owned).collect::<Option<_>>().map(Self::OneOf)
@@ -77,18 +77,18 @@ impl Kinds {
 }
 
 impl Shape {
-    pub fn test(subject: &Expr, kinds: Kinds, clue: Option<Clue>) -> Self {
+    pub fn test(subject: &Term, kinds: Kinds, index_key: Option<IndexKey>) -> Self {
         match subject {
-            Expr::Slot(subject) => Self::Test(Test { subject: *subject, kinds, clue }),
+            Term::Slot(subject) => Self::Test(Test { subject: *subject, kinds, index_key }),
             _ => Self::Unknown,
         }
     }
 }
 
-impl Expr {
+impl Term {
     pub fn shape(&self) -> Shape {
         match self {
-            Self::Slot(_) => Shape::test(self, Kinds::ALL, Some(Clue::Present)),
+            Self::Slot(_) => Shape::test(self, Kinds::ALL, Some(IndexKey::Present)),
             Self::Constant(constant) if constant.get().is_true() => Shape::All(Vec::new()),
             Self::Constant(_) => Shape::Any(Vec::new()),
             Self::Node(node) => node.shape(),

@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{Expr, Frame, Node};
+use super::{Frame, Node, Term};
 use crate::diagnostic::Span;
 use crate::value::{OwnedValue, Result, Value};
 
@@ -33,7 +33,7 @@ impl Trace {
 }
 
 pub(super) struct Traced {
-    pub inner: Expr,
+    pub inner: Term,
     pub span: Span,
 }
 

@@ -5,9 +5,9 @@
 
 mod additions;
 mod block;
-mod fates;
+mod edits;
+mod existing;
 mod keys;
-mod occupants;
 mod owned;
 mod padded;
 mod patch;

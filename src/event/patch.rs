@@ -2,8 +2,8 @@
 
 use super::View;
 use super::additions::{Additions, Blocked};
-use super::fates::{Fate, Fates};
-use super::occupants::{Occupants, concat};
+use super::edits::{MemberEdit, MemberEdits};
+use super::existing::{ExistingMembers, concat};
 use super::scan::TOP;
 use super::schema::{FieldId, Role, Target, prefixes};
 use crate::value::{Arena, Error, Result};
@@ -30,29 +30,33 @@ impl<'a> Path<'a> {
 pub(super) struct Patch<'a> {
     event: &'a View<'a>,
     arena: &'a Arena,
-    fates: Fates<'a>,
+    edits: MemberEdits<'a>,
     additions: Additions<'a>,
     /// Only for an event in which the fields that the rules name do not tell all.
-    occupants: Option<Occupants<'a>>,
+    existing: Option<ExistingMembers<'a>>,
     /// The target under which the last write unfolded, and its place among the additions.
     unfolding: Option<(FieldId, usize)>,
 }
 
 impl<'a> Patch<'a> {
     pub fn new(event: &'a View<'a>, arena: &'a Arena) -> Self {
-        let mut fates = Fates::new(event, arena);
+        let mut edits = MemberEdits::new(event, arena);
         // Of a repeated key only the last counts, so the others go before a write can land in them.
-        let occupants = (event.scan.ambiguous || event.scan.flags & Role::UNDER_TARGET != 0)
-            .then(|| Occupants::new(event, arena, |member| fates.decide(member, Fate::Removed)));
+        let existing =
+            (event.scan.ambiguous || event.scan.flags & Role::UNDER_TARGET != 0).then(|| {
+                ExistingMembers::new(event, arena, |member| {
+                    edits.decide(member, MemberEdit::Removed)
+                })
+            });
         let additions = Additions::new(arena.bump());
-        Self { event, arena, fates, additions, occupants, unfolding: None }
+        Self { event, arena, edits, additions, existing, unfolding: None }
     }
 
     /// Removes every member that has the flag.
     pub fn remove_flagged(&mut self, flag: u8) {
         for (member, position) in self.event.scan.members.iter().zip(0..) {
             if member.flags & flag != 0 {
-                self.fates.decide(position, Fate::Removed);
+                self.edits.decide(position, MemberEdit::Removed);
             }
         }
     }
@@ -86,16 +90,16 @@ impl<'a> Patch<'a> {
     /// Tells whether the event has the field. Its last spelling changes, and any others go.
     #[inline]
     fn replace(&mut self, path: Path<'a>, json: Option<&'a [u8]>) -> bool {
-        let mut fate = json.map_or(Fate::Removed, Fate::Replaced);
+        let mut edit = json.map_or(MemberEdit::Removed, MemberEdit::Replaced);
         let mut placed = false;
         let land = |member| {
-            if self.fates.is_reachable(member) {
-                self.fates.decide(member, std::mem::replace(&mut fate, Fate::Removed));
+            if self.edits.is_reachable(member) {
+                self.edits.decide(member, std::mem::replace(&mut edit, MemberEdit::Removed));
                 placed = true;
             }
         };
-        match (&self.occupants, path.key) {
-            (Some(occupants), _) => occupants.at(path.text(self.arena)).for_each(land),
+        match (&self.existing, path.key) {
+            (Some(existing), _) => existing.at(path.text(self.arena)).for_each(land),
             (None, None) => self.event.scan.position(path.target.field).into_iter().for_each(land),
             (None, Some(_)) => {}
         }
@@ -106,7 +110,7 @@ impl<'a> Patch<'a> {
     fn add_nested(&mut self, path: Path<'a>, json: Option<&'a [u8]>) -> Result<(), Blocked> {
         let Path { target, key } = path;
         let adds = json.is_some();
-        if self.occupants.is_some() || target.path().is_empty() {
+        if self.existing.is_some() || target.path().is_empty() {
             let path = path.text(self.arena);
             let (object, rest) = self.deepest_by_path(path, adds)?;
             return self.additions.set_nested(object, rest, json);
@@ -135,8 +139,8 @@ impl<'a> Patch<'a> {
     fn deepest_by_field(&mut self, way: Way<'a>, adds: bool) -> Result<(usize, Way<'a>), Blocked> {
         for (depth, (field, _)) in way.iter().enumerate().rev() {
             if let Some(member) = self.event.scan.position(*field)
-                && self.fates.is_reachable(member)
-                && self.fates.open(member, adds)?
+                && self.edits.is_reachable(member)
+                && self.edits.open(member, adds)?
             {
                 return Ok((self.additions.inside(member), &way[depth + 1..]));
             }
@@ -146,9 +150,9 @@ impl<'a> Patch<'a> {
 
     fn deepest_by_path(&mut self, path: &'a str, adds: bool) -> Result<(usize, &'a str), Blocked> {
         for prefix in prefixes(path).rev() {
-            let mut members = self.occupants.iter().flat_map(|occupants| occupants.at(prefix));
-            if let Some(member) = members.find(|member| self.fates.is_reachable(*member))
-                && self.fates.open(member, adds)?
+            let mut members = self.existing.iter().flat_map(|existing| existing.at(prefix));
+            if let Some(member) = members.find(|member| self.edits.is_reachable(*member))
+                && self.edits.open(member, adds)?
             {
                 return Ok((self.additions.inside(member), &path[prefix.len() + 1..]));
             }
@@ -158,6 +162,6 @@ impl<'a> Patch<'a> {
 
     /// Writes the event's members, each followed by a comma.
     pub fn write_members(&self, out: &mut Vec<u8>) {
-        self.fates.write_inside(TOP, &self.additions, out);
+        self.edits.write_inside(TOP, &self.additions, out);
     }
 }

@@ -1,7 +1,7 @@
 //! Functions that turn values into numbers, and that deal with missing ones.
 
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Arity, CallSite, Expr, Frame, Param, Rest, builtins};
+use crate::eval::{Arity, CallSite, Frame, Param, Rest, Term, builtins};
 use crate::value::{Error, Result, Value, fail};
 
 builtins!(
@@ -83,14 +83,14 @@ struct FirstPresent<'a>(Value<'a>);
 
 impl<'a> Param<'a> for FirstPresent<'a> {
     const ARITY: Arity = Arity::AtLeast(1);
-    type Plan = Vec<Expr>;
+    type Plan = Vec<Term>;
 
-    fn plan(site: &mut CallSite<'_>) -> Result<Vec<Expr>, Diagnostic> {
+    fn plan(site: &mut CallSite<'_>) -> Result<Vec<Term>, Diagnostic> {
         <Rest>::plan(site)
     }
 
     #[inline]
-    fn fetch(plan: &'a Vec<Expr>, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
+    fn fetch(plan: &'a Vec<Term>, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
         for argument in plan {
             let value = argument.eval(frame)?;
             if !value.is_null() {

@@ -1,7 +1,7 @@
 //! Looking things up in tables.
 
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Arity, CallSite, Expr, Frame, Omittable, Param, builtins};
+use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Term, builtins};
 use crate::resources::TableId;
 use crate::tables::Table;
 use crate::value::{Arena, Result, Value};
@@ -97,7 +97,7 @@ struct Kind<'a>(&'a Table);
 
 enum KindPlan {
     Constant(TableId),
-    Computed { name: Expr, declared: Vec<(String, TableId)> },
+    Computed { name: Term, declared: Vec<(String, TableId)> },
 }
 
 impl<'a> Param<'a> for Kind<'a> {

@@ -10,15 +10,15 @@ use rdkafka::Message;
 use rdkafka::message::BorrowedMessage;
 
 use super::failure::{Failure, Result};
-use super::intake::Intake;
-use super::member::{Member, Seat};
-use super::outlet::{Envelope, Outlet};
+use super::member::{Member, Membership};
+use super::reader::BatchReader;
 use super::records;
+use super::results::{Envelope, ResultTopics};
 use super::topics::TrackerTopics;
-use super::worker::Session;
+use super::worker::StageContext;
 use super::writer::{Record, Writer};
 use crate::event::NotAnEvent;
-use crate::pipeline::{STACK_BYTES, Ticket, Turnstile};
+use crate::pipeline::{OrderedLock, STACK_BYTES, Ticket};
 use crate::sensor::{Counters, Engine, Handle, Outcome};
 use crate::track::Observations;
 
@@ -28,36 +28,36 @@ const BATCH_BYTES: usize = 256 << 10;
 const PACKET_BYTES: usize = 32 << 10;
 
 /// Runs until the worker stops or something fails.
-pub(super) fn serve(session: &Session<'_>) -> Result<()> {
-    let Session { link, worker, metrics, .. } = session;
-    let seat = Seat {
+pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
+    let StageContext { connection, worker, metrics, .. } = context;
+    let membership = Membership {
         group: &worker.group,
         topics: &worker.from,
-        worker: session.id,
-        room: session.outlet.room(),
+        worker: context.id,
+        room: context.results.room(),
         max_poll_interval: "300000",
-        pulse: metrics.events_pulse(),
+        heartbeat: metrics.events_heartbeat(),
     };
-    let mut member = Member::join(link, seat)?;
-    let mut engine = session.engine.current();
-    let mut lanes = Vec::new();
+    let mut member = Member::join(connection, membership)?;
+    let mut engine = context.engine.current();
+    let mut threads = Vec::new();
     // The brokers' clock starts only after a transaction's first batch. So if one batch is so slow
     // that it makes a transaction time out, it passes when it comes alone.
     let mut most_batches = 1;
-    while !link.is_stopping() {
+    while !connection.is_stopping() {
         member.rebalance()?;
-        let current = session.engine.current();
+        let current = context.engine.current();
         if !Arc::ptr_eq(&engine, &current) {
             engine = current;
-            lanes = Vec::new();
+            threads = Vec::new();
         }
-        lanes.resize_with(worker.threads.get(), Lane::default);
+        threads.resize_with(worker.threads.get(), ThreadState::default);
 
-        let (intake, writer) = member.open();
-        let outbox = Outbox::new(writer, &session.outlet, &session.trackers);
-        let rejected = Round::run(intake, outbox, &engine, &mut lanes, most_batches)?;
+        let (reader, writer) = member.open();
+        let sender = ResultSender::new(writer, &context.results, &context.trackers);
+        let rejected = Transaction::run(reader, sender, &engine, &mut threads, most_batches)?;
         let mut counters = Counters::default();
-        for handle in lanes.iter_mut().filter_map(|lane| lane.handle.as_mut()) {
+        for handle in threads.iter_mut().filter_map(|state| state.handle.as_mut()) {
             counters.add(handle.take_counters());
         }
         if member.claim()? {
@@ -70,34 +70,37 @@ pub(super) fn serve(session: &Session<'_>) -> Result<()> {
 }
 
 /// The threads' work for one transaction.
-struct Round<'a> {
-    intake: Mutex<(Intake<'a>, Ticket)>,
+struct Transaction<'a> {
+    reader: Mutex<(BatchReader<'a>, Ticket)>,
     most_batches: Ticket,
     engine: &'a Engine,
-    outbox: Turnstile<Outbox<'a>>,
+    sender: OrderedLock<ResultSender<'a>>,
     failure: OnceLock<Failure>,
 }
 
-impl<'a> Round<'a> {
+impl<'a> Transaction<'a> {
     /// Tells how many records were rejected.
     fn run(
-        intake: Intake<'a>,
-        outbox: Outbox<'a>,
+        reader: BatchReader<'a>,
+        sender: ResultSender<'a>,
         engine: &'a Engine,
-        lanes: &mut [Lane],
+        threads: &mut [ThreadState],
         most_batches: Ticket,
     ) -> Result<u64> {
-        let intake = Mutex::new((intake, 0));
-        let outbox = Turnstile::new(outbox);
-        let round = Self { intake, most_batches, engine, outbox, failure: OnceLock::new() };
-        thread::scope(|scope| round.work(scope, lanes));
-        let batches = round.intake.into_inner().unwrap().1;
-        round.failure.into_inner().map_or_else(|| round.outbox.pass(batches, Outbox::finish), Err)
+        let reader = Mutex::new((reader, 0));
+        let sender = OrderedLock::new(sender);
+        let transaction = Self { reader, most_batches, engine, sender, failure: OnceLock::new() };
+        thread::scope(|scope| transaction.work(scope, threads));
+        let batches = transaction.reader.into_inner().unwrap().1;
+        transaction
+            .failure
+            .into_inner()
+            .map_or_else(|| transaction.sender.in_turn(batches, ResultSender::finish), Err)
     }
 
     /// Works in the first lane. The next gets a thread only if there is more than one batch.
-    fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, lanes: &'s mut [Lane]) {
-        let Some((lane, mut others)) = lanes.split_first_mut() else { return };
+    fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, threads: &'s mut [ThreadState]) {
+        let Some((state, mut others)) = threads.split_first_mut() else { return };
         let mut batch = Vec::new();
         while let Some((ticket, is_last)) = self.take(&mut batch) {
             if !is_last && !others.is_empty() {
@@ -106,8 +109,8 @@ impl<'a> Round<'a> {
                 // Without the help, this thread does it all.
                 let _ = thread.spawn_scoped(scope, || self.work(scope, others));
             }
-            lane.run(self.engine, &batch);
-            if let Err(failure) = self.outbox.pass(ticket, |outbox| outbox.send(&batch, lane)) {
+            state.run(self.engine, &batch);
+            if let Err(failure) = self.sender.in_turn(ticket, |sender| sender.send(&batch, state)) {
                 let _ = self.failure.set(failure);
             }
             batch.clear();
@@ -115,21 +118,21 @@ impl<'a> Round<'a> {
     }
 
     fn take(&self, batch: &mut Vec<BorrowedMessage<'a>>) -> Option<(Ticket, bool)> {
-        let (intake, tickets) = &mut *self.intake.lock().unwrap();
+        let (reader, tickets) = &mut *self.reader.lock().unwrap();
         if *tickets == self.most_batches || self.failure.get().is_some() {
-            intake.end();
+            reader.end();
         }
-        intake.fill(batch, BATCH_BYTES).map_err(|failure| self.failure.set(failure)).ok()?;
+        reader.fill(batch, BATCH_BYTES).map_err(|failure| self.failure.set(failure)).ok()?;
         (!batch.is_empty()).then(|| {
             *tickets += 1;
-            (*tickets - 1, intake.is_over())
+            (*tickets - 1, reader.is_over())
         })
     }
 }
 
 /// What one thread keeps between batches, and has made of the last.
 #[derive(Default)]
-struct Lane {
+struct ThreadState {
     handle: Option<Handle>,
     text: Vec<u8>,
     /// For each record, where its result ends in `text`.
@@ -137,7 +140,7 @@ struct Lane {
     observations: Observations,
 }
 
-impl Lane {
+impl ThreadState {
     fn run(&mut self, engine: &Engine, batch: &[BorrowedMessage<'_>]) {
         let handle = self.handle.get_or_insert_with(|| engine.handle());
         self.text.clear();
@@ -153,43 +156,43 @@ impl Lane {
 }
 
 /// Sends the batches' results, in their order.
-struct Outbox<'a> {
+struct ResultSender<'a> {
     writer: &'a Writer,
-    outlet: &'a Outlet,
+    results: &'a ResultTopics,
     trackers: &'a TrackerTopics,
     /// For each partition, the observations that have not been sent yet.
     packets: Vec<Vec<u8>>,
     rejected: u64,
 }
 
-impl<'a> Outbox<'a> {
-    fn new(writer: &'a Writer, outlet: &'a Outlet, trackers: &'a TrackerTopics) -> Self {
+impl<'a> ResultSender<'a> {
+    fn new(writer: &'a Writer, results: &'a ResultTopics, trackers: &'a TrackerTopics) -> Self {
         Self {
             writer,
-            outlet,
+            results,
             trackers,
             packets: vec![Vec::new(); trackers.partitions],
             rejected: 0,
         }
     }
 
-    fn send(&mut self, batch: &[BorrowedMessage<'_>], lane: &Lane) -> Result<()> {
+    fn send(&mut self, batch: &[BorrowedMessage<'_>], state: &ThreadState) -> Result<()> {
         let mut start = 0;
-        for (record, result) in batch.iter().zip(&lane.results) {
+        for (record, result) in batch.iter().zip(&state.results) {
             let envelope = Envelope::of(record);
             let raw = record.payload().unwrap_or_default();
             let is_delivered = match result {
                 Ok((end, outcome)) => {
-                    let text = &lane.text[std::mem::replace(&mut start, *end)..*end];
-                    self.outlet.deliver(self.writer, envelope, (text, outcome.is_alert), raw)?
+                    let text = &state.text[std::mem::replace(&mut start, *end)..*end];
+                    self.results.deliver(self.writer, envelope, (text, outcome.is_alert), raw)?
                 }
                 Err(problem) => {
-                    self.outlet.reject(self.writer, envelope, problem, raw).map(|()| false)?
+                    self.results.reject(self.writer, envelope, problem, raw).map(|()| false)?
                 }
             };
             self.rejected += u64::from(!is_delivered);
         }
-        for observation in lane.observations.iter() {
+        for observation in state.observations.iter() {
             let partition = records::partition_of(observation.key(), self.packets.len());
             records::pack(&observation, &mut self.packets[partition]);
             if self.packets[partition].len() >= PACKET_BYTES {

@@ -9,16 +9,16 @@ pub(super) type Result<T, E = Failure> = std::result::Result<T, E>;
 #[derive(Debug)]
 pub(super) enum Failure {
     /// Someone has to change something.
-    Lasting(Diagnostic),
+    Permanent(Diagnostic),
     /// It may be over by the next try.
-    Passing(String),
+    Transient(String),
     /// A wait was cut short, because the worker is to stop.
     Stopped,
 }
 
 impl From<Diagnostic> for Failure {
     fn from(problem: Diagnostic) -> Self {
-        Self::Lasting(problem)
+        Self::Permanent(problem)
     }
 }
 
@@ -43,7 +43,7 @@ impl From<KafkaError> for Failure {
                 | Code::InvalidSessionTimeout
                 | Code::InconsistentGroupProtocol,
             ) => Diagnostic::error(format_args!("the brokers refuse: {reason}")).into(),
-            _ => Self::Passing(reason),
+            _ => Self::Transient(reason),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::pipeline::Notice;
 
 /// How long a warning silences others of its kind.
-const QUIET: Duration = Duration::from_secs(30);
+const WARNING_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Clones share everything. It is also the context of each client, whose messages it passes on.
 #[derive(Clone)]
@@ -25,27 +25,27 @@ struct Shared {
     notify: Box<dyn Fn(Notice) + Send + Sync>,
     secrets: Vec<String>,
     last_warned: Mutex<HashMap<String, Instant>>,
-    rebuff: Mutex<Option<String>>,
+    login_failure: Mutex<Option<String>>,
 }
 
 impl Log {
     pub fn new(secrets: Vec<String>, notify: impl Fn(Notice) + Send + Sync + 'static) -> Self {
-        let (last_warned, rebuff) = Default::default();
-        Self(Arc::new(Shared { notify: Box::new(notify), secrets, last_warned, rebuff }))
+        let (last_warned, login_failure) = Default::default();
+        Self(Arc::new(Shared { notify: Box::new(notify), secrets, last_warned, login_failure }))
     }
 
     pub fn notify(&self, notice: Notice) {
         (self.0.notify)(notice);
     }
 
-    pub fn tell(&self, news: impl Display) {
+    pub fn info(&self, news: impl Display) {
         self.notify(Notice::Progress(self.redact(news)));
     }
 
     /// `kind` comes from a small set, never from a record.
     pub fn warn(&self, kind: &str, problem: impl Display) {
         let mut last_warned = self.0.last_warned.lock().unwrap();
-        if last_warned.get(kind).is_none_or(|last| last.elapsed() >= QUIET) {
+        if last_warned.get(kind).is_none_or(|last| last.elapsed() >= WARNING_INTERVAL) {
             last_warned.insert(kind.to_owned(), Instant::now());
             self.notify(Notice::Problem(Diagnostic::warning(self.redact(problem))));
         }
@@ -59,8 +59,8 @@ impl Log {
     }
 
     /// Why a TLS handshake or a login has failed, if one has.
-    pub fn take_rebuff(&self) -> Option<String> {
-        self.0.rebuff.lock().unwrap().take()
+    pub fn take_login_failure(&self) -> Option<String> {
+        self.0.login_failure.lock().unwrap().take()
     }
 }
 
@@ -68,7 +68,7 @@ impl ClientContext for Log {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         match (level, facility) {
             // Only the property `debug` turns these on.
-            (RDKafkaLogLevel::Debug, _) => self.tell(format_args!("{facility}: {message}")),
+            (RDKafkaLogLevel::Debug, _) => self.info(format_args!("{facility}: {message}")),
             (RDKafkaLogLevel::Info | RDKafkaLogLevel::Notice, _) => {}
             // Consumers and producers share their properties, and the rest come again as errors.
             (_, "CONFWARN" | "FAIL" | "TXNERR" | "FATAL") => {}
@@ -79,7 +79,7 @@ impl ClientContext for Log {
     fn error(&self, error: KafkaError, reason: &str) {
         let code = error.rdkafka_error_code();
         if matches!(code, Some(Code::Authentication | Code::SSL)) {
-            *self.0.rebuff.lock().unwrap() = Some(self.redact(reason));
+            *self.0.login_failure.lock().unwrap() = Some(self.redact(reason));
         }
         // A consumer that closes may still dial its coordinator, whose name it has just forgotten.
         if code != Some(Code::AllBrokersDown) && !reason.contains("invalid servername") {

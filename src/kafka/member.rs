@@ -14,16 +14,16 @@ use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientContext, Offset, Statistics, TopicPartitionList};
 
+use super::connection::{Connection, TIMEOUT};
 use super::failure::{Failure, Result};
-use super::intake::{Intake, Progress};
-use super::link::{Link, PATIENCE};
 use super::log::Log;
-use super::metrics::Pulse;
+use super::metrics::Heartbeat;
 use super::native;
+use super::reader::{BatchReader, Progress};
 use super::writer::Writer;
 
 /// What a stage joins, and as whom.
-pub(super) struct Seat<'a> {
+pub(super) struct Membership<'a> {
     pub group: &'a str,
     pub topics: &'a [String],
     /// Tells this worker's transactions from the others'.
@@ -32,13 +32,13 @@ pub(super) struct Seat<'a> {
     pub room: usize,
     /// How long it may go without reading, in milliseconds, unless the user says otherwise.
     pub max_poll_interval: &'a str,
-    pub pulse: Option<Arc<Pulse>>,
+    pub heartbeat: Option<Arc<Heartbeat>>,
 }
 
 pub(super) struct Member {
     /// First, so that its transaction is aborted before others get the partitions.
     writer: Writer,
-    consumer: BaseConsumer<Listener>,
+    consumer: BaseConsumer<RebalanceListener>,
     progress: Progress,
     group: String,
     /// What the coordinator called it when it was first given partitions.
@@ -47,30 +47,37 @@ pub(super) struct Member {
 }
 
 impl Member {
-    pub fn join(link: &Link, seat: Seat<'_>) -> Result<Self> {
-        let writer = Writer::new(link, &format!("{}.{}", seat.group, seat.worker), seat.room)?;
-        let mut config = link.consumer_config(seat.group);
+    pub fn join(connection: &Connection, membership: Membership<'_>) -> Result<Self> {
+        let writer = Writer::new(
+            connection,
+            &format!("{}.{}", membership.group, membership.worker),
+            membership.room,
+        )?;
+        let mut config = connection.consumer_config(membership.group);
         config.set("partition.assignment.strategy", "cooperative-sticky");
         if config.get("max.poll.interval.ms").is_none() {
-            config.set("max.poll.interval.ms", seat.max_poll_interval);
+            config.set("max.poll.interval.ms", membership.max_poll_interval);
         }
-        config.set("statistics.interval.ms", if seat.pulse.is_some() { "1000" } else { "0" });
-        let listener = Listener {
-            log: link.log.clone(),
-            pulse: seat.pulse,
+        config.set(
+            "statistics.interval.ms",
+            if membership.heartbeat.is_some() { "1000" } else { "0" },
+        );
+        let listener = RebalanceListener {
+            log: connection.log.clone(),
+            heartbeat: membership.heartbeat,
             change: Mutex::default(),
             is_leaving: AtomicBool::new(false),
         };
-        let consumer: BaseConsumer<_> = link.client_with(&config, listener)?;
-        consumer.subscribe(&seat.topics.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let progress = Progress::new(seat.topics);
-        let group = seat.group.to_owned();
+        let consumer: BaseConsumer<_> = connection.client_with(&config, listener)?;
+        consumer.subscribe(&membership.topics.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let progress = Progress::new(membership.topics);
+        let group = membership.group.to_owned();
         Ok(Self { writer, consumer, progress, group, id: None, owned: 0 })
     }
 
     /// Where the records of the next transaction come from, and where its results go.
-    pub fn open(&mut self) -> (Intake<'_>, &Writer) {
-        (Intake::new(&self.consumer, &mut self.progress), &self.writer)
+    pub fn open(&mut self) -> (BatchReader<'_>, &Writer) {
+        (BatchReader::new(&self.consumer, &mut self.progress), &self.writer)
     }
 
     /// Claims the records that were taken: after this, no other member can commit them first. Gives
@@ -86,8 +93,8 @@ impl Member {
         if !is_claimed {
             let news =
                 format_args!("{}: a rebalance undid a transaction; repeating it", self.group);
-            self.consumer.context().log.tell(news);
-            check_each(&self.consumer.seek_partitions(self.progress.rewind(), PATIENCE)?)?;
+            self.consumer.context().log.info(news);
+            check_each(&self.consumer.seek_partitions(self.progress.rewind(), TIMEOUT)?)?;
         }
         Ok(is_claimed)
     }
@@ -132,7 +139,7 @@ impl Member {
         if self.owned != before {
             let group = &self.group;
             let owned = self.owned;
-            listener.log.tell(format_args!("{group}: this worker has {owned} of the partitions"));
+            listener.log.info(format_args!("{group}: this worker has {owned} of the partitions"));
         }
         Ok(lost)
     }
@@ -143,7 +150,7 @@ impl Member {
         if partitions.count() == 0 {
             return Ok(partitions.clone());
         }
-        let starts = self.consumer.committed_offsets(partitions.clone(), PATIENCE)?;
+        let starts = self.consumer.committed_offsets(partitions.clone(), TIMEOUT)?;
         check_each(&starts)?;
         for mut start in starts.elements().into_iter().filter(|it| it.offset() == Offset::Invalid) {
             start.set_offset(Offset::Beginning)?;
@@ -156,7 +163,9 @@ impl Member {
     fn check_membership(&self) -> Result<()> {
         let id = native::member_id(self.consumer.client());
         if id.is_none() || id != self.id || self.consumer.assignment_lost() {
-            return Err(Failure::Passing("this worker has lost its place in the group".to_owned()));
+            return Err(Failure::Transient(
+                "this worker has lost its place in the group".to_owned(),
+            ));
         }
         Ok(())
     }
@@ -183,7 +192,7 @@ enum Change {
 }
 
 impl Change {
-    fn apply(self, consumer: &BaseConsumer<Listener>) -> KafkaResult<()> {
+    fn apply(self, consumer: &BaseConsumer<RebalanceListener>) -> KafkaResult<()> {
         match self {
             Self::Gain(partitions) => consumer.incremental_assign(&partitions),
             Self::Loss(partitions) => consumer.incremental_unassign(&partitions),
@@ -192,20 +201,20 @@ impl Change {
 }
 
 /// Puts off a rebalance until the open transaction has ended. librdkafka waits for the answer.
-pub(super) struct Listener {
+pub(super) struct RebalanceListener {
     log: Log,
-    pulse: Option<Arc<Pulse>>,
+    heartbeat: Option<Arc<Heartbeat>>,
     change: Mutex<Option<Change>>,
     is_leaving: AtomicBool,
 }
 
-impl Listener {
+impl RebalanceListener {
     pub fn has_change(&self) -> bool {
         self.change.lock().unwrap().is_some()
     }
 }
 
-impl ConsumerContext for Listener {
+impl ConsumerContext for RebalanceListener {
     fn rebalance(
         &self,
         consumer: &BaseConsumer<Self>,
@@ -226,7 +235,7 @@ impl ConsumerContext for Listener {
     }
 }
 
-impl ClientContext for Listener {
+impl ClientContext for RebalanceListener {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.log.log(level, facility, message);
     }
@@ -236,6 +245,6 @@ impl ClientContext for Listener {
     }
 
     fn stats(&self, statistics: Statistics) {
-        self.pulse.iter().for_each(|pulse| pulse.report(&statistics));
+        self.heartbeat.iter().for_each(|heartbeat| heartbeat.report(&statistics));
     }
 }

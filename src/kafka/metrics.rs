@@ -17,7 +17,7 @@ use crate::pipeline::{LiveEngine, Summary};
 use crate::sensor::Counters;
 
 /// A stage that has not been in touch with its group for this long is not healthy.
-const SILENCE: Duration = Duration::from_secs(10);
+const MAX_SILENCE: Duration = Duration::from_secs(10);
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -26,7 +26,7 @@ pub(super) struct Metrics {
     pub engine: OnceLock<LiveEngine>,
     totals: Mutex<Totals>,
     /// Of the events and of the trackers, if anyone can ask.
-    pulses: OnceLock<[Arc<Pulse>; 2]>,
+    heartbeats: OnceLock<[Arc<Heartbeat>; 2]>,
 }
 
 #[derive(Debug, Default)]
@@ -40,13 +40,13 @@ struct Totals {
 
 /// A stage's last sign of life.
 #[derive(Debug, Default)]
-pub(super) struct Pulse {
+pub(super) struct Heartbeat {
     last: Mutex<Option<Instant>>,
     /// The unread offsets of each topic and partition.
     lag: Mutex<Vec<(String, i32, u64)>>,
 }
 
-impl Pulse {
+impl Heartbeat {
     pub fn beat(&self) {
         *self.last.lock().unwrap() = Some(Instant::now());
     }
@@ -67,7 +67,7 @@ impl Pulse {
     }
 
     fn is_alive(&self) -> bool {
-        self.last.lock().unwrap().is_some_and(|last| last.elapsed() < SILENCE)
+        self.last.lock().unwrap().is_some_and(|last| last.elapsed() < MAX_SILENCE)
     }
 }
 
@@ -95,12 +95,12 @@ impl Metrics {
         self.totals.lock().unwrap().summary.clone()
     }
 
-    pub fn events_pulse(&self) -> Option<Arc<Pulse>> {
-        self.pulses.get().map(|[events, _]| Arc::clone(events))
+    pub fn events_heartbeat(&self) -> Option<Arc<Heartbeat>> {
+        self.heartbeats.get().map(|[events, _]| Arc::clone(events))
     }
 
-    pub fn trackers_pulse(&self) -> Option<Arc<Pulse>> {
-        self.pulses.get().map(|[_, trackers]| Arc::clone(trackers))
+    pub fn trackers_heartbeat(&self) -> Option<Arc<Heartbeat>> {
+        self.heartbeats.get().map(|[_, trackers]| Arc::clone(trackers))
     }
 
     /// Answers at `/metrics` and `/health` until the endpoint is dropped.
@@ -111,7 +111,7 @@ impl Metrics {
         let server = Arc::new(Server::http(address).map_err(|cause| failed(&cause))?);
         let endpoint = Endpoint(Arc::clone(&server));
         let mut registry = Registry::default();
-        let pulses = self.pulses.get_or_init(Default::default).clone();
+        let heartbeats = self.heartbeats.get_or_init(Default::default).clone();
         registry.register_collector(Box::new(Arc::clone(self)));
         let answer = move || {
             for request in server.incoming_requests() {
@@ -124,7 +124,9 @@ impl Metrics {
                         let kind = Header::from_bytes("Content-Type", OPEN_METRICS);
                         Response::from_string(body).with_header(kind.expect("it is ASCII"))
                     }
-                    Some("/health") if pulses.iter().all(|it| it.is_alive()) => plain(200, "ok\n"),
+                    Some("/health") if heartbeats.iter().all(|it| it.is_alive()) => {
+                        plain(200, "ok\n")
+                    }
                     Some("/health") => plain(503, "not in touch with the group\n"),
                     _ => plain(404, "there are only /metrics and /health\n"),
                 };
@@ -192,8 +194,9 @@ impl Collector for Metrics {
         });
         page.family("tracker_skips", Counter, "Events that a tracker did not count", skipped)?;
 
-        let pulses = self.pulses.get().into_iter().flatten().filter(|pulse| pulse.is_alive());
-        let lag = pulses.flat_map(|pulse| pulse.lag.lock().unwrap().clone());
+        let heartbeats =
+            self.heartbeats.get().into_iter().flatten().filter(|heartbeat| heartbeat.is_alive());
+        let lag = heartbeats.flat_map(|heartbeat| heartbeat.lag.lock().unwrap().clone());
         let lag: Vec<_> =
             lag.map(|(topic, number, lag)| (topic, number.to_string(), lag)).collect();
         let lag = lag

@@ -16,17 +16,17 @@
 //! and its state, and starts again from what was committed.
 
 mod cluster;
+mod connection;
 mod events;
 mod failure;
-mod intake;
-mod link;
 mod log;
 mod member;
 mod metrics;
 mod native;
-mod outlet;
+mod reader;
 mod records;
 mod replay;
+mod results;
 mod tables;
 mod topics;
 mod trackers;

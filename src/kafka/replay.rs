@@ -8,11 +8,11 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
+use super::connection::{Connection, TIMEOUT};
 use super::failure::{Failure, Result};
-use super::intake::survive;
-use super::link::{Link, PATIENCE};
 use super::log::Log;
-use super::outlet::origin;
+use super::reader::ignore_transient;
+use super::results::origin;
 use crate::diagnostic::Diagnostic;
 use crate::track::FormatError;
 
@@ -20,25 +20,27 @@ use crate::track::FormatError;
 const STALLED: Duration = Duration::from_secs(120);
 
 pub(super) struct Replay<'a> {
-    link: &'a Link,
+    connection: &'a Connection,
     /// librdkafka reads only in the name of a group, though it never joins.
     group: &'a str,
     topic: &'a str,
     /// Sees past open transactions.
-    lookout: BaseConsumer<Log>,
+    uncommitted_reader: BaseConsumer<Log>,
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(link: &'a Link, group: &'a str, topic: &'a str) -> Result<Self> {
-        let lookout = link.client(link.config().set("isolation.level", "read_uncommitted"))?;
-        Ok(Self { link, group, topic, lookout })
+    pub fn new(connection: &'a Connection, group: &'a str, topic: &'a str) -> Result<Self> {
+        let uncommitted_reader =
+            connection.client(connection.config().set("isolation.level", "read_uncommitted"))?;
+        Ok(Self { connection, group, topic, uncommitted_reader })
     }
 
     /// All of a partition's offsets, committed or not. A transaction's marks reach its partitions
     /// one by one, so what is committed elsewhere may still look open here.
     pub fn extent(&self, partition: i32) -> Result<Range<i64>> {
-        while self.lookout.poll(Duration::ZERO).is_some() {}
-        let (start, end) = self.lookout.fetch_watermarks(self.topic, partition, PATIENCE)?;
+        while self.uncommitted_reader.poll(Duration::ZERO).is_some() {}
+        let (start, end) =
+            self.uncommitted_reader.fetch_watermarks(self.topic, partition, TIMEOUT)?;
         Ok(start..end)
     }
 
@@ -54,18 +56,18 @@ impl<'a> Replay<'a> {
             return Ok(());
         }
         let consumer: BaseConsumer<Log> =
-            self.link.client(&self.link.consumer_config(self.group))?;
+            self.connection.client(&self.connection.consumer_config(self.group))?;
         let starts = ranges.iter().map(|(partition, range)| {
             (self.topic.to_owned(), *partition, Offset::Offset(range.start))
         });
         consumer.assign(&starts.collect::<TopicPartitionList>())?;
         let mut progressed = Instant::now();
         while !ranges.is_empty() {
-            self.link.check_stop()?;
+            self.connection.check_stop()?;
             for _ in 0..1000 {
                 match consumer.poll(Duration::from_millis(10)) {
                     Some(Ok(record)) => each(&record)?,
-                    Some(Err(error)) => survive(error)?,
+                    Some(Err(error)) => ignore_transient(error)?,
                     None => break,
                 }
             }
@@ -81,7 +83,7 @@ impl<'a> Replay<'a> {
             }
             ranges.retain(|_, range| !range.is_empty());
             if progressed.elapsed() > STALLED {
-                return Err(Failure::Passing(format!("reading `{}` has stalled", self.topic)));
+                return Err(Failure::Transient(format!("reading `{}` has stalled", self.topic)));
             }
         }
         Ok(())

@@ -8,8 +8,8 @@ use rdkafka::admin::{
 };
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
+use super::connection::{Connection, TIMEOUT};
 use super::failure::{Failure, Result};
-use super::link::{Link, PATIENCE};
 use super::log::Log;
 use crate::diagnostic::Diagnostic;
 
@@ -44,22 +44,22 @@ pub(super) struct TrackerTopics {
 }
 
 /// The topics as they were a moment ago.
-pub(super) struct Survey<'l> {
-    link: &'l Link,
+pub(super) struct TopicAdmin<'l> {
+    connection: &'l Connection,
     admin: AdminClient<Log>,
     partitions: BTreeMap<String, usize>,
 }
 
-impl<'l> Survey<'l> {
-    pub fn new(link: &'l Link) -> Result<Self> {
-        let admin = link.client(&link.config())?;
-        let mut survey = Self { link, admin, partitions: BTreeMap::new() };
-        survey.refresh()?;
-        Ok(survey)
+impl<'l> TopicAdmin<'l> {
+    pub fn new(connection: &'l Connection) -> Result<Self> {
+        let admin = connection.client(&connection.config())?;
+        let mut admin = Self { connection, admin, partitions: BTreeMap::new() };
+        admin.refresh()?;
+        Ok(admin)
     }
 
     fn refresh(&mut self) -> Result<()> {
-        let metadata = self.link.metadata()?;
+        let metadata = self.connection.metadata()?;
         let topics = metadata.topics().iter().filter(|topic| !topic.partitions().is_empty());
         self.partitions = topics.map(|it| (it.name().to_owned(), it.partitions().len())).collect();
         Ok(())
@@ -93,17 +93,17 @@ impl<'l> Survey<'l> {
     /// spread over, so that a change cannot go unnoticed.
     pub fn tracker_topics(&mut self, group: &str, wanted: Option<usize>) -> Result<TrackerTopics> {
         let prefix = format!("{group}.sidereal-state-");
-        let counts = |survey: &Self| -> Vec<usize> {
-            let names = survey.partitions.keys();
+        let counts = |admin: &Self| -> Vec<usize> {
+            let names = admin.partitions.keys();
             names.filter_map(|name| name.strip_prefix(&prefix)?.parse().ok()).collect()
         };
         let partitions =
             wanted.or(counts(self).first().copied()).unwrap_or(DEFAULT_TRACKER_PARTITIONS);
-        let refuse_others =
-            |survey: &Self| match counts(survey).iter().find(|it| **it != partitions) {
-                Some(other) => Err(repartitioned(&format!("{prefix}{other}"), *other, partitions)),
-                None => Ok(()),
-            };
+        let refuse_others = |admin: &Self| match counts(admin).iter().find(|it| **it != partitions)
+        {
+            Some(other) => Err(repartitioned(&format!("{prefix}{other}"), *other, partitions)),
+            None => Ok(()),
+        };
         let state = format!("{prefix}{partitions}");
         let observations = format!("{group}.sidereal-observations-{partitions}");
         refuse_others(self)?;
@@ -157,9 +157,9 @@ impl<'l> Survey<'l> {
             if self.partitions.contains_key(topic) {
                 return Ok(());
             }
-            self.link.pause(1);
+            self.connection.pause(1);
         }
-        Err(Failure::Passing(format!("the new topic `{topic}` has not appeared")))
+        Err(Failure::Transient(format!("the new topic `{topic}` has not appeared")))
     }
 
     /// A topic's limit on a batch of records, and all of its settings.
@@ -174,7 +174,7 @@ impl<'l> Survey<'l> {
             if let Some(limit) = setting(&settings, LIMIT).and_then(|limit| limit.parse().ok()) {
                 return Ok((limit, settings));
             }
-            self.link.pause(1);
+            self.connection.pause(1);
         }
         let problem = format_args!("cannot read the settings of the topic `{topic}`");
         Err(Diagnostic::error(problem).help("allow this user DescribeConfigs on it").into())
@@ -194,5 +194,5 @@ pub(super) fn repartitioned(topic: &str, made_with: usize, now: usize) -> Diagno
 }
 
 fn options() -> AdminOptions {
-    AdminOptions::new().request_timeout(Some(PATIENCE)).operation_timeout(Some(PATIENCE))
+    AdminOptions::new().request_timeout(Some(TIMEOUT)).operation_timeout(Some(TIMEOUT))
 }

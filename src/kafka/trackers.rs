@@ -14,12 +14,12 @@ use rdkafka::{Message, Timestamp, TopicPartitionList};
 
 use super::failure::Result;
 use super::log::Log;
-use super::member::{Member, Seat, check_each};
-use super::outlet::Envelope;
+use super::member::{Member, Membership, check_each};
 use super::records;
 use super::replay::{Replay, readable};
+use super::results::Envelope;
 use super::topics::repartitioned;
-use super::worker::Session;
+use super::worker::StageContext;
 use super::writer::{Record, Writer};
 use crate::sensor::{Engine, Handle};
 use crate::track::State;
@@ -29,7 +29,7 @@ const TRANSACTION_BYTES: usize = 4 << 20;
 
 /// How often the observations that have been counted are deleted, and how long that may take.
 const PURGE_EVERY: Duration = Duration::from_secs(60);
-const PURGE_PATIENCE: Duration = Duration::from_secs(5);
+const PURGE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The state of a tracker that the rules do not have is kept for this long after its last change,
 /// since other workers may have other rules, and an edit may be taken back.
@@ -39,25 +39,25 @@ const ORPHANS_KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
 const MAX_ORPHANS: usize = 100_000;
 
 /// Runs until the worker stops or something fails.
-pub(super) fn serve(session: &Session<'_>) -> Result<()> {
-    let group = format!("{}.sidereal-trackers", session.worker.group);
-    let seat = Seat {
+pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
+    let group = format!("{}.sidereal-trackers", context.worker.group);
+    let membership = Membership {
         group: &group,
-        topics: std::slice::from_ref(&session.trackers.observations),
-        worker: session.id,
-        room: session.outlet.room(),
+        topics: std::slice::from_ref(&context.trackers.observations),
+        worker: context.id,
+        room: context.results.room(),
         // It reads no observations while it restores state.
         max_poll_interval: "3600000",
-        pulse: session.metrics.trackers_pulse(),
+        heartbeat: context.metrics.trackers_heartbeat(),
     };
-    let mut member = Member::join(session.link, seat)?;
-    let engine = session.engine.current();
+    let mut member = Member::join(context.connection, membership)?;
+    let engine = context.engine.current();
     let mut stage =
-        Stage { session, group: &group, handle: engine.handle(), engine, shards: BTreeMap::new() };
+        Stage { context, group: &group, handle: engine.handle(), engine, shards: BTreeMap::new() };
     let mut purged = member.committed();
     let mut purged_at = Instant::now();
     loop {
-        let is_last = session.link.is_stopping();
+        let is_last = context.connection.is_stopping();
         if (is_last || purged_at.elapsed() >= PURGE_EVERY) && member.committed() != purged {
             purged = member.committed();
             purged_at = Instant::now();
@@ -71,7 +71,7 @@ pub(super) fn serve(session: &Session<'_>) -> Result<()> {
 }
 
 struct Stage<'s> {
-    session: &'s Session<'s>,
+    context: &'s StageContext<'s>,
     group: &'s str,
     engine: Arc<Engine>,
     handle: Handle,
@@ -91,7 +91,7 @@ impl Stage<'_> {
             self.shards.remove(&partition);
         }
         let states = || self.shards.values().map(|shard| &shard.state);
-        self.session
+        self.context
             .metrics
             .hold(states().map(State::keys).sum(), states().map(State::bytes).sum());
 
@@ -107,13 +107,13 @@ impl Stage<'_> {
             }
             self.save(member.writer())?;
             member.commit()?;
-            self.session.metrics.count(self.handle.take_counters(), rejected);
+            self.context.metrics.count(self.handle.take_counters(), rejected);
         }
         Ok(())
     }
 
     fn follow_rules(&mut self) {
-        let current = self.session.engine.current();
+        let current = self.context.engine.current();
         if Arc::ptr_eq(&current, &self.engine) {
             return;
         }
@@ -128,12 +128,12 @@ impl Stage<'_> {
 
     /// Reads the state of those of these partitions that it does not hold.
     fn restore(&mut self, partitions: impl Iterator<Item = i32>) -> Result<()> {
-        let Session { link, trackers, worker, metrics, .. } = self.session;
+        let StageContext { connection, trackers, worker, metrics, .. } = self.context;
         let missing: HashSet<_> = partitions.filter(|it| !self.shards.contains_key(it)).collect();
         if missing.is_empty() {
             return Ok(());
         }
-        let replay = Replay::new(link, self.group, &trackers.state)?;
+        let replay = Replay::new(connection, self.group, &trackers.state)?;
         let started = Instant::now();
         let mut ranges = BTreeMap::new();
         for &partition in &missing {
@@ -146,37 +146,37 @@ impl Stage<'_> {
             self.shards.insert(partition, Shard { state, orphans: HashSet::new() });
             ranges.insert(partition, replay.extent(partition)?);
         }
-        let pulse = metrics.trackers_pulse();
+        let heartbeat = metrics.trackers_heartbeat();
         let mut evicted = 0;
         replay.read(ranges, |record| {
-            pulse.iter().for_each(|pulse| pulse.beat());
+            heartbeat.iter().for_each(|heartbeat| heartbeat.beat());
             let shard = self.shards.get_mut(&record.partition()).expect("it was just added");
-            evicted += shard.restore(&self.engine, record, &link.log)?;
+            evicted += shard.restore(&self.engine, record, &connection.log)?;
             Ok(())
         })?;
         if evicted > 0 {
-            link.log.warn("memory", "the saved keys do not all fit; raise `--state-memory`");
+            connection.log.warn("memory", "the saved keys do not all fit; raise `--state-memory`");
         }
         let keys: usize = missing.iter().map(|it| self.shards[it].state.keys()).sum();
         if keys > 0 {
             let group = self.group;
             let seconds = started.elapsed().as_secs_f64();
-            link.log.tell(format_args!("{group}: restored {keys} keys in {seconds:.1} s"));
+            connection.log.info(format_args!("{group}: restored {keys} keys in {seconds:.1} s"));
         }
         Ok(())
     }
 
     /// Counts a record's observations, and tells how many findings were rejected.
     fn observe(&mut self, packet: &OwnedMessage, writer: &Writer) -> Result<u64> {
-        let Session { link, outlet, .. } = self.session;
+        let StageContext { connection, results, .. } = self.context;
         let shard = self.shards.get_mut(&packet.partition()).expect("it has been restored");
-        let observations = readable(records::unpack(packet.payload()), packet, &link.log)?;
+        let observations = readable(records::unpack(packet.payload()), packet, &connection.log)?;
         let mut finding = Vec::new();
         let mut rejected = 0;
         for observation in observations.iter().flatten() {
             finding.clear();
             if self.engine.tracker_of(observation.key()).is_none() {
-                link.log.warn(
+                connection.log.warn(
                     "rules",
                     "left out observations for a tracker that is not in these rules",
                 );
@@ -185,7 +185,7 @@ impl Stage<'_> {
             {
                 let envelope = Envelope::bare(packet);
                 let result = (&*finding, outcome.is_alert);
-                rejected += u64::from(!outlet.deliver(writer, envelope, result, &finding)?);
+                rejected += u64::from(!results.deliver(writer, envelope, result, &finding)?);
             }
         }
         Ok(rejected)
@@ -197,7 +197,7 @@ impl Stage<'_> {
             let mut send = |key: &[u8], state: Option<&[u8]>| {
                 if sent.is_ok() {
                     let key = records::versioned(key);
-                    let record = Record::to(&self.session.trackers.state).partition(*partition);
+                    let record = Record::to(&self.context.trackers.state).partition(*partition);
                     sent = writer.send(Record { payload: state, ..record.key(&key) });
                 }
             };
@@ -212,12 +212,14 @@ impl Stage<'_> {
         if before.count() == 0 {
             return Ok(());
         }
-        let link = self.session.link;
-        let admin: AdminClient<Log> = link.client(&link.config())?;
-        let options = AdminOptions::new().request_timeout(Some(PURGE_PATIENCE));
+        let connection = self.context.connection;
+        let admin: AdminClient<Log> = connection.client(&connection.config())?;
+        let options = AdminOptions::new().request_timeout(Some(PURGE_TIMEOUT));
         let deleted = block_on(admin.delete_records(before, &options));
         if let Err(error) = deleted.and_then(|partitions| check_each(&partitions)) {
-            link.log.warn("purge", format_args!("cannot delete counted observations: {error}"));
+            connection
+                .log
+                .warn("purge", format_args!("cannot delete counted observations: {error}"));
         }
         Ok(())
     }

@@ -4,12 +4,12 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread;
 
+use super::connection::Connection;
 use super::failure::{Failure, Result};
-use super::link::Link;
 use super::metrics::Metrics;
-use super::outlet::Outlet;
+use super::results::ResultTopics;
 use super::tables::{self, Mirror};
-use super::topics::{Survey, TrackerTopics};
+use super::topics::{TopicAdmin, TrackerTopics};
 use super::{Cluster, events, trackers};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::pipeline::{self, LiveEngine, Notice, STACK_BYTES, Summary, cannot_start_thread};
@@ -45,14 +45,14 @@ pub struct Worker {
 }
 
 /// What a stage has for one stay in its group.
-pub(super) struct Session<'a> {
+pub(super) struct StageContext<'a> {
     pub worker: &'a Worker,
     /// Tells this worker's transactions from the others'.
     pub id: &'a str,
-    pub link: &'a Link,
+    pub connection: &'a Connection,
     pub engine: &'a LiveEngine,
     pub metrics: &'a Metrics,
-    pub outlet: Outlet,
+    pub results: ResultTopics,
     pub trackers: TrackerTopics,
 }
 
@@ -84,43 +84,52 @@ impl Worker {
         notify: impl Fn(Notice) + Send + Sync + 'static,
     ) -> Result<Summary, Diagnostics> {
         self.check_names()?;
-        let link = &Link::new(cluster, should_stop, notify);
+        let connection = &Connection::new(cluster, should_stop, notify);
         let metrics = &Arc::<Metrics>::default();
         let endpoint = self.metrics.as_deref().map(|address| metrics.serve(address)).transpose()?;
-        endpoint.iter().for_each(|endpoint| link.log.tell(format_args!("serving {endpoint}")));
+        endpoint
+            .iter()
+            .for_each(|endpoint| connection.log.info(format_args!("serving {endpoint}")));
         let topic = &cluster.tables_topic;
         let store = &config.settings.table_store().map_err(Diagnostic::error)?;
-        let mirror = || Mirror::new(link, &self.group, topic, store);
+        let mirror = || Mirror::new(connection, &self.group, topic, store);
         let prepare = || {
-            self.survey(link)?;
-            tables::create_topic(&mut Survey::new(link)?, topic)?;
+            self.inspect_topics(connection)?;
+            tables::create_topic(&mut TopicAdmin::new(connection)?, topic)?;
             mirror()?.catch_up()
         };
-        if link.persist(&self.group, prepare)?.is_none() {
+        if connection.retry(&self.group, prepare)?.is_none() {
             return Ok(Summary::default());
         }
-        let log = link.log.clone();
+        let log = connection.log.clone();
         let engine = LiveEngine::load(config, move |notice| log.notify(notice))?;
         let engine = metrics.engine.get_or_init(|| engine);
 
         let id = &format!("{:032x}", fastrand::u128(..));
-        let stage = |name: &str, serve: fn(&Session<'_>) -> Result<()>| {
-            link.persist(name, || {
-                let (outlet, trackers) = self.survey(link)?;
-                let served =
-                    serve(&Session { worker: self, id, link, engine, metrics, outlet, trackers });
-                if let Err(Failure::Passing(_)) = served {
+        let stage = |name: &str, serve: fn(&StageContext<'_>) -> Result<()>| {
+            connection.retry(name, || {
+                let (results, trackers) = self.inspect_topics(connection)?;
+                let served = serve(&StageContext {
+                    worker: self,
+                    id,
+                    connection,
+                    engine,
+                    metrics,
+                    results,
+                    trackers,
+                });
+                if let Err(Failure::Transient(_)) = served {
                     metrics.count_restart();
                 }
                 served
             })
         };
-        side_by_side(
-            link,
+        run_concurrently(
+            connection,
             [
                 ("events", &|name| stage(name, events::serve)),
                 ("trackers", &|name| stage(name, trackers::serve)),
-                ("tables", &|name| link.persist(name, || mirror()?.follow())),
+                ("tables", &|name| connection.retry(name, || mirror()?.follow())),
             ],
         )?;
         Ok(metrics.summary())
@@ -148,28 +157,28 @@ impl Worker {
     }
 
     /// Looks anew each time, since a topic's limit may be what made the last try fail.
-    fn survey(&self, link: &Link) -> Result<(Outlet, TrackerTopics)> {
-        let mut survey = Survey::new(link)?;
-        self.from.iter().try_for_each(|topic| survey.partitions(topic).map(drop))?;
+    fn inspect_topics(&self, connection: &Connection) -> Result<(ResultTopics, TrackerTopics)> {
+        let mut admin = TopicAdmin::new(connection)?;
+        self.from.iter().try_for_each(|topic| admin.partitions(topic).map(drop))?;
         let optional =
-            |topic: &Option<String>| topic.as_ref().map(|it| survey.output(it)).transpose();
-        let events = survey.output(&self.to)?;
+            |topic: &Option<String>| topic.as_ref().map(|it| admin.output(it)).transpose();
+        let events = admin.output(&self.to)?;
         let alerts = optional(&self.alerts_to)?;
         let rejects = optional(&self.rejects_to)?.unwrap_or_else(|| events.clone());
         let trackers =
-            survey.tracker_topics(&self.group, self.tracker_partitions.map(usize::from))?;
-        Ok((Outlet { events, alerts, rejects }, trackers))
+            admin.tracker_topics(&self.group, self.tracker_partitions.map(usize::from))?;
+        Ok((ResultTopics { events, alerts, rejects }, trackers))
     }
 }
 
 type Task<'a> = &'a (dyn Fn(&str) -> Result<Option<()>, Diagnostic> + Sync);
 
 /// Gives each task a thread, and waits for all. The first to end stops the others.
-fn side_by_side<const N: usize>(
-    link: &Link,
+fn run_concurrently<const N: usize>(
+    connection: &Connection,
     tasks: [(&str, Task<'_>); N],
 ) -> Result<(), Diagnostic> {
-    struct StopOnDrop<'l>(&'l Link);
+    struct StopOnDrop<'l>(&'l Connection);
     impl Drop for StopOnDrop<'_> {
         fn drop(&mut self) {
             self.0.stop();
@@ -177,7 +186,7 @@ fn side_by_side<const N: usize>(
     }
     thread::scope(|scope| {
         let threads = tasks.map(|(name, task)| {
-            let stop = StopOnDrop(link);
+            let stop = StopOnDrop(connection);
             let thread = thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
             thread.spawn_scoped(scope, move || {
                 let _stop = stop;

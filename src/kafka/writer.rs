@@ -9,8 +9,8 @@ use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
 
+use super::connection::{Connection, TIMEOUT};
 use super::failure::{Failure, Result};
-use super::link::{Link, PATIENCE};
 use super::log::Log;
 use super::native;
 use super::topics::INTERNAL_RECORD_BYTES;
@@ -23,7 +23,7 @@ const LINGER_MS: &str = "600";
 const MAX_PAUSE: Duration = Duration::from_millis(50);
 
 /// How long a writer that is dropped tries to abort. The brokers do it later in any case.
-const FAREWELL: Duration = Duration::from_secs(2);
+const ABORT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) type Record<'a> = BaseRecord<'a, [u8], [u8]>;
 
@@ -32,8 +32,8 @@ pub(super) struct Writer(ThreadedProducer<Log>);
 impl Writer {
     /// Fences any earlier writer with this `id`, and settles its last transaction. `room` is the
     /// least that any of the topics takes.
-    pub fn new(link: &Link, id: &str, room: usize) -> Result<Self> {
-        let mut config = link.config();
+    pub fn new(connection: &Connection, id: &str, room: usize) -> Result<Self> {
+        let mut config = connection.config();
         // librdkafka does not split a batch that turns out to be too large.
         let wanted = config.get("batch.size").and_then(|size| size.parse().ok());
         let batch = wanted.unwrap_or(usize::MAX).min(room).min(INTERNAL_RECORD_BYTES - 1024);
@@ -45,8 +45,8 @@ impl Writer {
         // Starting over from the bootstrap servers can leave librdkafka waiting for a broker that it
         // has dropped. A writer that fails is made anew, which starts from them too.
         config.set("metadata.recovery.strategy", "none");
-        let producer: ThreadedProducer<Log> = link.client(&config)?;
-        producer.init_transactions(PATIENCE)?;
+        let producer: ThreadedProducer<Log> = connection.client(&config)?;
+        producer.init_transactions(TIMEOUT)?;
         producer.begin_transaction()?;
         Ok(Self(producer))
     }
@@ -62,7 +62,7 @@ impl Writer {
         self.drain();
         // The transaction has failed already, and only a commit tells why.
         if error.rdkafka_error_code() == Some(Code::State) {
-            return Err(self.0.commit_transaction(PATIENCE).err().unwrap_or(error.clone()).into());
+            return Err(self.0.commit_transaction(TIMEOUT).err().unwrap_or(error.clone()).into());
         }
         self.0.send(record).map_err(|(error, _)| error.into())
     }
@@ -81,18 +81,18 @@ impl Writer {
         let producer = self.0.clone();
         let (answer, answered) = mpsc::channel();
         let call =
-            move || answer.send(producer.send_offsets_to_transaction(&offsets, &group, PATIENCE));
+            move || answer.send(producer.send_offsets_to_transaction(&offsets, &group, TIMEOUT));
         let answer = thread::Builder::new()
             .spawn(call)
             .ok()
-            .and_then(|_| answered.recv_timeout(PATIENCE).ok());
+            .and_then(|_| answered.recv_timeout(TIMEOUT).ok());
         match answer
-            .ok_or_else(|| Failure::Passing("the group's coordinator does not answer".into()))?
+            .ok_or_else(|| Failure::Transient("the group's coordinator does not answer".into()))?
         {
             Err(KafkaError::Transaction(error))
                 if matches!(error.code(), Code::IllegalGeneration | Code::RebalanceInProgress) =>
             {
-                self.0.abort_transaction(PATIENCE)?;
+                self.0.abort_transaction(TIMEOUT)?;
                 self.0.begin_transaction()?;
                 Ok(false)
             }
@@ -102,7 +102,7 @@ impl Writer {
 
     pub fn commit(&self) -> Result<()> {
         self.drain();
-        self.0.commit_transaction(PATIENCE)?;
+        self.0.commit_transaction(TIMEOUT)?;
         Ok(self.0.begin_transaction()?)
     }
 
@@ -118,6 +118,6 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        let _ = self.0.abort_transaction(FAREWELL);
+        let _ = self.0.abort_transaction(ABORT_TIMEOUT);
     }
 }

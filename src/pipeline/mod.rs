@@ -20,14 +20,14 @@
 
 pub mod formats;
 mod notice;
+mod ordered_lock;
 mod output;
 mod rejected;
 mod reload;
 mod run;
 mod saved;
 mod shards;
-mod turnstile;
-mod worker;
+mod threads;
 
 pub use notice::Notice;
 pub use output::{Output, WriteError};
@@ -36,8 +36,8 @@ pub use reload::LiveEngine;
 pub use run::{Options, Pipeline, Run, Summary};
 #[cfg(feature = "kafka")]
 pub(crate) use {
+    ordered_lock::{OrderedLock, Ticket},
     reload::cannot_start_thread,
-    turnstile::{Ticket, Turnstile},
 };
 
 /// The stack for a thread that compiles or runs rules, whose expressions may nest 512 deep.

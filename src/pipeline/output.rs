@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::turnstile::Ticket;
+use super::ordered_lock::Ticket;
 
 /// A buffer that has grown past this is freed, so that one large event leaves no mark.
 const RETAINED_BYTES: usize = 4 << 20;

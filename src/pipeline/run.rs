@@ -9,12 +9,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::formats::Events;
+use super::ordered_lock::{OrderedLock, Ticket};
 use super::output::Sequencer;
 use super::reload::cannot_start_thread;
 use super::saved::Folder;
 use super::shards::SHARDS;
-use super::turnstile::{Ticket, Turnstile};
-use super::worker::{Shared, Worker};
+use super::threads::{Shared, ThreadState};
 use super::{LiveEngine, Notice, Output, STACK_BYTES, WriteError};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::sensor::{Config, Counters, Engine};
@@ -99,7 +99,7 @@ impl Pipeline {
             input: Mutex::new(events),
             tickets: Mutex::default(),
             engine: self.engine,
-            shards: self.shards.map(Turnstile::new),
+            shards: self.shards.map(OrderedLock::new),
             alerts_only: self.options.alerts_only,
             has_rejects_output: rejects.is_some(),
             output: Sequencer::new(output, rejects, threads * LEAD),
@@ -137,7 +137,7 @@ impl Pipeline {
 /// A [`Pipeline`] at work. Dropping it stops the reading, and saves nothing.
 pub struct Run {
     shared: Arc<Shared>,
-    workers: Vec<Arc<Mutex<Worker>>>,
+    workers: Vec<Arc<Mutex<ThreadState>>>,
     exits: mpsc::Receiver<thread::Result<()>>,
     has_ended: bool,
     saver: Option<Saver>,

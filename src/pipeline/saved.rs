@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::ordered_lock::Ticket;
 use super::shards::{SHARDS, Shards, shard_of};
-use super::turnstile::Ticket;
 use super::{Notice, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::track::{FormatError, Plan, Plans, State};
@@ -86,7 +86,7 @@ impl Folder {
         let mut drafts: Result<Vec<_>, _> = plans.iter().map(|plan| self.begin(plan)).collect();
         // The ticket passes every shard even after a failure, or the workers would wait for ever.
         for shard in shards {
-            shard.pass(ticket, |state| {
+            shard.in_turn(ticket, |state| {
                 state.adopt(plans);
                 let mut each = drafts.iter_mut().flatten().enumerate();
                 if let Err(error) = each.try_for_each(|(tracker, draft)| draft.add(state, tracker))

@@ -9,14 +9,14 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::turnstile::{Ticket, Turnstile};
+use super::ordered_lock::{OrderedLock, Ticket};
 use crate::sensor::Handle;
 use crate::track::{Observations, State};
 
 /// It does not depend on the threads, so that the same keys are evicted for any number of them.
 pub(super) const SHARDS: usize = 8;
 
-pub(super) type Shards = [Turnstile<State>; SHARDS];
+pub(super) type Shards = [OrderedLock<State>; SHARDS];
 
 #[inline]
 pub(super) fn shard_of(key: &[u8]) -> usize {
@@ -57,8 +57,8 @@ impl Errands {
         out: &mut Vec<u8>,
     ) {
         for (shard, positions) in shards.iter().zip(&mut self.by_shard) {
-            shard.pass(ticket, |state| {
-                state.warm(positions.iter().map(|at| self.observations.get(*at).key()));
+            shard.in_turn(ticket, |state| {
+                state.prefetch(positions.iter().map(|at| self.observations.get(*at).key()));
                 for position in positions.drain(..) {
                     let start = self.text.len();
                     let observation = self.observations.get(position);

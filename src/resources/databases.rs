@@ -12,7 +12,7 @@ use crate::enrich::{CacheStats, GeoDatabase, GeoDownload, GeoKind, Record, Refre
 use crate::value::{Arena, Error, OwnedValue, Result, Value, fail, parse_ip};
 
 /// The name under which a rule test supplies locations.
-const STAND_IN_NAME: &str = "GEOIP";
+const TEST_TABLE_NAME: &str = "GEOIP";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DatabaseNeeds {
@@ -39,7 +39,7 @@ pub(crate) struct GeoSource {
     files: Vec<PathBuf>,
     refresher: Option<Refresher>,
     /// The rows of a rule test, for which all else is a plain miss.
-    stand_in: Option<Arc<HashMap<IpAddr, OwnedValue>>>,
+    test_rows: Option<Arc<HashMap<IpAddr, OwnedValue>>>,
 }
 
 impl Settings {
@@ -91,24 +91,24 @@ impl Databases {
         })
     }
 
-    pub fn stand_in(needs: &DatabaseNeeds, supplied: &[(String, OwnedValue)]) -> Result<Self> {
+    pub fn for_test(needs: &DatabaseNeeds, supplied: &[(String, OwnedValue)]) -> Result<Self> {
         let mut rows = HashMap::new();
-        for (_, given) in supplied.iter().filter(|(name, _)| name == STAND_IN_NAME) {
+        for (_, given) in supplied.iter().filter(|(name, _)| name == TEST_TABLE_NAME) {
             let Value::Map(given) = given.get() else {
                 return Err(
-                    Error::expected("a map of address to row", given.get()).within(STAND_IN_NAME)
+                    Error::expected("a map of address to row", given.get()).within(TEST_TABLE_NAME)
                 );
             };
             for (key, row) in given.iter() {
                 let Some(address) = parse_ip(key) else {
-                    fail!("{STAND_IN_NAME}: '{key}' is not an address")
+                    fail!("{TEST_TABLE_NAME}: '{key}' is not an address")
                 };
                 rows.insert(address, OwnedValue::new(*row));
             }
         }
         let rows = Arc::new(rows);
         let source =
-            |kind| GeoSource { stand_in: Some(Arc::clone(&rows)), ..GeoSource::empty(kind) };
+            |kind| GeoSource { test_rows: Some(Arc::clone(&rows)), ..GeoSource::empty(kind) };
         Ok(Self {
             city: needs.city.then(|| source(GeoKind::City)),
             asn: needs.asn.then(|| source(GeoKind::Asn)),
@@ -129,10 +129,10 @@ impl Databases {
         self.sources().filter_map(|source| source.refresher.as_ref()).any(Refresher::poll)
     }
 
-    pub fn rest(&mut self) {
+    pub fn release_caches(&mut self) {
         let sources = self.city.iter_mut().chain(&mut self.asn);
-        sources.flat_map(|source| &mut source.databases).for_each(GeoDatabase::rest);
-        self.user_agents.iter_mut().for_each(UserAgents::rest);
+        sources.flat_map(|source| &mut source.databases).for_each(GeoDatabase::release_caches);
+        self.user_agents.iter_mut().for_each(UserAgents::release_caches);
     }
 
     /// The caches in use: `geoip`, `asn` and `user_agent`. A new file starts its counts anew.
@@ -181,7 +181,7 @@ impl GeoSource {
                 return Ok(Some(record));
             }
         }
-        if self.databases.is_empty() && self.stand_in.is_none() {
+        if self.databases.is_empty() && self.test_rows.is_none() {
             fail!("there is no {} database", self.kind);
         }
         Ok(None)
@@ -190,11 +190,11 @@ impl GeoSource {
     /// The row that a rule test gives for an address.
     #[inline]
     pub fn supplied(&self, address: IpAddr) -> Option<Value<'_>> {
-        self.stand_in.as_ref()?.get(&address).map(OwnedValue::get)
+        self.test_rows.as_ref()?.get(&address).map(OwnedValue::get)
     }
 
     fn empty(kind: GeoKind) -> Self {
-        Self { kind, databases: Vec::new(), files: Vec::new(), refresher: None, stand_in: None }
+        Self { kind, databases: Vec::new(), files: Vec::new(), refresher: None, test_rows: None }
     }
 
     /// Gives the source and what is wrong with it, if anything.

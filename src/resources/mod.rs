@@ -86,10 +86,10 @@ impl Snapshot {
     }
 
     /// For a rule test: each table, and `GEOIP`, holds the given map of key to row, or nothing.
-    pub fn stand_in(needs: &Needs, supplied: &[(String, OwnedValue)]) -> Result<Self> {
+    pub fn for_test(needs: &Needs, supplied: &[(String, OwnedValue)]) -> Result<Self> {
         Ok(Self {
-            tables: Tables::stand_in(&needs.tables, supplied)?,
-            databases: Databases::stand_in(&needs.databases, supplied)?,
+            tables: Tables::for_test(&needs.tables, supplied)?,
+            databases: Databases::for_test(&needs.databases, supplied)?,
         })
     }
 
@@ -123,12 +123,12 @@ impl Reader {
     pub fn next_event(&mut self) {
         self.events = self.events.wrapping_add(1);
         if self.events == 0 {
-            self.rest();
+            self.release_caches();
         }
     }
 
     /// Lets go of the caches, so that a full one can be replaced, and hands in their counts.
-    pub fn rest(&mut self) {
-        self.databases.rest();
+    pub fn release_caches(&mut self) {
+        self.databases.release_caches();
     }
 }

@@ -6,15 +6,15 @@ use indexmap::IndexMap;
 
 use super::index::RuleIndex;
 use super::model::{Defaults, Format, SensorModel, Statement, StatementKind};
-use super::program::{Afterwards, Program, Step};
+use super::program::{Afterwards, CompiledStatement, Program};
 use super::report::{PartKind, Parts};
-use super::rules::{Judge, Mark, Rule, RuleSet, Suppression};
+use super::rules::{CompiledRule, CompiledSuppression, Mark, RuleSet, Triage};
 use super::scope::Scope;
-use super::scoring::Scoring;
-use super::tracker::{Feeds, Trackers};
+use super::scoring::CompiledScoring;
+use super::tracker::{Observers, Trackers};
 use super::writes::Write;
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Build, Compiler, Expr, Layout, Operand, SlotId};
+use crate::eval::{Build, Compiler, Layout, Operand, SlotId, Term};
 use crate::event::{Style, is_verdict, prefixes};
 use crate::resources::TableDeclaration;
 use crate::syntax::ast::ExprKind;
@@ -58,7 +58,7 @@ impl SensorModel {
         let (marks, mut writes): (Vec<_>, Vec<_>) =
             writes.into_iter().partition(|write| write.target.path().starts_with(MARK_PREFIX));
         writes.retain(|write| write.target.path() != IS_ALERT);
-        let judge = sensor.judge(marks, trackers);
+        let triage = sensor.triage(marks, trackers);
         let afterwards = sensor.afterwards(trackers);
         let mut steps = sensor.steps;
         for step in &mut steps {
@@ -69,7 +69,7 @@ impl SensorModel {
             name: self.name.text.clone(),
             layout,
             steps,
-            judge,
+            triage,
             afterwards,
             writes,
             is_alert,
@@ -83,7 +83,7 @@ struct SensorCompiler<'c> {
     compiler: Compiler<'c>,
     scope: Scope,
     parts: &'c mut Parts,
-    steps: Vec<Step>,
+    steps: Vec<CompiledStatement>,
     /// The positions of the suppressions that name a rule or a mark, and of those that cover all.
     covered: HashMap<&'c str, Vec<usize>>,
     covering_all: Vec<usize>,
@@ -136,7 +136,7 @@ impl SensorCompiler<'_> {
             let part = self.parts.add(&self.model.name.text, &name.text, kind, &name.span);
             let value = self.compiler.compile(&statement.value, &mut self.scope);
             let slot = self.compiler.layout.assigned(&name.text);
-            self.steps.push(Step { value, slot, echo: None, part });
+            self.steps.push(CompiledStatement { value, slot, echo: None, part });
             match statement.kind {
                 StatementKind::Mark => self.assign_mark(&name.text, slot),
                 StatementKind::Field | StatementKind::Let => {
@@ -170,7 +170,7 @@ impl SensorCompiler<'_> {
 
     /// A mark is read by its own name, and under `threatintels.` if it is a hit.
     fn assign_mark(&mut self, name: &str, slot: SlotId) {
-        let hit = Expr::choice(vec![(Expr::Slot(slot), Expr::Slot(slot))], Expr::null());
+        let hit = Term::choice(vec![(Term::Slot(slot), Term::Slot(slot))], Term::null());
         self.scope.assign(name, Operand::Slot(slot));
         self.scope.assign(&format!("{MARK_PREFIX}{name}"), self.compiler.layout.once(hit));
     }
@@ -189,16 +189,16 @@ impl SensorCompiler<'_> {
         }
     }
 
-    fn judge(&mut self, marks: Vec<Write>, trackers: &Trackers) -> Judge {
+    fn triage(&mut self, marks: Vec<Write>, trackers: &Trackers) -> Triage {
         let model = self.model;
-        let mut place = self.compiler.place();
-        let alert_flag = [self.scope.read_written(IS_ALERT, &mut place), place.field(IS_ALERT)];
+        let mut slots = self.compiler.slots();
+        let alert_flag = [self.scope.read_written(IS_ALERT, &mut slots), slots.field(IS_ALERT)];
         self.use_defaults(&model.rule_defaults);
         self.check_covered_names(&marks, trackers);
         // Suppressions see the marks as they were set; rules see what is left of them.
         let suppressions = self.suppressions();
         let marks = marks.into_iter().map(|write| self.mark(write)).collect();
-        Judge {
+        Triage {
             format: model.format,
             alert_flag,
             marks,
@@ -211,14 +211,14 @@ impl SensorCompiler<'_> {
         }
     }
 
-    fn suppressions(&mut self) -> Vec<Suppression> {
+    fn suppressions(&mut self) -> Vec<CompiledSuppression> {
         let compiled = self.model.suppressions.iter().enumerate().map(|(position, suppression)| {
             self.covering_all.extend(suppression.covers.is_none().then_some(position));
             for name in suppression.covers.iter().flatten() {
                 self.covered.entry(&name.text).or_default().push(position);
             }
             let name = &suppression.name;
-            Suppression {
+            CompiledSuppression {
                 name: name.text.clone(),
                 when: self.compiler.compile(&suppression.when, &mut self.scope),
                 part: self.parts.add(
@@ -288,10 +288,14 @@ impl SensorCompiler<'_> {
             self.compiler.shares_calls = true;
             let when = self.compiler.compile(&rule.when, &mut self.scope);
             self.compiler.shares_calls = false;
-            rules.push(Rule {
+            rules.push(CompiledRule {
                 position,
                 when,
-                scoring: Scoring::compile(&rule.scoring, &mut self.compiler, &mut self.scope),
+                scoring: CompiledScoring::compile(
+                    &rule.scoring,
+                    &mut self.compiler,
+                    &mut self.scope,
+                ),
                 covered_by: self.covering(name.as_deref().as_slice()),
                 part: self.parts.add(&model.name.text, &label, kind, &rule.span),
                 name,
@@ -306,14 +310,21 @@ impl SensorCompiler<'_> {
         let is_alert = self.verdict_slot(IS_ALERT);
         let score = self.verdict_slot("threat.triage.score");
         self.scope.offer_conclusions(self.compiler.layout.assigned("threat.triage"));
-        let feeds = Feeds::compile(self.model, trackers, &mut self.compiler, &mut self.scope);
+        let observers =
+            Observers::compile(self.model, trackers, &mut self.compiler, &mut self.scope);
         let probes = self
             .model
             .probes
             .iter()
             .map(|probe| self.compiler.compile(probe, &mut self.scope))
             .collect();
-        Afterwards { is_alert, score, conclusions: self.scope.wanted_conclusions(), feeds, probes }
+        Afterwards {
+            is_alert,
+            score,
+            conclusions: self.scope.wanted_conclusions(),
+            observers,
+            probes,
+        }
     }
 
     /// From here on, `name` is read from a slot that the engine sets.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::eval::{Build, Function, Options};
+use crate::eval::{Build, CompileOptions, Function};
 use crate::functions;
 use crate::resources::Settings;
 
@@ -22,7 +22,7 @@ pub struct Config {
 
 impl Config {
     /// Starts a compilation with the built-ins and the host's functions.
-    pub(crate) fn build(&self, options: Options) -> Build {
+    pub(crate) fn build(&self, options: CompileOptions) -> Build {
         let mut library = functions::library();
         for function in &self.functions {
             library.add(function.clone());

@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 
 use super::config::Config;
 use super::handle::{Handle, Route};
-use super::load::{self, Loaded};
+use super::load::{self, LoadedRules};
 use super::program::Program;
 use super::report::{Part, Parts};
 use super::router::Router;
 use super::tracker::Trackers;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::event::Schema;
 use crate::resources::{Needs, Snapshot};
 use crate::syntax::with_deep_stack;
@@ -34,17 +34,17 @@ pub(crate) struct Compiled {
 impl Compiled {
     /// Reports the loader's problems together with the compiler's.
     pub fn new(
-        loaded: &Loaded,
+        loaded: &LoadedRules,
         config: &Config,
-        options: Options,
+        options: CompileOptions,
     ) -> Result<Arc<Self>, Diagnostics> {
         with_deep_stack(|| Self::compile(loaded, config, options))
     }
 
     fn compile(
-        loaded: &Loaded,
+        loaded: &LoadedRules,
         config: &Config,
-        options: Options,
+        options: CompileOptions,
     ) -> Result<Arc<Self>, Diagnostics> {
         let mut build = config.build(options);
         build.problems.clone_from(&loaded.problems);
@@ -125,7 +125,7 @@ impl Engine {
 
     fn load_after(config: &Config, previous: &Snapshot) -> Result<Self, Diagnostics> {
         let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
-        Self::with_resources(Compiled::new(&loaded, config, Options::default())?, previous)
+        Self::with_resources(Compiled::new(&loaded, config, CompileOptions::default())?, previous)
     }
 
     /// Loads what the sensors need, taking over from `previous` whatever it can.

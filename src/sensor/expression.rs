@@ -7,7 +7,7 @@ use super::load::load;
 use super::model::{Format, SensorModel};
 use super::scope::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
-use crate::eval::{Compiler, Expr, Frame, Layout, Options};
+use crate::eval::{CompileOptions, Compiler, Frame, Layout, Term};
 use crate::event::{Scanner, Schema};
 use crate::resources::{Reader, Snapshot, TableDeclaration};
 use crate::syntax::items::Definition;
@@ -24,7 +24,7 @@ use crate::value::{Arena, OwnedValue, Result, Value};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Expression {
-    value: Expr,
+    value: Term,
     layout: Layout,
     schema: Schema,
     pub(crate) snapshot: Snapshot,
@@ -61,7 +61,7 @@ impl Expression {
         config: &Config,
         previous: &Snapshot,
     ) -> Result<Self, Diagnostics> {
-        let mut build = config.build(Options::default());
+        let mut build = config.build(CompileOptions::default());
         let mut layout = Layout::default();
         let mut compiler = Compiler::new(&mut build, &mut layout, definitions, tables);
         let value = with_deep_stack(|| compiler.compile(tree, &mut Scope::new(Format::Stellar)));

@@ -233,7 +233,7 @@ impl Handle {
     /// Gives the counts since they were last taken. It takes time for each rule, so do not call it
     /// for each event.
     pub(crate) fn take_counters(&mut self) -> Counters {
-        self.resources.rest();
+        self.resources.release_caches();
         let mut counters = std::mem::take(&mut self.counters);
         for (part, count) in self.compiled.parts.0.iter().zip(&mut self.counts) {
             if count.hits + count.errors > 0 {

@@ -2,17 +2,17 @@
 
 use super::handle::Outcome;
 use super::report::{PartId, Parts, Report};
-use super::rules::Judge;
-use super::tracker::{Feeds, Raised, TrackerCount};
+use super::rules::Triage;
+use super::tracker::{Observers, TrackerAlert, TrackerCount};
 use super::verdict::{self, Verdict};
 use super::writes::{Write, is_plain};
-use crate::eval::{Expr, Frame, Layout, SlotId};
+use crate::eval::{Frame, Layout, SlotId, Term};
 use crate::event::{Conclusion, Rewriter, Style, Target};
 use crate::track::Observations;
 use crate::value::{Arena, OwnedValue, Value};
 
-pub(super) struct Step {
-    pub value: Expr,
+pub(super) struct CompiledStatement {
+    pub value: Term,
     pub slot: SlotId,
     /// Where a later stage reads the field that it writes. A plain value goes there at once.
     pub echo: Option<SlotId>,
@@ -25,8 +25,8 @@ pub(super) struct Afterwards {
     pub score: SlotId,
     /// The rest of the verdict as a map, if anything reads it.
     pub conclusions: Option<SlotId>,
-    pub feeds: Feeds,
-    pub probes: Vec<Expr>,
+    pub observers: Observers,
+    pub probes: Vec<Term>,
 }
 
 /// Where an event comes from, as far as trackers care.
@@ -34,14 +34,14 @@ pub(super) enum Role<'a, 'h> {
     /// From outside. It feeds the sensor's trackers.
     Input(&'h mut Observations, &'h mut [TrackerCount]),
     /// From a tracker, which may have raised the alert. It feeds none.
-    Finding(Option<Raised<'a>>),
+    Finding(Option<TrackerAlert<'a>>),
 }
 
 pub(crate) struct Program {
     pub name: String,
     pub(super) layout: Layout,
-    pub(super) steps: Vec<Step>,
-    pub(super) judge: Judge,
+    pub(super) steps: Vec<CompiledStatement>,
+    pub(super) triage: Triage,
     pub(super) afterwards: Afterwards,
     pub(super) writes: Vec<Write>,
     pub(super) is_alert: Target,
@@ -67,11 +67,11 @@ impl Program {
                 frame.set(echo, value);
             }
         }
-        let raised = match &role {
+        let tracker_alert = match &role {
             Role::Input(..) => None,
-            Role::Finding(raised) => raised.as_ref(),
+            Role::Finding(tracker_alert) => tracker_alert.as_ref(),
         };
-        let verdict = self.judge.judge(frame, raised, report);
+        let verdict = self.triage.triage(frame, tracker_alert, report);
         self.afterwards.run(&verdict, frame, parts, report, role);
         self.write(&verdict, frame, parts, report, out);
         Outcome { is_alert: verdict.is_alert, score: verdict.score }
@@ -146,7 +146,7 @@ impl Afterwards {
             }
         }
         if let Role::Input(observations, counts) = role {
-            self.feeds.observe(frame, report, observations, counts);
+            self.observers.observe(frame, report, observations, counts);
         }
         report
             .probed

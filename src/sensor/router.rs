@@ -6,12 +6,12 @@ use super::index::RuleIndex;
 use super::model::{Format, SensorModel};
 use super::report::{PartId, PartKind, Parts, Report};
 use super::scope::Scope;
-use crate::eval::{Build, Compiler, Expr, Frame, Layout};
+use crate::eval::{Build, Compiler, Frame, Layout, Term};
 use crate::event::{FieldId, View};
 use crate::value::{Arena, Value};
 
 struct Choice {
-    when: Expr,
+    when: Term,
     sensor: usize,
     part: PartId,
 }

@@ -5,11 +5,11 @@ use bumpalo::collections::Vec as ArenaVec;
 use super::index::RuleIndex;
 use super::model::{Aggregator, Format};
 use super::report::{PartId, Report};
-use super::scoring::Scoring;
-use super::tracker::Raised;
+use super::scoring::CompiledScoring;
+use super::tracker::TrackerAlert;
 use super::verdict::Verdict;
 use super::writes::Write;
-use crate::eval::{Expr, Frame, SlotId, Truth};
+use crate::eval::{Frame, SlotId, Term, Truth};
 use crate::value::Value;
 
 /// Something under `threatintels.` that raises the alert when it is true.
@@ -22,39 +22,39 @@ pub(super) struct Mark {
     pub after_suppression: Option<SlotId>,
 }
 
-pub(super) struct Rule {
+pub(super) struct CompiledRule {
     /// Its place among the sensor's rules of both kinds.
     pub position: usize,
     pub name: Option<String>,
-    pub when: Expr,
-    pub scoring: Scoring,
+    pub when: Term,
+    pub scoring: CompiledScoring,
     pub covered_by: Vec<usize>,
     pub part: PartId,
 }
 
-pub(super) struct Suppression {
+pub(super) struct CompiledSuppression {
     pub name: String,
-    pub when: Expr,
+    pub when: Term,
     pub part: PartId,
 }
 
 /// Rules of one kind, with the index that finds those which may match.
 pub(super) struct RuleSet {
-    pub rules: Vec<Rule>,
+    pub rules: Vec<CompiledRule>,
     pub index: RuleIndex,
     /// Where these rules read `is_alert`.
     pub is_alert: SlotId,
 }
 
 /// All that decides a sensor's verdict.
-pub(super) struct Judge {
+pub(super) struct Triage {
     pub format: Format,
     /// `is_alert` as the statements left it, and as the event brought it.
-    pub alert_flag: [Expr; 2],
+    pub alert_flag: [Term; 2],
     pub marks: Vec<Mark>,
     pub alerts: RuleSet,
     pub triage: RuleSet,
-    pub suppressions: Vec<Suppression>,
+    pub suppressions: Vec<CompiledSuppression>,
     /// The suppressions that cover the tracker of the sensor's name.
     pub finding_covered_by: Vec<usize>,
     pub aggregator: Aggregator,
@@ -63,49 +63,51 @@ pub(super) struct Judge {
 
 /// What is known of a suppression in one event.
 #[derive(Clone, Copy, PartialEq)]
-enum Standing {
+enum SuppressionState {
     Untried,
     Idle,
     Cancelled,
 }
 
-/// One event before a [`Judge`].
-struct Hearing<'a, 'r> {
-    judge: &'a Judge,
+/// One event before a [`Triage`].
+struct TriageRun<'a, 'r> {
+    triage: &'a Triage,
     frame: &'a Frame<'a>,
     report: &'r mut Report,
-    standings: &'a mut [Standing],
-    matched: ArenaVec<'a, &'a Rule>,
+    states: &'a mut [SuppressionState],
+    matched: ArenaVec<'a, &'a CompiledRule>,
 }
 
-impl Judge {
+impl Triage {
     #[inline]
-    pub fn judge<'a>(
+    pub fn triage<'a>(
         &'a self,
         frame: &'a Frame<'a>,
-        raised: Option<&Raised<'a>>,
+        tracker_alert: Option<&TrackerAlert<'a>>,
         report: &mut Report,
     ) -> Verdict<'a> {
         let bump = frame.arena.bump();
-        let standings = bump.alloc_slice_fill_copy(self.suppressions.len(), Standing::Untried);
-        let mut hearing =
-            Hearing { judge: self, frame, report, standings, matched: ArenaVec::new_in(bump) };
+        let states = bump.alloc_slice_fill_copy(self.suppressions.len(), SuppressionState::Untried);
+        let mut run =
+            TriageRun { triage: self, frame, report, states, matched: ArenaVec::new_in(bump) };
         let mut verdict = Verdict::new(bump);
 
-        verdict.is_alert = self.is_flagged(frame) | hearing.marks(&mut verdict);
-        if let Some(raised) = raised.filter(|_| !hearing.cancels(&self.finding_covered_by)) {
+        verdict.is_alert = self.is_flagged(frame) | run.marks(&mut verdict);
+        if let Some(tracker_alert) =
+            tracker_alert.filter(|_| !run.cancels(&self.finding_covered_by))
+        {
             verdict.is_alert = true;
-            verdict.matches.extend(raised.matched);
-            hearing.report.fired.push(raised.part);
+            verdict.matches.extend(tracker_alert.matched);
+            run.report.fired.push(tracker_alert.part);
         }
-        hearing.rules(&self.alerts, verdict.is_alert);
-        verdict.is_alert |= !hearing.matched.is_empty();
+        run.rules(&self.alerts, verdict.is_alert);
+        verdict.is_alert |= !run.matched.is_empty();
         if verdict.is_alert {
-            hearing.rules(&self.triage, true);
-            hearing.score(&mut verdict);
+            run.rules(&self.triage, true);
+            run.score(&mut verdict);
         }
-        for (suppression, standing) in self.suppressions.iter().zip(hearing.standings) {
-            if *standing == Standing::Cancelled {
+        for (suppression, state) in self.suppressions.iter().zip(run.states) {
+            if *state == SuppressionState::Cancelled {
                 verdict.suppressed_by.push(Value::Text(&suppression.name));
                 report.fired.push(suppression.part);
             }
@@ -116,7 +118,7 @@ impl Judge {
     #[inline]
     fn is_flagged<'a>(&'a self, frame: &'a Frame<'a>) -> bool {
         // A statement that failed has been reported, and is as if it were not there.
-        let raises = |flag: &'a Expr| flag.eval(frame).map(|flag| raises_alert(flag, self.format));
+        let raises = |flag: &'a Term| flag.eval(frame).map(|flag| raises_alert(flag, self.format));
         let [written, brought] = &self.alert_flag;
         raises(written).or_else(|_| raises(brought)).unwrap_or(false)
     }
@@ -154,12 +156,12 @@ pub(super) fn raises_alert(flag: Value<'_>, format: Format) -> bool {
     }
 }
 
-impl<'a> Hearing<'a, '_> {
+impl<'a> TriageRun<'a, '_> {
     /// Tells whether any mark is a hit that stands.
     #[inline]
     fn marks(&mut self, verdict: &mut Verdict<'a>) -> bool {
         let mut any_hit = false;
-        for mark in &self.judge.marks {
+        for mark in &self.triage.marks {
             let value = mark.write.value(self.frame);
             let cancelled = value.is_true() && self.cancels(&mark.covered_by);
             if let Some(slot) = mark.after_suppression
@@ -186,7 +188,7 @@ impl<'a> Hearing<'a, '_> {
         }
         self.frame.set(set.is_alert, Value::Bool(is_alert));
         let frame = self.frame;
-        let mut try_rule = |rule: &'a Rule| match rule.when.truth(frame) {
+        let mut try_rule = |rule: &'a CompiledRule| match rule.when.truth(frame) {
             Truth::False => {}
             other => self.admit(rule, other),
         };
@@ -198,7 +200,7 @@ impl<'a> Hearing<'a, '_> {
     }
 
     #[inline(never)]
-    fn admit(&mut self, rule: &'a Rule, truth: Truth) {
+    fn admit(&mut self, rule: &'a CompiledRule, truth: Truth) {
         if self.report.check(rule.part, truth.result()) == Some(true)
             && !self.cancels(&rule.covered_by)
         {
@@ -219,7 +221,7 @@ impl<'a> Hearing<'a, '_> {
                 self.report,
             ));
         }
-        verdict.score = self.judge.total(verdict.matches.iter().map(|matched| matched.score));
+        verdict.score = self.triage.total(verdict.matches.iter().map(|matched| matched.score));
     }
 
     /// Tells whether any of these suppressions holds. Each is tried at most once for an event.
@@ -227,13 +229,17 @@ impl<'a> Hearing<'a, '_> {
     fn cancels(&mut self, covering: &[usize]) -> bool {
         let mut cancelled = false;
         for position in covering {
-            let suppression = &self.judge.suppressions[*position];
-            let standing = &mut self.standings[*position];
-            if *standing == Standing::Untried {
+            let suppression = &self.triage.suppressions[*position];
+            let state = &mut self.states[*position];
+            if *state == SuppressionState::Untried {
                 let holds = self.report.check(suppression.part, suppression.when.test(self.frame));
-                *standing = if holds == Some(true) { Standing::Cancelled } else { Standing::Idle };
+                *state = if holds == Some(true) {
+                    SuppressionState::Cancelled
+                } else {
+                    SuppressionState::Idle
+                };
             }
-            cancelled |= *standing == Standing::Cancelled;
+            cancelled |= *state == SuppressionState::Cancelled;
         }
         cancelled
     }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::history::History;
 use super::model::Format;
 use super::writes::Write;
-use crate::eval::{Expr, Frame, Names, Node, Operand, Place, SlotId};
+use crate::eval::{Frame, Names, Node, Operand, SlotId, Slots, Term};
 use crate::event::{is_verdict, prefixes};
 use crate::value::{Result, Value};
 
@@ -100,7 +100,7 @@ impl Scope {
     }
 
     /// Reads a field as the stages so far would write it out.
-    pub(super) fn read_written(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
+    pub(super) fn read_written(&mut self, name: &str, slots: &mut Slots<'_>) -> Term {
         if let Some(known) = self.shared.get(name) {
             return known.clone().into();
         }
@@ -112,7 +112,7 @@ impl Scope {
             .collect();
         layers.sort_by_key(|((order, _), _)| std::cmp::Reverse(*order));
         let removed = layers.iter().any(|((_, write), path)| write.removes_input && path.is_none());
-        let input = if removed { Expr::null() } else { place.field(name) };
+        let input = if removed { Term::null() } else { slots.field(name) };
         if layers.is_empty() {
             return input;
         }
@@ -121,7 +121,7 @@ impl Scope {
             .map(|((_, write), path)| (write.slot, path.map(str::to_owned)))
             .collect();
         let direct = layers[0].1.is_none().then_some(layers[0].0);
-        let merged = place.layout.once(Expr::node(Written { layers, input }));
+        let merged = slots.layout.once(Term::node(Written { layers, input }));
         if let (Some(statement), Operand::Slot(echo)) = (direct, &merged) {
             self.echoes.insert(statement, *echo);
         }
@@ -135,10 +135,10 @@ impl Scope {
         assigned.max_by_key(|((order, _), _)| *order).map(|((_, value), path)| (value, path))
     }
 
-    fn default(&self, name: &str) -> Option<Expr> {
+    fn default(&self, name: &str) -> Option<Term> {
         splits(name).find_map(|(constant, path)| {
             let value = self.defaults.get(constant)?.clone().into();
-            Some(path.into_iter().fold(value, Expr::path))
+            Some(path.into_iter().fold(value, Term::path))
         })
     }
 }
@@ -154,36 +154,36 @@ impl Names for Scope {
         self.variable(name).is_some()
     }
 
-    fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
+    fn read(&mut self, name: &str, slots: &mut Slots<'_>) -> Term {
         let variable = self.variable(name).map(|(value, path)| (value.clone().into(), path));
         let value = match (variable, self.format, &mut self.conclusions) {
             (Some((value, None)), ..) => value,
-            (Some((value, Some(path))), Format::Stellar, _) => place.inside(value, path),
+            (Some((value, Some(path))), Format::Stellar, _) => slots.inside(value, path),
             // In Metron, assigning `http` leaves the event's `http.method` alone.
             (Some((value, Some(path))), Format::Metron, _) => {
-                let inside = place.inside(value, path);
-                Expr::node(OrElse(inside, self.read_written(name, place)))
+                let inside = slots.inside(value, path);
+                Term::node(OrElse(inside, self.read_written(name, slots)))
             }
             (None, _, Some((slot, wanted))) if is_verdict(name) => {
                 *wanted = true;
-                place.inside(Expr::Slot(*slot), name)
+                slots.inside(Term::Slot(*slot), name)
             }
-            (None, Format::Stellar, _) => place.field(name),
-            (None, Format::Metron, _) => self.read_written(name, place),
+            (None, Format::Stellar, _) => slots.field(name),
+            (None, Format::Metron, _) => self.read_written(name, slots),
         };
         match self.default(name) {
-            Some(default) => Expr::node(OrElse(value, default)),
+            Some(default) => Term::node(OrElse(value, default)),
             None => value,
         }
     }
 
-    fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
-        Expr::node(self.whole.clone())
+    fn whole_event(&mut self, _: &mut Slots<'_>) -> Term {
+        Term::node(self.whole.clone())
     }
 }
 
 /// The first value unless it is null.
-struct OrElse(Expr, Expr);
+struct OrElse(Term, Term);
 
 impl Node for OrElse {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
@@ -198,7 +198,7 @@ impl Node for OrElse {
 struct Written {
     /// The last to be written first, each with the path to the field if it is a map that unfolds.
     layers: Vec<(SlotId, Option<String>)>,
-    input: Expr,
+    input: Term,
 }
 
 impl Node for Written {
@@ -224,9 +224,9 @@ impl Node for Written {
 /// `_`: all the layers of a [`Scope`] as one map.
 #[derive(Clone, Default)]
 struct WholeEvent {
-    defaults: Arc<[(String, Expr)]>,
+    defaults: Arc<[(String, Term)]>,
     written: History<Write>,
-    variables: History<(String, Expr)>,
+    variables: History<(String, Term)>,
 }
 
 impl Node for WholeEvent {

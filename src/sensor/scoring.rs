@@ -2,19 +2,19 @@
 
 use super::report::{PartId, Report};
 use super::verdict::Match;
-use crate::eval::{Compiler, Expr, Frame, Names};
+use crate::eval::{Compiler, Frame, Names, Term};
 use crate::syntax::items;
 use crate::value::{Error, Result, Value};
 
 /// The compiled clauses that say what a match is worth and why.
-pub(crate) struct Scoring {
-    score: Expr,
-    reason: Option<Expr>,
+pub(crate) struct CompiledScoring {
+    score: Term,
+    reason: Option<Term>,
     comment: Option<String>,
-    tags: Option<Expr>,
+    tags: Option<Term>,
 }
 
-impl Scoring {
+impl CompiledScoring {
     pub fn compile(
         clauses: &items::Scoring,
         compiler: &mut Compiler<'_>,
@@ -23,7 +23,7 @@ impl Scoring {
         let mut compile =
             |clause: &Option<_>| clause.as_ref().map(|tree| compiler.compile(tree, names));
         Self {
-            score: compile(&clauses.score).unwrap_or_else(|| Expr::constant(0)),
+            score: compile(&clauses.score).unwrap_or_else(|| Term::constant(0)),
             reason: compile(&clauses.reason),
             comment: clauses.comment.clone(),
             tags: compile(&clauses.tags),
@@ -41,7 +41,7 @@ impl Scoring {
     ) -> Option<Match<'a>> {
         let score = report.check(part, self.score.eval(frame).and_then(as_score))?;
         let mut clause =
-            |clause: &'a Option<Expr>,
+            |clause: &'a Option<Term>,
              finish: fn(Value<'a>, &'a Frame<'a>) -> Result<Value<'a>>| {
                 let finished = clause.as_ref()?.eval(frame).and_then(|value| match value {
                     Value::Null | Value::Text("") => Ok(None),

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{Compiled, Config, Engine, load};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::resources::Snapshot;
 
 const FIELDS: &[&str] = &["a", "b", "c", "n.x", "copy", "broken", "TO_LOWER(a)", "LENGTH(b)"];
@@ -129,7 +129,7 @@ fn optimising_changes_no_result() {
         std::fs::write(&path, &rules).unwrap();
         let loaded = load::load(Some(&path), None);
         let mut handles = [false, true].map(|unoptimised| {
-            let options = Options { unoptimised, ..Options::default() };
+            let options = CompileOptions { unoptimised, ..CompileOptions::default() };
             let compiled = Compiled::new(&loaded, &Config::default(), options)
                 .unwrap_or_else(|problems| panic!("{problems}"));
             Engine::with_snapshot(compiled, Snapshot::default()).handle()

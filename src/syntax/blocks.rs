@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use super::ast::{Expr, Name};
 use super::items::{self, Assignment, Item, Scoring, Suppression, Test, TestStep, Tracker};
-use super::lines::{Line, Lines, stand_in};
-use super::{Parsed, Rule, check_length, words};
+use super::lines::{Line, Lines, placeholder};
+use super::{Parsed, Production, check_length, words};
 use crate::diagnostic::Diagnostic;
 
 /// Whatever clauses one block holds.
 #[derive(Default)]
 struct Clauses {
     /// Those that may not repeat, and the first of each other kind.
-    seen: Vec<Rule>,
+    seen: Vec<Production>,
     when: Option<Expr>,
     scoring: Scoring,
     assignments: Vec<Assignment>,
@@ -39,7 +39,7 @@ pub(super) fn read<'t>(opening: &Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item
 }
 
 impl Clauses {
-    fn add(&mut self, mut line: Line, block: Rule) -> Parsed<()> {
+    fn add(&mut self, mut line: Line, block: Production) -> Parsed<()> {
         let rule = line.rule();
         if !self.seen.contains(&rule) {
             self.seen.push(rule);
@@ -47,26 +47,26 @@ impl Clauses {
             return Err(repeated(&line));
         }
         match rule {
-            Rule::when => self.when = Some(line.value()),
-            Rule::score => self.scoring.score = Some(line.value()),
-            Rule::reason => self.scoring.reason = Some(line.value()),
-            Rule::tags => self.scoring.tags = Some(line.value()),
-            Rule::comment => self.scoring.comment = Some(line.excerpt.text(&line.part())?),
-            Rule::per => self.per = line.values,
-            Rule::window => self.window = Some(line.excerpt.duration(&line.part())?),
-            Rule::emit => self.emit_when = Some(line.value()),
-            Rule::given => self.steps.push(TestStep::Given(line.value())),
-            Rule::expect => self.steps.push(TestStep::Expect(line.value())),
-            Rule::with => {
+            Production::when => self.when = Some(line.value()),
+            Production::score => self.scoring.score = Some(line.value()),
+            Production::reason => self.scoring.reason = Some(line.value()),
+            Production::tags => self.scoring.tags = Some(line.value()),
+            Production::comment => self.scoring.comment = Some(line.excerpt.text(&line.part())?),
+            Production::per => self.per = line.values,
+            Production::window => self.window = Some(line.excerpt.duration(&line.part())?),
+            Production::emit => self.emit_when = Some(line.value()),
+            Production::given => self.steps.push(TestStep::Given(line.value())),
+            Production::expect => self.steps.push(TestStep::Expect(line.value())),
+            Production::with => {
                 self.steps.push(TestStep::With { table: line.label()?, rows: line.value() });
             }
-            Rule::covers if line.part().as_rule() == Rule::all => {}
-            Rule::covers => {
+            Production::covers if line.part().as_rule() == Production::all => {}
+            Production::covers => {
                 let names = line.head.into_inner().map(|name| line.excerpt.label(&name));
                 self.covers = Some(names.collect::<Parsed<_>>()?);
             }
             // Nothing can stand in for an aggregate.
-            _ if block == Rule::track && line.values.is_empty() => {}
+            _ if block == Production::track && line.values.is_empty() => {}
             _ => self.assignments.push(assignment(line)?),
         }
         Ok(())
@@ -84,16 +84,16 @@ impl Clauses {
     }
 
     fn into_item(self, opening: &Line) -> Parsed<Item> {
-        let required = |value: Option<Expr>| value.unwrap_or_else(|| stand_in(opening.span()));
+        let required = |value: Option<Expr>| value.unwrap_or_else(|| placeholder(opening.span()));
         Ok(match opening.rule() {
-            Rule::enrich => Item::Enrich(self.assignments),
-            Rule::threat => Item::Threat(self.assignments),
-            Rule::suppress => Item::Suppression(Suppression {
+            Production::enrich => Item::Enrich(self.assignments),
+            Production::threat => Item::Threat(self.assignments),
+            Production::suppress => Item::Suppression(Suppression {
                 name: opening.label()?,
                 when: required(self.when),
                 covers: self.covers,
             }),
-            Rule::track => Item::Tracker(Tracker {
+            Production::track => Item::Tracker(Tracker {
                 name: opening.label()?,
                 when: self.when,
                 per: self.per,
@@ -102,10 +102,10 @@ impl Clauses {
                 emit_when: required(self.emit_when),
                 scoring: self.scoring,
             }),
-            Rule::test => Item::Test(Test { name: opening.label()?, steps: self.steps }),
+            Production::test => Item::Test(Test { name: opening.label()?, steps: self.steps }),
             kind => Item::Rule(items::Rule {
                 name: Some(opening.label()?),
-                raises_alert: kind == Rule::alert,
+                raises_alert: kind == Production::alert,
                 when: required(self.when),
                 scoring: self.scoring,
                 span: opening.span(),
@@ -122,15 +122,15 @@ fn assignment(mut line: Line) -> Parsed<Assignment> {
             Diagnostic::error("`_` is the whole event, and cannot be assigned").at(&name.span)
         );
     }
-    Ok(Assignment { name, is_let: line.rule() == Rule::local, value: line.value() })
+    Ok(Assignment { name, is_let: line.rule() == Production::local, value: line.value() })
 }
 
 fn repeated(line: &Line) -> Diagnostic {
     let word = words::of_rule(line.rule()).text;
     Diagnostic::error(format_args!("this block already has a `{word}`")).at(&line.span()).help(
         match line.rule() {
-            Rule::when | Rule::emit => "join the conditions with `and` or `or`",
-            Rule::per => "list the keys on one line, with commas between them",
+            Production::when | Production::emit => "join the conditions with `and` or `or`",
+            Production::per => "list the keys on one line, with commas between them",
             _ => "keep one of them",
         },
     )

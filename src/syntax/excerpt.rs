@@ -10,7 +10,7 @@ use pest::iterators::Pairs;
 use super::ast::Expr;
 use super::grammar::Grammar;
 use super::tokens::tokens;
-use super::{Pair, Parsed, Rule};
+use super::{Pair, Parsed, Production};
 use crate::diagnostic::{Source, Span};
 
 /// A stretch of a rule file, or the decoded content of a string in a Metron config.
@@ -83,14 +83,14 @@ impl<'t> Excerpt<'t> {
 
     /// Parses all of the text as one expression.
     pub fn expression(&self) -> Parsed<Expr> {
-        match self.parse(Rule::lone_expression) {
+        match self.parse(Production::lone_expression) {
             Ok(mut pairs) => self.tree(pairs.next().expect("the rule holds an expression")),
             Err(failure) => Err(self.explain(0, failure)),
         }
     }
 
     /// Matches `rule` at the start of the text.
-    pub(super) fn parse(&self, rule: Rule) -> Result<Pairs<'t, Rule>, Failure> {
+    pub(super) fn parse(&self, rule: Production) -> Result<Pairs<'t, Production>, Failure> {
         Grammar::parse(rule, self.text).map_err(|error| match (error.variant, error.location) {
             (ErrorVariant::CustomError { .. }, _) => Failure::OutOfStack,
             (_, InputLocation::Pos(at) | InputLocation::Span((at, _))) => Failure::At(at),

@@ -4,11 +4,11 @@ use super::excerpt::Failure;
 use super::expression::too_deep;
 use super::tokens::{Token, tokens};
 use super::words::{self, CLAUSES, ITEMS};
-use super::{Excerpt, Rule};
+use super::{Excerpt, Production};
 use crate::diagnostic::Diagnostic;
 
 /// What was read before the parser stopped, and what it stopped at.
-struct Scene<'t> {
+struct Context<'t> {
     before: Vec<Token<'t>>,
     /// `None` at the end of the text.
     found: Option<Token<'t>>,
@@ -33,33 +33,33 @@ impl Excerpt<'_> {
         let before: Vec<_> =
             std::iter::from_fn(|| rest.next_if(|token| token.range.end <= at)).collect();
         let end = before.last().map_or(start, |token| token.range.end);
-        let scene = Scene { before, found: rest.next(), end };
-        self.typo(&scene.before, scene.found.as_ref()).unwrap_or_else(|| {
-            match scene.before.last().is_some_and(Token::ends_value) {
-                true => self.after_value(&scene),
-                false => self.missing_value(&scene),
+        let context = Context { before, found: rest.next(), end };
+        self.typo(&context.before, context.found.as_ref()).unwrap_or_else(|| {
+            match context.before.last().is_some_and(Token::ends_value) {
+                true => self.after_value(&context),
+                false => self.missing_value(&context),
             }
         })
     }
 
     /// "expected ...", at what was found instead if that is on the same line.
-    fn expected(&self, what: &str, scene: &Scene) -> Diagnostic {
-        match scene.found.as_ref().filter(|found| !found.starts_line(self.text)) {
+    fn expected(&self, what: &str, context: &Context) -> Diagnostic {
+        match context.found.as_ref().filter(|found| !found.starts_line(self.text)) {
             Some(found) => {
                 Diagnostic::error(format_args!("expected {what}, found {}", found.described()))
                     .at(&self.span(found.range.clone()))
             }
             None => Diagnostic::error(format_args!("expected {what}"))
-                .at(&self.span(scene.end..scene.end)),
+                .at(&self.span(context.end..context.end)),
         }
     }
 
-    fn missing_value(&self, scene: &Scene) -> Diagnostic {
-        let Some(found) = scene.found.as_ref() else { return self.expected_value(scene) };
-        let previous = scene.before.last();
+    fn missing_value(&self, context: &Context) -> Diagnostic {
+        let Some(found) = context.found.as_ref() else { return self.expected_value(context) };
+        let previous = context.before.last();
         let next = tokens(self.text, found.range.end).next();
         let is_operator = |token: &Token| {
-            token.rule == Rule::symbol && token.continues() && !"([{-!".contains(token.text)
+            token.rule == Production::symbol && token.continues() && !"([{-!".contains(token.text)
         };
         if found.is_keyword() && next.as_ref().is_none_or(|next| is_operator(next) || next.is(")"))
         {
@@ -72,38 +72,38 @@ impl Excerpt<'_> {
         } else if found.is("?") && previous.is_some_and(|previous| previous.is("?")) {
             self.refuse(found, "`??` is not an operator").help("write `COALESCE(value, fallback)`")
         } else if previous.is_none() && matches!(found.text, ":" | "=") {
-            self.expected_value(scene).help(format_args!("remove the `{}`", found.text))
-        } else if let [.., keyword] = &scene.before[..]
+            self.expected_value(context).help(format_args!("remove the `{}`", found.text))
+        } else if let [.., keyword] = &context.before[..]
             && (keyword.is("if") || keyword.is("not") || found.is(":="))
             && keyword.is_keyword()
             && is_operator(found)
         {
             self.reserved(keyword)
         } else {
-            self.expected_value(scene)
+            self.expected_value(context)
         }
     }
 
-    fn expected_value(&self, scene: &Scene) -> Diagnostic {
-        let what = match scene.before.last() {
+    fn expected_value(&self, context: &Context) -> Diagnostic {
+        let what = match context.before.last() {
             Some(previous) => format!("a value after {}", previous.described()),
             None => "a value".to_owned(),
         };
-        self.expected(&what, scene)
+        self.expected(&what, context)
     }
 
-    fn after_value(&self, scene: &Scene) -> Diagnostic {
+    fn after_value(&self, context: &Context) -> Diagnostic {
         // The word that opens the next line was taken for the value that this one lacks.
-        if let [earlier @ .., last] = &scene.before[..]
+        if let [earlier @ .., last] = &context.before[..]
             && last.starts_line(self.text)
             && earlier.last().is_none_or(Token::continues)
-            && let Some(found) = &scene.found
+            && let Some(found) = &context.found
             && (found.is(":=") || is_block_word(last) && !found.starts_line(self.text))
         {
             return self.unfinished_before(last);
         }
-        let open = innermost_open(&scene.before);
-        let found = scene.found.as_ref();
+        let open = innermost_open(&context.before);
+        let found = context.found.as_ref();
         if let Some(problem) = found.and_then(|found| self.foreign_operator(found, open.is_none()))
         {
             return problem;
@@ -113,7 +113,7 @@ impl Excerpt<'_> {
                 Some(found) if matches!(found.text, ")" | "]" | "}") => {
                     self.refuse(found, &format!("this `{}` closes nothing", found.text))
                 }
-                _ => self.expected("an operator", scene).help(
+                _ => self.expected("an operator", context).help(
                     "join two values with an operator such as `==` or `and`, and put text in quotes",
                 ),
             };
@@ -124,13 +124,13 @@ impl Excerpt<'_> {
         });
         match wants {
             "then" | "else" => self
-                .expected(&format!("`{wants}`"), scene)
+                .expected(&format!("`{wants}`"), context)
                 .help("write `if condition then value else value`"),
             ":" | "=>" => {
-                let problem = self.expected(&format!("`{wants}`"), scene);
+                let problem = self.expected(&format!("`{wants}`"), context);
                 let is_glued =
-                    |token: &&Token| token.rule == Rule::name && token.text.contains(':');
-                match scene.before.iter().rfind(is_glued).filter(|_| wants == ":") {
+                    |token: &&Token| token.rule == Production::name && token.text.contains(':');
+                match context.before.iter().rfind(is_glued).filter(|_| wants == ":") {
                     Some(name) => problem.help(format_args!(
                         "`{}` is one name; put a space after its `:` to make it two",
                         name.text
@@ -144,14 +144,14 @@ impl Excerpt<'_> {
             ")" if found.is_some_and(|found| found.is(",")) => self
                 .refuse(token, "these brackets can hold only one value")
                 .help("write a list in square brackets, as `[1, 2]`"),
-            _ => self.expected(&format!("`,` or `{wants}`"), scene),
+            _ => self.expected(&format!("`,` or `{wants}`"), context),
         }
     }
 
     fn heads_clause(&self, token: &Token) -> bool {
         let assigns =
             || tokens(self.text, token.range.end).next().is_some_and(|next| next.is(":="));
-        is_block_word(token) || token.rule == Rule::name && assigns()
+        is_block_word(token) || token.rule == Production::name && assigns()
     }
 
     pub(super) fn unfinished_before(&self, word: &Token) -> Diagnostic {
@@ -189,7 +189,7 @@ impl Excerpt<'_> {
                 "to pick an item, remove the space before `[`; to test a list, write `in [...]`"
             }
             "not" | "!" => "write `!=` or `not in`",
-            "and" | "or" | "in" if found.rule == Rule::name => "write it in lower case",
+            "and" | "or" | "in" if found.rule == Production::name => "write it in lower case",
             "is" => "compare with `==`, or test a field with `exists(field)`",
             "contains" => "write `'part' in text`",
             "like" => "write `WILDCARD_MATCH(text, pattern)`",

@@ -7,7 +7,7 @@ use pest::iterators::Pairs;
 
 use super::ast::{Comparison, Expr, ExprKind, Name, Operator};
 use super::excerpt::range_of;
-use super::{Excerpt, MAX_DEPTH, Pair, Parsed, Rule, check_length};
+use super::{Excerpt, MAX_DEPTH, Pair, Parsed, Production, check_length};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// How tightly an operator binds, loosest first.
@@ -25,7 +25,7 @@ enum Level {
 impl Excerpt<'_> {
     /// Builds the tree of an `expression` pair.
     pub(super) fn tree(&self, expression: Pair) -> Parsed<Expr> {
-        let tree = Run::new(self, expression, 0).above(Level::Choice)?;
+        let tree = OperandRun::new(self, expression, 0).above(Level::Choice)?;
         match below_depth(&tree, MAX_DEPTH) {
             Some(place) => Err(too_deep(place)),
             None => Ok(tree),
@@ -34,7 +34,7 @@ impl Excerpt<'_> {
 
     /// The names in a `parameters` pair, or the one name that stands for it.
     pub(super) fn parameters(&self, pair: Pair) -> Parsed<Vec<Name>> {
-        if pair.as_rule() == Rule::name {
+        if pair.as_rule() == Production::name {
             return Ok(vec![self.name(&pair)]);
         }
         let names: Vec<Name> = pair.into_inner().map(|name| self.name(&name)).collect();
@@ -67,16 +67,16 @@ fn below_depth(tree: &Expr, depth: usize) -> Option<&Span> {
 }
 
 /// The operands and operators of one `expression` that are still to be read.
-struct Run<'r, 't> {
+struct OperandRun<'r, 't> {
     excerpt: &'r Excerpt<'r>,
-    pairs: Peekable<Pairs<'t, Rule>>,
+    pairs: Peekable<Pairs<'t, Production>>,
     /// Where the last one that was read ends.
     end: usize,
     /// How many brackets and prefixes are open.
     depth: usize,
 }
 
-impl<'r, 't> Run<'r, 't> {
+impl<'r, 't> OperandRun<'r, 't> {
     fn new(excerpt: &'r Excerpt<'r>, expression: Pair<'t>, depth: usize) -> Self {
         Self { excerpt, pairs: expression.into_inner().peekable(), end: 0, depth }
     }
@@ -91,17 +91,17 @@ impl<'r, 't> Run<'r, 't> {
         pair
     }
 
-    fn take_if(&mut self, rule: Rule) -> Option<Pair<'t>> {
+    fn take_if(&mut self, rule: Production) -> Option<Pair<'t>> {
         (self.pairs.peek()?.as_rule() == rule).then(|| self.take())
     }
 
     fn next_level(&mut self) -> Option<Level> {
         Some(match self.pairs.peek()?.as_rule() {
-            Rule::ternary => Level::Choice,
-            Rule::or => Level::Or,
-            Rule::and => Level::And,
-            Rule::comparison | Rule::membership => Level::Comparison,
-            Rule::sum => Level::Sum,
+            Production::ternary => Level::Choice,
+            Production::or => Level::Or,
+            Production::and => Level::And,
+            Production::comparison | Production::membership => Level::Comparison,
+            Production::sum => Level::Sum,
             _ => Level::Product,
         })
     }
@@ -120,11 +120,11 @@ impl<'r, 't> Run<'r, 't> {
 
     /// Builds an `expression` or a `lambda` that lies inside brackets.
     fn inner(&self, pair: Pair<'t>) -> Parsed<Expr> {
-        if pair.as_rule() == Rule::lambda {
+        if pair.as_rule() == Production::lambda {
             return self.lambda(pair);
         }
         let depth = self.deeper(pair.as_span().start())?;
-        Run::new(self.excerpt, pair, depth).above(Level::Choice)
+        OperandRun::new(self.excerpt, pair, depth).above(Level::Choice)
     }
 
     /// Builds the one expression inside `pair`.
@@ -148,11 +148,11 @@ impl<'r, 't> Run<'r, 't> {
         while let Some(level) = self.next_level().filter(|level| *level >= loosest) {
             let kind = match level {
                 Level::Choice => self.choice(Some(left)),
-                Level::Or => self.junction(left, Rule::or, Level::And).map(ExprKind::Or),
+                Level::Or => self.junction(left, Production::or, Level::And).map(ExprKind::Or),
                 Level::And => self.conjunction(left, start),
                 Level::Comparison => self.comparison(left),
-                Level::Sum => self.arithmetic(left, Rule::sum, Level::Product),
-                _ => self.arithmetic(left, Rule::product, Level::Operand),
+                Level::Sum => self.arithmetic(left, Production::sum, Level::Product),
+                _ => self.arithmetic(left, Production::product, Level::Operand),
             };
             left = self.node(start, kind?);
         }
@@ -164,11 +164,11 @@ impl<'r, 't> Run<'r, 't> {
         let mut arms = Vec::new();
         loop {
             if let Some(value) = pending.take() {
-                let Some(ternary) = self.take_if(Rule::ternary) else {
+                let Some(ternary) = self.take_if(Production::ternary) else {
                     return Ok(ExprKind::Choice { arms, otherwise: Some(Box::new(value)) });
                 };
                 arms.push((value, self.content(ternary)?));
-            } else if let Some(branch) = self.take_if(Rule::branch) {
+            } else if let Some(branch) = self.take_if(Production::branch) {
                 arms.extend(in_twos(self.contents(branch)?));
             } else {
                 pending = Some(self.under_prefix(Level::Or)?);
@@ -176,7 +176,7 @@ impl<'r, 't> Run<'r, 't> {
         }
     }
 
-    fn junction(&mut self, first: Expr, operator: Rule, tighter: Level) -> Parsed<Vec<Expr>> {
+    fn junction(&mut self, first: Expr, operator: Production, tighter: Level) -> Parsed<Vec<Expr>> {
         let mut parts = vec![first];
         while self.take_if(operator).is_some() {
             parts.push(self.above(tighter)?);
@@ -187,7 +187,7 @@ impl<'r, 't> Run<'r, 't> {
     fn conjunction(&mut self, first: Expr, start: usize) -> Parsed<ExprKind> {
         let mut parts = vec![first];
         let mut last = start;
-        while self.take_if(Rule::and).is_some() {
+        while self.take_if(Production::and).is_some() {
             last = self.next_start();
             parts.push(self.above(Level::Comparison)?);
         }
@@ -201,7 +201,7 @@ impl<'r, 't> Run<'r, 't> {
     fn two_readings(&mut self, start: usize, last: usize) -> Diagnostic {
         let middle = self.end;
         let operator = self.excerpt.span_of(self.pairs.peek().expect("an `or` follows"));
-        while self.pairs.peek().is_some_and(|pair| pair.as_rule() != Rule::ternary) {
+        while self.pairs.peek().is_some_and(|pair| pair.as_rule() != Production::ternary) {
             self.take();
         }
         let text = self.excerpt.text;
@@ -251,7 +251,7 @@ impl<'r, 't> Run<'r, 't> {
             .help("join two comparisons with `and`, as in `1 < x and x < 10`")
     }
 
-    fn arithmetic(&mut self, first: Expr, rule: Rule, tighter: Level) -> Parsed<ExprKind> {
+    fn arithmetic(&mut self, first: Expr, rule: Production, tighter: Level) -> Parsed<ExprKind> {
         let mut rest = Vec::new();
         while let Some(sign) = self.take_if(rule) {
             let operator = match sign.as_str() {
@@ -269,7 +269,9 @@ impl<'r, 't> Run<'r, 't> {
     /// Reads what a prefix applies to. Brackets right after the prefix count as the same level.
     fn under_prefix(&mut self, loosest: Level) -> Parsed<Expr> {
         let outer = self.depth;
-        if loosest != Level::Operand || self.pairs.peek().map(Pair::as_rule) != Some(Rule::group) {
+        if loosest != Level::Operand
+            || self.pairs.peek().map(Pair::as_rule) != Some(Production::group)
+        {
             self.depth = self.deeper(self.end)?;
         }
         let operand = self.above(loosest);
@@ -280,8 +282,10 @@ impl<'r, 't> Run<'r, 't> {
     fn operand(&mut self) -> Parsed<Expr> {
         let start = self.next_start();
         let kind = match self.pairs.peek().map(Pair::as_rule) {
-            Some(Rule::branch) => self.choice(None),
-            Some(Rule::loose_not | Rule::tight_not | Rule::minus) => self.prefixed(),
+            Some(Production::branch) => self.choice(None),
+            Some(Production::loose_not | Production::tight_not | Production::minus) => {
+                self.prefixed()
+            }
             _ => self.primary(),
         };
         self.indexed(start, kind?)
@@ -289,9 +293,9 @@ impl<'r, 't> Run<'r, 't> {
 
     fn prefixed(&mut self) -> Parsed<ExprKind> {
         let (wrap, loosest): (fn(_) -> _, _) = match self.take().as_rule() {
-            Rule::loose_not => (ExprKind::Not, Level::Comparison),
-            Rule::tight_not => (ExprKind::Not, Level::Operand),
-            _ => match self.take_if(Rule::number) {
+            Production::loose_not => (ExprKind::Not, Level::Comparison),
+            Production::tight_not => (ExprKind::Not, Level::Operand),
+            _ => match self.take_if(Production::number) {
                 Some(number) => return self.excerpt.number(&number, true),
                 None => (ExprKind::Negate, Level::Operand),
             },
@@ -302,7 +306,7 @@ impl<'r, 't> Run<'r, 't> {
     fn indexed(&mut self, start: usize, kind: ExprKind) -> Parsed<Expr> {
         let outer = self.depth;
         let mut value = self.node(start, kind);
-        while let Some(index) = self.take_if(Rule::index) {
+        while let Some(index) = self.take_if(Production::index) {
             let key = Box::new(self.content(index)?);
             value = self.node(start, ExprKind::Index { collection: Box::new(value), key });
             self.depth += 1;
@@ -314,14 +318,16 @@ impl<'r, 't> Run<'r, 't> {
     fn primary(&mut self) -> Parsed<ExprKind> {
         let pair = self.take();
         match pair.as_rule() {
-            Rule::text => self.excerpt.text(&pair).map(ExprKind::Text),
-            Rule::number => self.excerpt.number(&pair, false),
-            Rule::name => self.named(&pair),
-            Rule::group => self.content(pair).map(|inner| inner.kind),
-            Rule::list => self.contents(pair).map(ExprKind::List),
-            Rule::map => self.contents(pair).map(|parts| ExprKind::Map(in_twos(parts).collect())),
-            Rule::exists => self.content(pair).map(|inner| ExprKind::Exists(Box::new(inner))),
-            Rule::cases => self.cases(pair),
+            Production::text => self.excerpt.text(&pair).map(ExprKind::Text),
+            Production::number => self.excerpt.number(&pair, false),
+            Production::name => self.named(&pair),
+            Production::group => self.content(pair).map(|inner| inner.kind),
+            Production::list => self.contents(pair).map(ExprKind::List),
+            Production::map => {
+                self.contents(pair).map(|parts| ExprKind::Map(in_twos(parts).collect()))
+            }
+            Production::exists => self.content(pair).map(|inner| ExprKind::Exists(Box::new(inner))),
+            Production::cases => self.cases(pair),
             _ => Ok(match pair.as_str().to_ascii_lowercase().as_str() {
                 "true" => ExprKind::Bool(true),
                 "false" => ExprKind::Bool(false),
@@ -332,7 +338,7 @@ impl<'r, 't> Run<'r, 't> {
     }
 
     fn named(&mut self, pair: &Pair) -> Parsed<ExprKind> {
-        if let Some(arguments) = self.take_if(Rule::arguments) {
+        if let Some(arguments) = self.take_if(Production::arguments) {
             let function = self.excerpt.name(pair);
             return Ok(ExprKind::Call { function, arguments: self.contents(arguments)? });
         }
@@ -351,13 +357,13 @@ impl<'r, 't> Run<'r, 't> {
     fn cases(&self, pair: Pair<'t>) -> Parsed<ExprKind> {
         let mut arms = Vec::new();
         let mut otherwise = None;
-        let mut pairs = pair.into_inner().filter(|pair| pair.as_rule() != Rule::arrow);
+        let mut pairs = pair.into_inner().filter(|pair| pair.as_rule() != Production::arrow);
         while let (Some(condition), Some(result)) = (pairs.next(), pairs.next()) {
             if otherwise.is_some() {
                 return Err(Diagnostic::error("nothing after `default` can be reached")
                     .at(&self.excerpt.span_of(&condition))
                     .help("make `default` the last case"));
-            } else if condition.as_rule() == Rule::default {
+            } else if condition.as_rule() == Production::default {
                 otherwise = Some(Box::new(self.inner(result)?));
             } else {
                 arms.push((self.inner(condition)?, self.inner(result)?));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::items::{Definition, Item, Table};
 use super::lines::{Line, Lines};
-use super::{Excerpt, MAX_ERRORS, Parsed, Rule, blocks};
+use super::{Excerpt, MAX_ERRORS, Parsed, Production, blocks};
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 
 /// Parses a rule file. It goes on after an error, and gives all that it could make sense of.
@@ -25,18 +25,18 @@ pub(crate) fn parse_items(source: &Arc<Source>) -> (Vec<Item>, Diagnostics) {
 
 fn item<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
     Ok(match line.rule() {
-        Rule::import => Item::Import(line.label()?),
-        Rule::sensor => Item::Sensor { name: line.label()?, when: None },
-        Rule::sensor_when => Item::Sensor { name: line.label()?, when: Some(line.value()) },
-        Rule::time => Item::Time(line.value()),
-        Rule::aggregate => Item::Aggregate(line.label()?),
-        Rule::output => Item::Output(line.label()?),
-        Rule::const_ | Rule::def => {
+        Production::import => Item::Import(line.label()?),
+        Production::sensor => Item::Sensor { name: line.label()?, when: None },
+        Production::sensor_when => Item::Sensor { name: line.label()?, when: Some(line.value()) },
+        Production::time => Item::Time(line.value()),
+        Production::aggregate => Item::Aggregate(line.label()?),
+        Production::output => Item::Output(line.label()?),
+        Production::const_ | Production::def => {
             let parameters = line.head.clone().into_inner().nth(1);
             let parameters = parameters.map(|pair| line.excerpt.parameters(pair)).transpose()?;
             Item::Definition(Definition { name: line.label()?, parameters, body: line.value() })
         }
-        Rule::table => Item::Table(table(&line)?),
+        Production::table => Item::Table(table(&line)?),
         _ => blocks::read(&line, lines)?,
     })
 }
@@ -47,8 +47,8 @@ fn table(line: &Line) -> Parsed<Table> {
         let rule = part.as_rule();
         let name = part.into_inner().next().map(|name| line.excerpt.label(&name)).transpose()?;
         match rule {
-            Rule::from => table.file = name,
-            Rule::key => table.key = name,
+            Production::from => table.file = name,
+            Production::key => table.key = name,
             _ => table.optional = true,
         }
     }

@@ -4,7 +4,7 @@ use super::ast::{Expr, ExprKind, Name, Operator};
 use super::excerpt::{Failure, range_of};
 use super::tokens::{Token, tokens};
 use super::words::{self, CLAUSES, ITEMS, Word};
-use super::{Excerpt, MAX_ERRORS, Pair, Parsed, Rule};
+use super::{Excerpt, MAX_ERRORS, Pair, Parsed, Production};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// An item or a clause, which may run over several lines of text.
@@ -17,7 +17,7 @@ pub(super) struct Line<'t> {
 }
 
 impl<'t> Line<'t> {
-    pub fn rule(&self) -> Rule {
+    pub fn rule(&self) -> Production {
         self.head.as_rule()
     }
 
@@ -35,13 +35,13 @@ impl<'t> Line<'t> {
     }
 
     pub fn value(&mut self) -> Expr {
-        self.values.pop().unwrap_or_else(|| stand_in(self.span()))
+        self.values.pop().unwrap_or_else(|| placeholder(self.span()))
     }
 }
 
 /// Takes the place of an expression whose fault has been reported. It is `1 / 0`, which the
 /// compiler accepts anywhere and assumes nothing about, so that one mistake gives one error.
-pub(crate) fn stand_in(span: Span) -> Expr {
+pub(crate) fn placeholder(span: Span) -> Expr {
     let int = |value| Expr { kind: ExprKind::Int(value), span: span.clone() };
     Expr { kind: ExprKind::Arithmetic(Box::new(int(1)), vec![(Operator::Divide, int(0))]), span }
 }
@@ -102,28 +102,31 @@ impl<'t> Lines<'t> {
 
     fn is_at_item(&self) -> bool {
         let word = self.rest.text.split(|c: char| !c.is_ascii_lowercase()).next().unwrap_or("");
-        word != "time" && words::find(ITEMS, word).is_some() && self.rest.starts(Rule::item_head)
+        word != "time"
+            && words::find(ITEMS, word).is_some()
+            && self.rest.starts(Production::item_head)
     }
 
     /// Moves past `length` bytes and the white space after them.
     fn advance(&mut self, length: usize) {
         let rest = self.rest.skip(length);
-        let start = rest.parse(Rule::next).ok().and_then(|mut pairs| pairs.next());
+        let start = rest.parse(Production::next).ok().and_then(|mut pairs| pairs.next());
         self.rest = rest.skip(start.map_or(0, |start| range_of(&start).start));
     }
 
     /// Reads a clause of `block`, or with no block an item.
-    fn line(&mut self, block: Option<Rule>) -> Option<Line<'t>> {
+    fn line(&mut self, block: Option<Production>) -> Option<Line<'t>> {
         let excerpt = self.rest;
-        let mut pairs = match excerpt.parse(block.map_or(Rule::item_line, |_| Rule::clause_line)) {
-            Ok(pairs) => pairs,
-            Err(failure) => return self.broken_line(block, failure),
-        };
+        let mut pairs =
+            match excerpt.parse(block.map_or(Production::item_line, |_| Production::clause_line)) {
+                Ok(pairs) => pairs,
+                Err(failure) => return self.broken_line(block, failure),
+            };
         let (head, next) = pairs.next().zip(pairs.next_back()).expect("a line has two ends");
         let length = range_of(&next).start;
         self.rest = excerpt.skip(length);
         if !belongs(&head, block) {
-            self.problems.push(excerpt.stranger(block));
+            self.problems.push(excerpt.unknown_line(block));
             return None;
         }
         self.problems.extend(excerpt.slice(0..length).swallowed_score());
@@ -132,15 +135,15 @@ impl<'t> Lines<'t> {
     }
 
     /// Reports a line that does not parse, skips it, and keeps its head if that is sound.
-    fn broken_line(&mut self, block: Option<Rule>, failure: Failure) -> Option<Line<'t>> {
+    fn broken_line(&mut self, block: Option<Production>, failure: Failure) -> Option<Line<'t>> {
         let excerpt = self.rest;
-        let head = excerpt.parse(block.map_or(Rule::item_head, |_| Rule::clause_head));
+        let head = excerpt.parse(block.map_or(Production::item_head, |_| Production::clause_head));
         let head = head.ok().and_then(|mut pairs| pairs.next()).filter(|head| belongs(head, block));
         let problem = match &head {
             Some(head) if takes_value(head.as_rule()) => {
                 excerpt.explain(range_of(head).end, failure)
             }
-            _ => excerpt.typo_in_head().unwrap_or_else(|| excerpt.stranger(block)),
+            _ => excerpt.typo_in_head().unwrap_or_else(|| excerpt.unknown_line(block)),
         };
         let place = problem.span.as_ref().map_or(0, |span| span.range().start);
         self.problems.push(problem);
@@ -173,7 +176,7 @@ impl<'t> Lines<'t> {
                 "/*" => break,
                 // In a broken line, a quote that is not closed on its own line is not trusted.
                 _ => {
-                    let runs_on = token.rule == Rule::text && token.text.contains('\n');
+                    let runs_on = token.rule == Production::text && token.text.contains('\n');
                     if runs_on || matches!(token.text, "'" | "\"" | "\\" | "#") {
                         let rest = &text[token.range.start..];
                         offset = token.range.start + rest.find('\n').unwrap_or(rest.len());
@@ -185,27 +188,27 @@ impl<'t> Lines<'t> {
     }
 
     fn opens_line(&self, token: &Token, in_block: bool, continues: bool, is_level: bool) -> bool {
-        if token.rule != Rule::name || !token.starts_line(self.rest.text) {
+        if token.rule != Production::name || !token.starts_line(self.rest.text) {
             return false;
         }
         let here = Self { rest: self.rest.skip(token.range.start), problems: Vec::new() };
         here.is_at_item()
-            || in_block && here.rest.starts(Rule::assignment)
-            || !continues && (is_level || in_block && here.rest.starts(Rule::clause_head))
+            || in_block && here.rest.starts(Production::assignment)
+            || !continues && (is_level || in_block && here.rest.starts(Production::clause_head))
     }
 }
 
-fn belongs(head: &Pair, block: Option<Rule>) -> bool {
+fn belongs(head: &Pair, block: Option<Production>) -> bool {
     block.is_none_or(|block| words::allowed_in(block).contains(&head.as_rule()))
 }
 
-fn takes_value(head: Rule) -> bool {
-    use Rule::*;
+fn takes_value(head: Production) -> bool {
+    use Production::*;
     !matches!(head, import | sensor | aggregate | output | table | comment | window | covers)
 }
 
 impl Excerpt<'_> {
-    fn starts(&self, rule: Rule) -> bool {
+    fn starts(&self, rule: Production) -> bool {
         self.parse(rule).is_ok()
     }
 
@@ -221,7 +224,7 @@ impl Excerpt<'_> {
     }
 
     /// The complaint about a line that is no item, or no clause of `block`.
-    fn stranger(&self, block: Option<Rule>) -> Diagnostic {
+    fn unknown_line(&self, block: Option<Production>) -> Diagnostic {
         let mut line = tokens(self.text, 0);
         let first = line.next().expect("a line starts with a token");
         let second = line.next().map_or("", |token| token.text);
@@ -229,7 +232,7 @@ impl Excerpt<'_> {
             |message: String| Diagnostic::error(message).at(&self.span(first.range.clone()));
         let assigns = matches!(second, "=" | ":=");
         let takes_assignments =
-            block.is_some_and(|block| words::allowed_in(block).contains(&Rule::assignment));
+            block.is_some_and(|block| words::allowed_in(block).contains(&Production::assignment));
         let known: Vec<&Word> = match block.map(words::allowed_in) {
             None => ITEMS.iter().collect(),
             Some(allowed) => CLAUSES.iter().filter(|word| allowed.contains(&word.rule)).collect(),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::ast::{ExprKind, Name};
 use super::excerpt::range_of;
-use super::{Excerpt, Pair, Parsed, Rule};
+use super::{Excerpt, Pair, Parsed, Production};
 use crate::diagnostic::{Diagnostic, Span};
 
 const DAY: u64 = 86_400;
@@ -29,7 +29,7 @@ impl Excerpt<'_> {
 
     /// A name that may be bare, in backticks or in quotes.
     pub(super) fn label(&self, pair: &Pair) -> Parsed<Name> {
-        if pair.as_rule() != Rule::text {
+        if pair.as_rule() != Production::text {
             return Ok(self.name(pair));
         }
         let text = self.text(pair)?;

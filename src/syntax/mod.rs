@@ -17,8 +17,8 @@ use std::sync::Arc;
 
 pub(crate) use excerpt::Excerpt;
 pub(crate) use file::parse_items;
-pub(crate) use grammar::Rule;
-pub(crate) use lines::stand_in;
+pub(crate) use grammar::Rule as Production;
+pub(crate) use lines::placeholder;
 pub(crate) use literal::check_length;
 pub(crate) use tokens::{Token, tokens};
 pub(crate) use words::{block_words, item_words};
@@ -31,7 +31,7 @@ pub(crate) const MAX_DEPTH: usize = 256;
 /// A file with this many errors is read no further.
 pub(crate) const MAX_ERRORS: usize = 100;
 
-type Pair<'t> = pest::iterators::Pair<'t, Rule>;
+type Pair<'t> = pest::iterators::Pair<'t, Production>;
 type Parsed<T> = Result<T, Diagnostic>;
 
 mod grammar {

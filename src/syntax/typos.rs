@@ -1,20 +1,20 @@
 //! Slips of spelling and habits from other languages, which read the same wherever they stand.
 
 use super::tokens::{Token, tokens};
-use super::{Excerpt, Rule};
+use super::{Excerpt, Production};
 use crate::diagnostic::Diagnostic;
 
 impl Excerpt<'_> {
     /// A slip that explains why the parser read `before` and stopped at `found`.
     pub(super) fn typo(&self, before: &[Token], found: Option<&Token>) -> Option<Diagnostic> {
-        let runs_on = |token: &&Token| token.rule == Rule::text && token.text.contains('\n');
+        let runs_on = |token: &&Token| token.rule == Production::text && token.text.contains('\n');
         if let Some(text) = before.iter().chain(found).find(runs_on) {
             return Some(self.unclosed_text(text));
         }
         let found = found?;
         let touching = before.last().filter(|previous| previous.range.end == found.range.start);
         match touching {
-            Some(text) if text.rule == Rule::text && found.rule != Rule::symbol => {
+            Some(text) if text.rule == Production::text && found.rule != Production::symbol => {
                 Some(self.refuse(text, "this text ends sooner than it seems to").help(
                     match text.text[1..].contains(&format!("\\{}", &text.text[..1])) {
                         true => ESCAPED_QUOTE,
@@ -60,13 +60,15 @@ impl Excerpt<'_> {
             let help = format!("write `{}` with the backticks", &line[name.clone()]);
             return Some(problem.at(&self.span(name)).help(help));
         }
-        head.iter().filter(|token| token.rule == Rule::symbol).find_map(|token| self.stray(token))
+        head.iter()
+            .filter(|token| token.rule == Production::symbol)
+            .find_map(|token| self.stray(token))
     }
 
     /// The complaint about a token that is right nowhere.
     fn stray(&self, token: &Token) -> Option<Diagnostic> {
         let first = token.text.chars().next()?;
-        if token.rule == Rule::word && first.is_ascii_digit() {
+        if token.rule == Production::word && first.is_ascii_digit() {
             let help = match token.text.matches('.').count() {
                 2.. => "put an address or a version in quotes",
                 _ => "a number takes no unit; put text in quotes, and a field's name in backticks",
@@ -75,7 +77,7 @@ impl Excerpt<'_> {
             return Some(self.refuse(token, &message).help(help));
         }
         let (message, help) = match first {
-            _ if token.rule != Rule::symbol => return None,
+            _ if token.rule != Production::symbol => return None,
             '\'' | '"' => return Some(self.unclosed_text(token)),
             '`' => ("this name is never closed", "end it with a backtick on the same line"),
             '/' if token.is("/*") => ("this comment is never closed", "end it with `*/`"),

@@ -1,55 +1,55 @@
 //! The words that open items and clauses, and how each is written.
 
-use super::Rule;
+use super::Production;
 
 /// A word, the head that starts with it, and an example of its use.
 pub(super) struct Word {
     pub text: &'static str,
-    pub rule: Rule,
+    pub rule: Production,
     pub example: &'static str,
 }
 
-const fn word(text: &'static str, rule: Rule, example: &'static str) -> Word {
+const fn word(text: &'static str, rule: Production, example: &'static str) -> Word {
     Word { text, rule, example }
 }
 
 pub(super) const ITEMS: &[Word] = &[
-    word("import", Rule::import, "import \"common.stellar\""),
-    word("sensor", Rule::sensor, "sensor web when exists(url)"),
-    word("time", Rule::time, "time ts"),
-    word("aggregate", Rule::aggregate, "aggregate SUM"),
-    word("output", Rule::output, "output nested"),
-    word("const", Rule::const_, "const PORTS := [22, 3389]"),
-    word("def", Rule::def, "def is_admin(user) := user == 'root'"),
-    word("table", Rule::table, "table assets from \"assets.csv\" key ip"),
-    word("enrich", Rule::enrich, "enrich { ... }"),
-    word("threat", Rule::threat, "threat { ... }"),
-    word("alert", Rule::alert, "alert \"Large upload\" { ... }"),
-    word("triage", Rule::triage, "triage \"Known C2 address\" { ... }"),
-    word("suppress", Rule::suppress, "suppress \"Nightly backup\" { ... }"),
-    word("track", Rule::track, "track port_scan { ... }"),
-    word("test", Rule::test, "test \"a large upload scores 40\" { ... }"),
+    word("import", Production::import, "import \"common.stellar\""),
+    word("sensor", Production::sensor, "sensor web when exists(url)"),
+    word("time", Production::time, "time ts"),
+    word("aggregate", Production::aggregate, "aggregate SUM"),
+    word("output", Production::output, "output nested"),
+    word("const", Production::const_, "const PORTS := [22, 3389]"),
+    word("def", Production::def, "def is_admin(user) := user == 'root'"),
+    word("table", Production::table, "table assets from \"assets.csv\" key ip"),
+    word("enrich", Production::enrich, "enrich { ... }"),
+    word("threat", Production::threat, "threat { ... }"),
+    word("alert", Production::alert, "alert \"Large upload\" { ... }"),
+    word("triage", Production::triage, "triage \"Known C2 address\" { ... }"),
+    word("suppress", Production::suppress, "suppress \"Nightly backup\" { ... }"),
+    word("track", Production::track, "track port_scan { ... }"),
+    word("test", Production::test, "test \"a large upload scores 40\" { ... }"),
 ];
 
 pub(super) const CLAUSES: &[Word] = &[
-    word("let", Rule::local, "let host := TO_LOWER(hostname)"),
-    word("when", Rule::when, "when bytes > 1000"),
-    word("per", Rule::per, "per src_ip"),
-    word("window", Rule::window, "window 5m"),
-    word("emit", Rule::emit, "emit when seen > 25"),
-    word("score", Rule::score, "score 50"),
-    word("reason", Rule::reason, "reason FORMAT('%d bytes', bytes)"),
-    word("comment", Rule::comment, "comment \"Why this matters.\""),
-    word("tags", Rule::tags, "tags ['attack.t1048']"),
-    word("covers", Rule::covers, "covers [\"Large upload\"]` or `covers all"),
-    word("with", Rule::with, "with assets {'10.0.0.9': {'role': 'backup'}}"),
-    word("given", Rule::given, "given {'bytes': 2000}"),
-    word("expect", Rule::expect, "expect is_alert"),
+    word("let", Production::local, "let host := TO_LOWER(hostname)"),
+    word("when", Production::when, "when bytes > 1000"),
+    word("per", Production::per, "per src_ip"),
+    word("window", Production::window, "window 5m"),
+    word("emit", Production::emit, "emit when seen > 25"),
+    word("score", Production::score, "score 50"),
+    word("reason", Production::reason, "reason FORMAT('%d bytes', bytes)"),
+    word("comment", Production::comment, "comment \"Why this matters.\""),
+    word("tags", Production::tags, "tags ['attack.t1048']"),
+    word("covers", Production::covers, "covers [\"Large upload\"]` or `covers all"),
+    word("with", Production::with, "with assets {'10.0.0.9': {'role': 'backup'}}"),
+    word("given", Production::given, "given {'bytes': 2000}"),
+    word("expect", Production::expect, "expect is_alert"),
 ];
 
 /// The clauses that a block may hold.
-pub(super) fn allowed_in(block: Rule) -> &'static [Rule] {
-    use Rule::*;
+pub(super) fn allowed_in(block: Production) -> &'static [Production] {
+    use Production::*;
     match block {
         alert | triage => &[when, score, reason, comment, tags],
         suppress => &[when, covers, comment],
@@ -60,21 +60,28 @@ pub(super) fn allowed_in(block: Rule) -> &'static [Rule] {
 }
 
 /// The clauses that a block must hold.
-pub(super) fn required_in(block: Rule) -> &'static [Rule] {
+pub(super) fn required_in(block: Production) -> &'static [Production] {
     match block {
-        Rule::alert | Rule::triage => &[Rule::when],
-        Rule::suppress => &[Rule::when, Rule::covers],
-        Rule::track => &[Rule::per, Rule::window, Rule::emit],
-        Rule::test => &[Rule::expect],
+        Production::alert | Production::triage => &[Production::when],
+        Production::suppress => &[Production::when, Production::covers],
+        Production::track => &[Production::per, Production::window, Production::emit],
+        Production::test => &[Production::expect],
         _ => &[],
     }
 }
 
-pub(super) fn may_repeat(clause: Rule) -> bool {
-    matches!(clause, Rule::assignment | Rule::local | Rule::with | Rule::given | Rule::expect)
+pub(super) fn may_repeat(clause: Production) -> bool {
+    matches!(
+        clause,
+        Production::assignment
+            | Production::local
+            | Production::with
+            | Production::given
+            | Production::expect
+    )
 }
 
-pub(super) fn of_rule(rule: Rule) -> &'static Word {
+pub(super) fn of_rule(rule: Production) -> &'static Word {
     ITEMS.iter().chain(CLAUSES).find(|word| word.rule == rule).expect("the head has a word")
 }
 

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 pub use feed::{FeedOptions, FeedReport, feed_name, read_feed};
 #[cfg(feature = "kafka")]
 pub(crate) use store::ignored_key;
-pub(crate) use store::{Current, View};
+pub(crate) use store::{Current, StoreView};
 pub use store::{FeedInfo, Load, Store, TableInfo, typed_key};
 pub use table::Table;
 pub(crate) use table::TableBuilder;

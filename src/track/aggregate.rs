@@ -151,11 +151,11 @@ impl Aggregate {
 
     /// Reads what it keeps on the heap, to bring that into the cache.
     #[inline]
-    pub fn warm(&self) {
+    pub fn prefetch(&self) {
         match self {
-            Self::Distinct(seen) => seen.warm(),
-            Self::Sum(slices) | Self::Mean(slices) => slices.warm(),
-            Self::Min(slices) | Self::Max(slices) => slices.warm(),
+            Self::Distinct(seen) => seen.prefetch(),
+            Self::Sum(slices) | Self::Mean(slices) => slices.prefetch(),
+            Self::Min(slices) | Self::Max(slices) => slices.prefetch(),
             Self::Last(..) | Self::Values(_) => {}
         }
     }

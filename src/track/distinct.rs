@@ -77,7 +77,7 @@ impl Distinct {
 
     /// Reads where a search starts.
     #[inline]
-    pub fn warm(&self) {
+    pub fn prefetch(&self) {
         std::hint::black_box(self.entries.get(self.count() / 2).copied());
     }
 }

@@ -56,9 +56,9 @@ impl Entry {
 
     /// Reads a part of each of its cache lines.
     #[inline]
-    pub fn warm(&self) {
+    pub fn prefetch(&self) {
         black_box(self.hash);
-        self.window.warm();
+        self.window.prefetch();
     }
 
     fn bytes(&self) -> usize {
@@ -134,7 +134,7 @@ impl Keys {
 
     /// Reads the entries that using this one relinks.
     #[inline]
-    pub fn warm_neighbours(&self, entry: &Entry) {
+    pub fn prefetch_neighbours(&self, entry: &Entry) {
         black_box(self.entries.get(entry.older as usize).map(|older| older.newer));
         black_box(self.entries.get(entry.newer as usize).map(|newer| newer.older));
     }

@@ -36,7 +36,7 @@ impl<T: Default> Slices<T> {
     }
 
     #[inline]
-    pub fn warm(&self) {
+    pub fn prefetch(&self) {
         std::hint::black_box(self.0.iter().fold(0, |all, (slice, _)| all ^ slice));
     }
 

@@ -75,7 +75,7 @@ impl State {
 
     /// Brings the windows of these keys into the processor's cache, and changes nothing. Call it
     /// before adding a few dozen observations, so that their waits for memory overlap.
-    pub(crate) fn warm<'k>(&self, keys: impl ExactSizeIterator<Item = &'k [u8]>) {
+    pub(crate) fn prefetch<'k>(&self, keys: impl ExactSizeIterator<Item = &'k [u8]>) {
         let mut found = Vec::with_capacity(keys.len());
         for key in keys {
             let Some(tracker) = position(&self.plans, key) else { continue };
@@ -88,12 +88,12 @@ impl State {
         }
         found.retain(|(_, _, entry)| entry.is_some());
         let entries = || found.iter().filter_map(|(keys, _, entry)| Some((keys, (*entry)?)));
-        entries().for_each(|(_, entry)| entry.warm());
+        entries().for_each(|(_, entry)| entry.prefetch());
         for (keys, entry) in entries() {
-            keys.warm_neighbours(entry);
-            entry.window.warm_aggregates();
+            keys.prefetch_neighbours(entry);
+            entry.window.prefetch_aggregates();
         }
-        entries().for_each(|(_, entry)| entry.window.warm_values());
+        entries().for_each(|(_, entry)| entry.window.prefetch_values());
     }
 
     /// Makes these the trackers, in this order, and forgets all others.

@@ -114,20 +114,20 @@ impl Window {
     }
 
     #[inline]
-    pub(super) fn warm(&self) {
+    pub(super) fn prefetch(&self) {
         black_box((self.aggregates.len(), self.counts[SLICES / 2], self.newest));
     }
 
     #[inline]
-    pub(super) fn warm_aggregates(&self) {
+    pub(super) fn prefetch_aggregates(&self) {
         for aggregate in &self.aggregates {
             black_box(std::mem::discriminant(aggregate));
         }
     }
 
     #[inline]
-    pub(super) fn warm_values(&self) {
-        self.aggregates.iter().for_each(Aggregate::warm);
+    pub(super) fn prefetch_values(&self) {
+        self.aggregates.iter().for_each(Aggregate::prefetch);
     }
 
     #[inline]

@@ -38,15 +38,15 @@ pub struct Change {
     /// For a finding that the event caused, its tracker.
     pub tracker: Option<String>,
     /// Under the old rules.
-    pub before: Verdict,
+    pub before: Assessment,
     /// Under the new rules.
-    pub after: Verdict,
+    pub after: Assessment,
 }
 
 /// What one set of rules made of an event.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
-pub struct Verdict {
+pub struct Assessment {
     /// Whether it is an alert.
     pub is_alert: bool,
     /// Its score.
@@ -58,12 +58,12 @@ pub struct Verdict {
 /// What came out for one event under one set of rules, with the buffers kept between events.
 #[derive(Default)]
 pub(super) struct Side {
-    outputs: Vec<Noted>,
+    outputs: Vec<Recorded>,
     /// Positions among the engine's parts.
     fired: Vec<usize>,
 }
 
-struct Noted {
+struct Recorded {
     tracker: Option<String>,
     outcome: Outcome,
     fired: std::ops::Range<usize>,
@@ -78,29 +78,29 @@ impl Side {
         }
         let start = self.fired.len();
         self.fired.extend(output.handle.report.fired.iter().map(|part| part.index()));
-        self.outputs.push(Noted {
+        self.outputs.push(Recorded {
             tracker: output.tracker.map(str::to_owned),
             outcome: output.outcome,
             fired: start..self.fired.len(),
         });
     }
 
-    fn find(&self, tracker: &Option<String>) -> Option<&Noted> {
-        self.outputs.iter().find(|noted| noted.tracker == *tracker)
+    fn find(&self, tracker: &Option<String>) -> Option<&Recorded> {
+        self.outputs.iter().find(|recorded| recorded.tracker == *tracker)
     }
 
-    fn verdict(&self, noted: Option<&Noted>, runner: &Runner) -> Verdict {
+    fn verdict(&self, recorded: Option<&Recorded>, runner: &Runner) -> Assessment {
         let name = |part: &usize| runner.engine.parts()[*part].name.clone();
-        noted.map_or_else(Verdict::default, |noted| Verdict {
-            is_alert: noted.outcome.is_alert,
-            score: noted.outcome.score,
-            fired: self.fired[noted.fired.clone()].iter().map(name).collect(),
+        recorded.map_or_else(Assessment::default, |recorded| Assessment {
+            is_alert: recorded.outcome.is_alert,
+            score: recorded.outcome.score,
+            fired: self.fired[recorded.fired.clone()].iter().map(name).collect(),
         })
     }
 }
 
 /// Runs the old rules beside the new.
-pub(super) struct Rival {
+pub(super) struct Baseline {
     pub runner: Runner,
     pub comparison: Comparison,
     pub after: Side,
@@ -108,7 +108,7 @@ pub(super) struct Rival {
     max_examples: usize,
 }
 
-impl Rival {
+impl Baseline {
     pub fn new(runner: Runner, max_examples: usize) -> Self {
         let (comparison, after, before) = Default::default();
         Self { runner, comparison, after, before, max_examples }
@@ -124,8 +124,8 @@ impl Rival {
     ) -> Result<(), NotAnEvent> {
         self.runner.run(None, line, |output| self.before.see(&output))?;
         let (before, after) = (&self.before, &self.after);
-        let gone = before.outputs.iter().filter(|noted| after.find(&noted.tracker).is_none());
-        for Noted { tracker, .. } in after.outputs.iter().chain(gone) {
+        let gone = before.outputs.iter().filter(|recorded| after.find(&recorded.tracker).is_none());
+        for Recorded { tracker, .. } in after.outputs.iter().chain(gone) {
             let was = before.find(tracker);
             let is = after.find(tracker);
             let [old, current] = [was, is].map(|it| it.map(|it| it.outcome).unwrap_or_default());

@@ -6,14 +6,14 @@ mod histogram;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use comparison::Rival;
-pub use comparison::{Change, Changes, Comparison, Verdict};
+use comparison::Baseline;
+pub use comparison::{Assessment, Change, Changes, Comparison};
 pub use histogram::Bucket;
 use histogram::Histogram;
 use serde::Serialize;
 
-use super::intake::{Intake, Unread};
 use super::place::{Locator, Place};
+use super::reader::{EventReader, Unread};
 use super::runner::Runner;
 use super::tally::{Activity, Tally};
 use crate::event::NotAnEvent;
@@ -23,7 +23,7 @@ use crate::sensor::{Engine, PartKind, TrackerCount};
 /// Runs events through rules and keeps only counts, so its memory does not grow with the input.
 pub struct Backtest {
     runner: Runner,
-    rival: Option<Rival>,
+    baseline: Option<Baseline>,
     tally: Tally,
     histogram: Histogram,
     findings: u64,
@@ -85,7 +85,7 @@ impl Backtest {
         Self {
             tally: Tally::new(&runner),
             runner,
-            rival: None,
+            baseline: None,
             histogram: Histogram::default(),
             findings: 0,
             taken: engine.sensor_names().map(|name| (name.to_owned(), 0)).collect(),
@@ -94,16 +94,16 @@ impl Backtest {
 
     /// Also runs `old`, and lists up to `max_examples` changes of each kind.
     pub fn against(self, old: &Engine, max_examples: usize) -> Self {
-        Self { rival: Some(Rival::new(Runner::new(old.clone()), max_examples)), ..self }
+        Self { baseline: Some(Baseline::new(Runner::new(old.clone()), max_examples)), ..self }
     }
 
     /// Runs all the events, and calls `progress` after each batch.
     pub fn run(mut self, events: Events, mut progress: impl FnMut()) -> Backtested {
-        let mut intake = Intake::new(events);
-        while intake.next_batch(|origin, line| self.see(origin, line)) {
+        let mut reader = EventReader::new(events);
+        while reader.next_batch(|origin, line| self.see(origin, line)) {
             progress();
         }
-        self.finish(intake.unread)
+        self.finish(reader.unread)
     }
 
     #[inline]
@@ -117,11 +117,13 @@ impl Backtest {
             if let Some(score) = output.outcome.score {
                 self.histogram.add(score);
             }
-            if let Some(rival) = &mut self.rival {
-                rival.after.see(&output);
+            if let Some(baseline) = &mut self.baseline {
+                baseline.after.see(&output);
             }
         })?;
-        self.rival.as_mut().map_or(Ok(()), |rival| rival.compare(origin, line, &self.runner))
+        self.baseline
+            .as_mut()
+            .map_or(Ok(()), |baseline| baseline.compare(origin, line, &self.runner))
     }
 
     pub(super) fn finish(mut self, unread: Unread) -> Backtested {
@@ -137,7 +139,7 @@ impl Backtest {
             rules: results(engine, activities),
             trackers: counters.trackers,
             scores: self.histogram.buckets,
-            comparison: self.rival.map(|rival| rival.comparison),
+            comparison: self.baseline.map(|baseline| baseline.comparison),
         }
     }
 }

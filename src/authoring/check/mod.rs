@@ -13,10 +13,10 @@ use std::sync::Arc;
 use super::place::Locator;
 use super::testing::Tests;
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::pipeline::formats::Events;
 use crate::resources::{Needs, Snapshot};
-use crate::sensor::load::{self, Loaded};
+use crate::sensor::load::{self, LoadedRules};
 use crate::sensor::{Compiled, Config, Engine};
 
 /// What [`check`] looked at, and what it found.
@@ -55,10 +55,10 @@ pub fn check(config: &Config, samples: Option<Events>) -> Checked {
     // What a syntax error has left out would look unused or unassigned.
     let mut problems = if loaded.problems.0.is_empty() { lint(&loaded, config) } else { vec![] };
     if checked.tests > 0 {
-        let copy = Loaded { sensors: loaded.sensors.clone(), ..Loaded::default() };
+        let copy = LoadedRules { sensors: loaded.sensors.clone(), ..LoadedRules::default() };
         problems.extend(Tests::compile(copy, config).err().into_iter().flat_map(|found| found.0));
     }
-    let tried = Compiled::new(&loaded, config, Options::default()).and_then(|compiled| {
+    let tried = Compiled::new(&loaded, config, CompileOptions::default()).and_then(|compiled| {
         let Some(samples) = samples else { return load_tables(&compiled, config, &mut problems) };
         let engine = Engine::with_resources(Arc::clone(&compiled), &Snapshot::default())?;
         problems.extend_from_slice(engine.warnings());
@@ -71,7 +71,7 @@ pub fn check(config: &Config, samples: Option<Events>) -> Checked {
     checked
 }
 
-fn lint(loaded: &Loaded, config: &Config) -> Vec<Diagnostic> {
+fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
     // With one file, what it imports may well be there for the sake of others.
     let sees_all_sensors = config.rules.as_deref().is_none_or(Path::is_dir);
     let mut warnings = names::unused(&loaded.sensors, sees_all_sensors);

@@ -7,17 +7,17 @@ use indexmap::IndexMap;
 use super::fields::Fields;
 use super::shadows::Shadows;
 use crate::authoring::counted;
-use crate::authoring::intake::Intake;
+use crate::authoring::reader::EventReader;
 use crate::authoring::runner::Runner;
 use crate::authoring::tally::Tally;
 use crate::diagnostic::Diagnostic;
 use crate::pipeline::formats::Events;
-use crate::sensor::load::Loaded;
+use crate::sensor::load::LoadedRules;
 use crate::sensor::{Config, Engine};
 
 /// Adds to `problems`, and gives the number of events.
 pub(super) fn run(
-    loaded: &Loaded,
+    loaded: &LoadedRules,
     config: &Config,
     engine: &Engine,
     samples: Events,
@@ -28,10 +28,10 @@ pub(super) fn run(
     let mut fields = Fields::new(models);
     let mut shadows = Shadows::new(models, config, engine);
     let mut runner = Runner::new(engine.clone());
-    let mut intake = Intake::new(samples);
+    let mut reader = EventReader::new(samples);
     let mut tally = Tally::new(&runner);
     let (mut events, mut first_unmatched) = (0, None);
-    while intake.next_batch(|origin, line| {
+    while reader.next_batch(|origin, line| {
         runner.run(None, line, |output| {
             let sensor = output.handle.sensor().and_then(|name| positions.get(name)).copied();
             if output.tracker.is_none() {
@@ -64,7 +64,7 @@ pub(super) fn run(
         let message = format!("no sensor took {count} of {}", counted(events, "event"));
         problems.push(Diagnostic::warning(message).help(format_args!("first at {first}")));
     }
-    let unread = intake.unread;
+    let unread = reader.unread;
     if let Some(first) = unread.first_rejection {
         let message = format!("{} held no event", counted(unread.rejected, "record"));
         problems.push(Diagnostic::warning(message).help(format_args!("first at {first}")));

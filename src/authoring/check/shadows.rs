@@ -3,8 +3,8 @@
 use crate::authoring::counted;
 use crate::authoring::runner::Runner;
 use crate::diagnostic::Diagnostic;
-use crate::eval::Options;
-use crate::sensor::load::Loaded;
+use crate::eval::CompileOptions;
+use crate::sensor::load::LoadedRules;
 use crate::sensor::model::SensorModel;
 use crate::sensor::{Compiled, Config, Engine};
 
@@ -70,8 +70,8 @@ fn chooser(models: &[SensorModel], config: &Config, engine: &Engine) -> Option<R
         tables: model.tables.clone(),
         ..SensorModel::new(model.name.clone(), model.format)
     });
-    let loaded = Loaded { sensors: bare.collect(), ..Loaded::default() };
+    let loaded = LoadedRules { sensors: bare.collect(), ..LoadedRules::default() };
     loaded.sensors.first()?;
-    let compiled = Compiled::new(&loaded, config, Options::default()).ok()?;
+    let compiled = Compiled::new(&loaded, config, CompileOptions::default()).ok()?;
     Some(Runner::new(Engine::with_resources(compiled, &engine.snapshot).ok()?))
 }

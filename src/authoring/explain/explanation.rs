@@ -18,11 +18,11 @@ pub struct Explanation {
     #[serde(flatten)]
     pub choice: Choice,
     /// The statements and threat marks, in order.
-    pub assignments: Vec<Assigned>,
+    pub assignments: Vec<StatementTrace>,
     /// The `alert` and `triage` rules, and then the suppressions.
-    pub rules: Vec<Tried>,
+    pub rules: Vec<RuleTrace>,
     /// What it gave the trackers.
-    pub trackers: Vec<Fed>,
+    pub trackers: Vec<TrackerTrace>,
     /// Whether it came out as an alert.
     pub is_alert: bool,
     /// The rules that its score is made of.
@@ -69,7 +69,7 @@ pub enum Choice {
 /// A statement as it ran.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Assigned {
+pub struct StatementTrace {
     /// The name that it assigns.
     pub name: String,
     /// `field`, `let` or `mark`.
@@ -86,7 +86,7 @@ pub struct Assigned {
 /// A rule or a suppression as it ran.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Tried {
+pub struct RuleTrace {
     /// Its name.
     pub name: String,
     /// `alert`, `triage` or `suppress`.
@@ -95,7 +95,7 @@ pub struct Tried {
     #[serde(flatten)]
     pub place: Place,
     /// What came of it.
-    pub fate: Fate,
+    pub fate: RuleStatus,
     /// Its condition, if that was tried.
     pub when: Option<Step>,
     /// The first part of the condition that had to hold and did not.
@@ -109,7 +109,7 @@ pub struct Tried {
 /// What came of a rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+pub enum RuleStatus {
     /// Its condition held.
     Fired,
     /// Its condition did not hold.
@@ -125,7 +125,7 @@ pub enum Fate {
 /// What a tracker saw of the event.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Fed {
+pub struct TrackerTrace {
     /// Its name.
     pub name: String,
     /// Its `when`, if it has one.

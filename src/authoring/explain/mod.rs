@@ -1,27 +1,27 @@
 //! What the rules did with one event, and why.
 
 mod explanation;
-mod witness;
+mod trace_reader;
 
 use std::fmt;
 
-pub use explanation::{Assigned, Choice, Explanation, Fate, Fed, Tried};
-use witness::Witness;
+pub use explanation::{Choice, Explanation, RuleStatus, RuleTrace, StatementTrace, TrackerTrace};
+use trace_reader::TraceReader;
 
 use super::constants::Constants;
 use super::runner::Runner;
 use super::scored::scored_rules;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::event::NotAnEvent;
 use crate::resources::Snapshot;
-use crate::sensor::load::{self, Loaded};
+use crate::sensor::load::{self, LoadedRules};
 use crate::sensor::model::{Aggregator, SensorModel};
 use crate::sensor::{Compiled, Config, Engine};
 use crate::value::OwnedValue;
 
 /// Every rule is run, so that each has something to show.
-pub(super) const TRACED: Options = Options { traced: true, unoptimised: true };
+pub(super) const TRACED: CompileOptions = CompileOptions { traced: true, unoptimised: true };
 
 /// Sensors that are compiled to record the value of every part of every expression.
 pub struct Explainer {
@@ -39,7 +39,7 @@ impl Explainer {
     }
 
     /// `engine` is `loaded` compiled as [`TRACED`].
-    pub(super) fn new(loaded: Loaded, config: &Config, engine: Engine) -> Self {
+    pub(super) fn new(loaded: LoadedRules, config: &Config, engine: Engine) -> Self {
         Self { sensors: loaded.sensors, config: config.clone(), runner: Runner::new(engine) }
     }
 
@@ -52,7 +52,7 @@ impl Explainer {
     pub fn explain(&mut self, line: &[u8]) -> Result<Explanation, NotAnEvent> {
         let output = self.runner.rehearse(None, line)?;
         let (handle, outcome) = (output.handle, output.outcome);
-        let mut witness = Witness::new(handle);
+        let mut trace_reader = TraceReader::new(handle);
         let model = self.sensors.iter().find(|model| Some(&*model.name.text) == handle.sensor());
         let aggregator = model.map(|model| model.aggregator).unwrap_or_default();
         let named = Aggregator::NAMED.iter().find(|(_, named)| *named == aggregator);
@@ -69,13 +69,13 @@ impl Explainer {
             output: OwnedValue::from_json(output.json()).unwrap_or_default(),
         };
         if self.config.sensor.is_none() {
-            explanation.choice = witness.choice(&self.sensors, model, line, &self.config);
+            explanation.choice = trace_reader.choice(&self.sensors, model, line, &self.config);
         }
         if let Some(model) = model {
             Constants::of(model, &self.config, |constants| {
-                explanation.assignments = witness.assignments(model, constants);
-                explanation.rules = witness.rules(model, outcome.is_alert, constants);
-                explanation.trackers = witness.trackers(model, constants);
+                explanation.assignments = trace_reader.assignments(model, constants);
+                explanation.rules = trace_reader.rules(model, outcome.is_alert, constants);
+                explanation.trackers = trace_reader.trackers(model, constants);
             });
         }
         Ok(explanation)

@@ -8,9 +8,9 @@ use super::variables::Variables;
 use crate::authoring::runner::Runner;
 use crate::authoring::walk;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::resources::Snapshot;
-use crate::sensor::load::Loaded;
+use crate::sensor::load::LoadedRules;
 use crate::sensor::model::SensorModel;
 use crate::sensor::{Compiled, Config, Engine, Evaluator, Expression, Route};
 use crate::syntax::ast::Expr;
@@ -27,7 +27,7 @@ pub(super) struct SessionCompiler {
 
 /// Sensors with the variables in them, and what they are compiled with.
 pub(super) struct Draft {
-    pub loaded: Loaded,
+    pub loaded: LoadedRules,
     pub config: Config,
 }
 
@@ -57,10 +57,14 @@ impl SessionCompiler {
         let mut config = self.config.clone();
         config.sensor = chosen.map(str::to_owned);
         config.functions.push(self.variables.apply(&mut sensors));
-        Draft { loaded: Loaded { sensors, ..Loaded::default() }, config }
+        Draft { loaded: LoadedRules { sensors, ..LoadedRules::default() }, config }
     }
 
-    pub fn engine(&mut self, draft: &Draft, options: Options) -> Result<Engine, Diagnostics> {
+    pub fn engine(
+        &mut self,
+        draft: &Draft,
+        options: CompileOptions,
+    ) -> Result<Engine, Diagnostics> {
         let compiled = Compiled::new(&draft.loaded, &draft.config, options)?;
         let engine = Engine::with_resources(compiled, &self.kept)?;
         self.keep(&engine.snapshot, engine.warnings());
@@ -80,7 +84,7 @@ impl SessionCompiler {
             || !sliced.rules.is_empty()
             || !sliced.rule_defaults.is_empty();
         if does_anything {
-            let runner = Runner::new(self.engine(&draft, Options::default())?);
+            let runner = Runner::new(self.engine(&draft, CompileOptions::default())?);
             return Ok(run(Query::AfterSensor(Box::new(runner)))?);
         }
         let plain = Expression::beside(expression, sliced, &draft.config, &self.kept)?;

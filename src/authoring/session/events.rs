@@ -6,7 +6,7 @@ use super::log::{self, Log};
 use super::slice::slice;
 use super::{Result, Session, parse, sensors};
 use crate::authoring::field_names::closest;
-use crate::authoring::intake::Unread;
+use crate::authoring::reader::Unread;
 use crate::authoring::walk::{self, Definitions, lineage};
 use crate::diagnostic::Diagnostic;
 use crate::event::is_verdict;

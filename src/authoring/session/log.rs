@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Interrupt;
 use crate::authoring::field_names::FieldNames;
-use crate::authoring::intake::{Intake, Unread};
+use crate::authoring::reader::{EventReader, Unread};
 use crate::authoring::walk::lineage;
 use crate::diagnostic::Diagnostic;
 use crate::event::{NotAnEvent, Scanner, Schema};
@@ -45,9 +45,9 @@ impl Log {
         interrupt: &Interrupt,
     ) -> Result<(Self, Unread), Diagnostic> {
         let mut log = Self::default();
-        let mut intake = Intake::new(events);
+        let mut reader = EventReader::new(events);
         let mut check = Default::default();
-        while intake.next_batch(|origin, line| log.push(origin, line, &mut check)) {
+        while reader.next_batch(|origin, line| log.push(origin, line, &mut check)) {
             interrupt.check()?;
             if log.json.len() + size_of_val(&*log.entries) > max_mib << 20 {
                 let message = format!("the events take more than the limit of {max_mib} MiB");
@@ -56,7 +56,7 @@ impl Log {
             }
         }
         log.sample();
-        Ok((log, intake.unread))
+        Ok((log, reader.unread))
     }
 
     fn push(

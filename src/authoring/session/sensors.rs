@@ -5,10 +5,10 @@ use super::compiler::Draft;
 use super::events::{Matches, Scan, nothing_loaded};
 use super::{Result, Session};
 use crate::authoring::explain::TRACED;
-use crate::authoring::intake::Unread;
+use crate::authoring::reader::Unread;
 use crate::authoring::{Backtest, Backtested, Explainer, Explanation, TestResult, Tests, walk};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::sensor::model::{Format, SensorModel};
 use crate::sensor::{Compiled, Config, load};
 use crate::syntax::ast::Name;
@@ -140,7 +140,7 @@ impl Session {
 
     fn run_all(&mut self, draft: &Draft) -> Result<Backtested> {
         let log = Self::subjects(&self.log, &self.typed)?;
-        let mut backtest = Backtest::new(&self.compiler.engine(draft, Options::default())?);
+        let mut backtest = Backtest::new(&self.compiler.engine(draft, CompileOptions::default())?);
         for position in 0..log.len() {
             self.interrupt.check()?;
             let (origin, event) = log.get(position);
@@ -176,7 +176,7 @@ impl Session {
             let typed = walk::on_events(model).filter(|it| *it.span.source() == block.source);
             self.warn_of_absent_fields(model, typed)?;
         } else {
-            Compiled::new(&draft.loaded, &draft.config, Options::default())?;
+            Compiled::new(&draft.loaded, &draft.config, CompileOptions::default())?;
         }
         if has_tests {
             let tests = Tests::compile(draft.loaded, &draft.config)?;
@@ -189,6 +189,6 @@ impl Session {
 /// Sensors that compile.
 fn read(config: &Config) -> Result<Vec<SensorModel>> {
     let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
-    Compiled::new(&loaded, config, Options::default())?;
+    Compiled::new(&loaded, config, CompileOptions::default())?;
     Ok(loaded.sensors)
 }

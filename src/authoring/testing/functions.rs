@@ -18,7 +18,7 @@ const WANTED_IS_BELOW: &str = "the wanted step is below";
 
 /// What the running test knows.
 #[derive(Default)]
-pub(super) struct Knowledge {
+pub(super) struct TestContext {
     /// Which of the sensor's test steps its probe evaluates, if any.
     pub wanted: Option<usize>,
     /// The names of what fired for the last event.
@@ -28,10 +28,10 @@ pub(super) struct Knowledge {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Shared(Arc<Mutex<Knowledge>>);
+pub(super) struct Shared(Arc<Mutex<TestContext>>);
 
 impl Shared {
-    pub fn get(&self) -> MutexGuard<'_, Knowledge> {
+    pub fn get(&self) -> MutexGuard<'_, TestContext> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -17,9 +17,9 @@ use super::runner::Runner;
 use super::steps::Step;
 use super::walk;
 use crate::diagnostic::Diagnostics;
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::resources::Snapshot;
-use crate::sensor::load::{self, Loaded};
+use crate::sensor::load::{self, LoadedRules};
 use crate::sensor::{Compiled, Config, Engine, Route};
 use crate::value::{OwnedValue, Result};
 
@@ -34,7 +34,7 @@ pub struct Tests {
 
 /// The sensors, each compiled with a probe that can evaluate any step of its tests.
 struct Harness {
-    loaded: Loaded,
+    loaded: LoadedRules,
     compiled: Arc<Compiled>,
     config: Config,
     shared: Shared,
@@ -54,7 +54,7 @@ pub struct TestResult {
     #[serde(flatten)]
     pub place: Place,
     /// The `expect`s that did not hold. With none, it passed.
-    pub failures: Vec<Unmet>,
+    pub failures: Vec<FailedExpectation>,
     /// Statements and rules that failed on its events, unless it reads `sidereal.errors`.
     pub errors: Vec<String>,
 }
@@ -62,7 +62,7 @@ pub struct TestResult {
 /// An `expect` that did not hold.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Unmet {
+pub struct FailedExpectation {
     /// Where it is written.
     #[serde(flatten)]
     pub place: Place,
@@ -80,7 +80,7 @@ impl Tests {
         Self::compile(load::load(config.rules.as_deref(), config.settings.encoding), config)
     }
 
-    pub(super) fn compile(mut loaded: Loaded, config: &Config) -> Result<Self, Diagnostics> {
+    pub(super) fn compile(mut loaded: LoadedRules, config: &Config) -> Result<Self, Diagnostics> {
         let shared = Shared::default();
         let mut config = config.clone();
         config.functions.extend(shared.functions());
@@ -90,8 +90,8 @@ impl Tests {
             let steps: Vec<_> = walk::in_tests(model).collect();
             model.probes = vec![functions::selector(&steps, 0, &model.name.span)];
         }
-        let compiled = Compiled::new(&loaded, &config, Options::default())?;
-        let empty = Snapshot::stand_in(&compiled.needs, &[])
+        let compiled = Compiled::new(&loaded, &config, CompileOptions::default())?;
+        let empty = Snapshot::for_test(&compiled.needs, &[])
             .map_err(crate::diagnostic::Diagnostic::error)?;
         let harness = Harness { loaded, compiled, config, shared, empty };
         Ok(Self { scripts: script::prepare(&harness)?, harness })

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::script::{Action, Script};
-use super::{EMPTY_EVENT, Harness, TestResult, Unmet, functions};
+use super::{EMPTY_EVENT, FailedExpectation, Harness, TestResult, functions};
 use crate::authoring::constants::Constants;
 use crate::authoring::place::Locator;
 use crate::authoring::runner::{Output, Runner};
 use crate::authoring::steps::{Answer, Recording};
 use crate::authoring::walk::{self, Definitions};
-use crate::eval::Options;
+use crate::eval::CompileOptions;
 use crate::sensor::{Compiled, Engine, PartKind, Route};
 use crate::syntax::ast::Expr;
 use crate::value::OwnedValue;
@@ -126,7 +126,7 @@ impl<'h> Player<'h> {
         step: usize,
         condition: &Expr,
         event: &[u8],
-    ) -> Option<Unmet> {
+    ) -> Option<FailedExpectation> {
         let answer = Answer::from(self.harness.evaluate(&mut self.runner, sensor, step, event));
         if answer.is_true() {
             return None;
@@ -137,7 +137,7 @@ impl<'h> Player<'h> {
         let shown = if traced.is_some() { &model.rules[..] } else { &[] };
         let rules = walk::rule_names(model).zip(shown);
         let recording = traced.unwrap_or_default();
-        Some(Constants::of(model, &self.harness.config, |constants| Unmet {
+        Some(Constants::of(model, &self.harness.config, |constants| FailedExpectation {
             place: self.locator.place(&condition.span),
             expect: recording.step_giving(answer, condition, constants),
             fired: self.harness.shared.get().fired.clone(),
@@ -155,7 +155,7 @@ impl<'h> Player<'h> {
         }
         let Harness { loaded, config, .. } = self.harness;
         let traced = self.traced.get_or_insert_with(|| {
-            let options = Options { traced: true, ..Options::default() };
+            let options = CompileOptions { traced: true, ..CompileOptions::default() };
             Compiled::new(loaded, config, options).expect("it has compiled without tracing")
         });
         let snapshot = self.runner.engine.snapshot.clone();

@@ -80,7 +80,7 @@ impl Writer<'_> {
                 let value = value.map_err(|error| Diagnostic::error(error).at(&rows.span))?;
                 supplied.retain(|(name, _)| *name != table.text);
                 supplied.push((table.text.clone(), value));
-                let snapshot = Snapshot::stand_in(&self.harness.compiled.needs, supplied);
+                let snapshot = Snapshot::for_test(&self.harness.compiled.needs, supplied);
                 snapshot.map(|snapshot| vec![Action::Supply(snapshot)]).map_err(|error| {
                     supplied.pop();
                     Diagnostic::error(error).at(&table.span)

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use indicatif::{HumanCount, ProgressDrawTarget};
 use sidereal::Engine;
 use sidereal::authoring::{
-    Backtest, Backtested, Bucket, Change, Comparison, Example, PartResult, Verdict, counted,
+    Assessment, Backtest, Backtested, Bucket, Change, Comparison, Example, PartResult, counted,
 };
 use sidereal::pipeline::formats::Events;
 
@@ -186,7 +186,7 @@ fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> io::Result<
     writeln!(out)
 }
 
-fn verdict(verdict: &Verdict) -> String {
+fn verdict(verdict: &Assessment) -> String {
     let fired = style::cut(&verdict.fired.join(", "), EXAMPLE_WIDTH);
     let outcome = match verdict.score {
         Some(score) => style::score(score),

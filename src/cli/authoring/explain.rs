@@ -6,7 +6,9 @@ use std::slice;
 
 use serde::Serialize;
 use sidereal::Diagnostic;
-use sidereal::authoring::{Assigned, Choice, Explainer, Explanation, Fate, Fed, Tried, counted};
+use sidereal::authoring::{
+    Choice, Explainer, Explanation, RuleStatus, RuleTrace, StatementTrace, TrackerTrace, counted,
+};
 use sidereal::pipeline::formats::{Batch, Events, Record};
 
 use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
@@ -154,7 +156,7 @@ fn write_choice(out: &mut dyn Write, origin: &str, explanation: &Explanation) ->
     Ok(())
 }
 
-fn write_assignment(out: &mut dyn Write, assigned: &Assigned) -> io::Result<()> {
+fn write_assignment(out: &mut dyn Write, assigned: &StatementTrace) -> io::Result<()> {
     let keyword = match assigned.kind {
         "field" => String::new(),
         kind => format!("{} ", paint(DIM, kind)),
@@ -169,14 +171,14 @@ fn write_assignment(out: &mut dyn Write, assigned: &Assigned) -> io::Result<()> 
     write_errors(out, &assigned.errors[usize::from(is_shown).min(assigned.errors.len())..])
 }
 
-fn write_rule(out: &mut dyn Write, rule: &Tried) -> io::Result<()> {
+fn write_rule(out: &mut dyn Write, rule: &RuleTrace) -> io::Result<()> {
     let (sign, style, fate) = match (rule.fate, rule.kind) {
-        (Fate::Fired, _) => ("✓", GREEN.bold(), "fired"),
-        (Fate::Stopped, _) => ("✗", YELLOW, "did not fire"),
-        (Fate::Suppressed, _) => ("⊘", YELLOW, "was suppressed"),
-        (Fate::Failed, _) => ("!", RED.bold(), "failed"),
-        (Fate::NotTried, "triage") => ("·", DIM, "was not tried, as the event is no alert"),
-        (Fate::NotTried, _) => ("·", DIM, "was not tried, as it has nothing to cancel"),
+        (RuleStatus::Fired, _) => ("✓", GREEN.bold(), "fired"),
+        (RuleStatus::Stopped, _) => ("✗", YELLOW, "did not fire"),
+        (RuleStatus::Suppressed, _) => ("⊘", YELLOW, "was suppressed"),
+        (RuleStatus::Failed, _) => ("!", RED.bold(), "failed"),
+        (RuleStatus::NotTried, "triage") => ("·", DIM, "was not tried, as the event is no alert"),
+        (RuleStatus::NotTried, _) => ("·", DIM, "was not tried, as it has nothing to cancel"),
     };
     let name = paint(BOLD, &rule.name);
     let place = paint(DIM, &rule.place);
@@ -192,7 +194,7 @@ fn write_rule(out: &mut dyn Write, rule: &Tried) -> io::Result<()> {
     write_errors(out, &rule.errors[usize::from(is_shown).min(rule.errors.len())..])
 }
 
-fn write_tracker(out: &mut dyn Write, fed: &Fed) -> io::Result<()> {
+fn write_tracker(out: &mut dyn Write, fed: &TrackerTrace) -> io::Result<()> {
     writeln!(out, "  track {}", paint(BOLD, &fed.name))?;
     if let Some(when) = &fed.when {
         writeln!(out, "{INDENT}when {}", style::step(when))?;

@@ -5,7 +5,7 @@ use std::slice;
 
 use serde::Serialize;
 use sidereal::Diagnostic;
-use sidereal::authoring::{TestResult, Tests, Unmet, counted};
+use sidereal::authoring::{FailedExpectation, TestResult, Tests, counted};
 
 use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::{Options, Outcome};
@@ -74,7 +74,7 @@ pub fn write_result(out: &mut dyn Write, result: &TestResult) -> io::Result<()> 
     Ok(())
 }
 
-fn write_unmet(out: &mut dyn Write, unmet: &Unmet) -> io::Result<()> {
+fn write_unmet(out: &mut dyn Write, unmet: &FailedExpectation) -> io::Result<()> {
     const INDENT: &str = "       ";
     writeln!(out, "{INDENT}{}", paint(DIM, &unmet.place))?;
     writeln!(out, "{INDENT}expect {}", style::step(&unmet.expect))?;

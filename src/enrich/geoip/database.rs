@@ -116,8 +116,8 @@ impl GeoDatabase {
         self.caches.stats()
     }
 
-    pub(crate) fn rest(&mut self) {
-        self.caches.rest();
+    pub(crate) fn release_caches(&mut self) {
+        self.caches.release_caches();
     }
 
     #[inline]

@@ -40,10 +40,10 @@ pub(crate) struct Caches {
 }
 
 impl Caches {
-    pub(super) fn rest(&mut self) {
-        self.places.rest();
-        self.metron_places.rest();
-        self.owners.rest();
+    pub(super) fn release_caches(&mut self) {
+        self.places.release_caches();
+        self.metron_places.release_caches();
+        self.owners.release_caches();
     }
 
     pub(super) fn stats(&self) -> CacheStats {

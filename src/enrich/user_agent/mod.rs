@@ -53,8 +53,8 @@ impl UserAgents {
         ])
     }
 
-    pub fn rest(&mut self) {
-        self.0.rest();
+    pub fn release_caches(&mut self) {
+        self.0.release_caches();
     }
 
     pub fn stats(&self) -> CacheStats {

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::eval::function::Argument;
 use crate::eval::layout::{Identity, Origin};
 use crate::eval::param::LambdaPlan;
-use crate::eval::{CallSite, Effect, Expr, Function};
+use crate::eval::{CallSite, Effect, Function, Term};
 use crate::syntax::ast::{self, ExprKind, Name};
 use crate::syntax::items::Definition;
 
@@ -67,7 +67,7 @@ impl<'c> Compiler<'c> {
         arguments: &[ast::Expr],
         span: &Span,
         names: &mut dyn Names,
-    ) -> Expr {
+    ) -> Term {
         match self.callee(name, arguments.len(), span) {
             Ok(Callee::Definition(definition, parameters)) => {
                 self.inline(definition, parameters, arguments, names)
@@ -121,7 +121,7 @@ impl<'c> Compiler<'c> {
         trees: &[ast::Expr],
         span: &Span,
         names: &mut dyn Names,
-    ) -> Expr {
+    ) -> Term {
         let arguments: Vec<_> =
             trees.iter().map(|tree| (self.argument(tree, names), tree.span.clone())).collect();
         let shared = match &arguments[..] {
@@ -140,7 +140,7 @@ impl<'c> Compiler<'c> {
                 self.reach = Reach::Event;
                 call
             }
-            (Ok(call), Effect::Pure, Some(slot)) => Expr::Slot(
+            (Ok(call), Effect::Pure, Some(slot)) => Term::Slot(
                 self.layout.share(Identity::Call(function.name, slot), Origin::Derived(call)),
             ),
             (Ok(call), Effect::Pure, None) => call,
@@ -169,12 +169,12 @@ impl<'c> Compiler<'c> {
         parameters: &[Name],
         arguments: &[ast::Expr],
         names: &mut dyn Names,
-    ) -> Expr {
+    ) -> Term {
         let first = self.locals.len();
         let mut bindings = Vec::new();
         for argument in arguments {
             let value = self.compile(argument, names);
-            if let Expr::Node(_) = value {
+            if let Term::Node(_) = value {
                 bindings.push((self.push_local(""), value));
             } else {
                 let reach =
@@ -188,6 +188,6 @@ impl<'c> Compiler<'c> {
         }
         let body = self.expand(definition, first, names);
         self.locals.truncate(first);
-        Expr::with(bindings, body)
+        Term::with(bindings, body)
     }
 }

@@ -1,14 +1,14 @@
-//! From a syntax tree to an [`Expr`].
+//! From a syntax tree to an [`Term`].
 
 mod calls;
 mod names;
 
 use std::collections::{HashMap, HashSet};
 
-pub(crate) use names::{Names, Place};
+pub(crate) use names::{Names, Slots};
 
 use super::trace::Traced;
-use super::{Expr, Frame, Layout, Library, Operand};
+use super::{Frame, Layout, Library, Operand, Term};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::event::{Schema, View};
 use crate::resources::{Needs, Reader, TableDeclaration};
@@ -25,7 +25,7 @@ const MAX_EXPANDED: usize = 2_000_000;
 
 /// How programs are compiled. None of it changes a result.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Options {
+pub(crate) struct CompileOptions {
     /// Record the value of each part in the frame's trace.
     pub traced: bool,
     /// Fold no constants and index no rules.
@@ -36,7 +36,7 @@ pub(crate) struct Options {
 #[derive(Default)]
 pub(crate) struct Build {
     pub library: Library,
-    pub options: Options,
+    pub options: CompileOptions,
     pub schema: Schema,
     pub needs: Needs,
     pub problems: Diagnostics,
@@ -101,14 +101,14 @@ impl<'c> Compiler<'c> {
     }
 
     /// Records a problem, and gives a stand-in for the expression that had it.
-    pub fn report(&mut self, problem: Diagnostic) -> Expr {
-        let stand_in = Expr::failure(crate::value::Error::new(&problem.message));
+    pub fn report(&mut self, problem: Diagnostic) -> Term {
+        let placeholder = Term::failure(crate::value::Error::new(&problem.message));
         self.build.problems.0.push(problem);
         self.reach = Reach::Event;
-        stand_in
+        placeholder
     }
 
-    pub fn compile(&mut self, tree: &ast::Expr, names: &mut dyn Names) -> Expr {
+    pub fn compile(&mut self, tree: &ast::Expr, names: &mut dyn Names) -> Term {
         if let Some(problem) = self.exceeded_limit() {
             let place =
                 self.expanding.first().map_or(&tree.span, |name| &self.definitions[name].name.span);
@@ -124,10 +124,10 @@ impl<'c> Compiler<'c> {
         } else if self.lambda_depth > 0 {
             if matches!(tree.kind, ExprKind::Name(_) | ExprKind::WholeEvent | ExprKind::Call { .. })
             {
-                compiled = Expr::metered(compiled);
+                compiled = Term::metered(compiled);
             }
         } else if self.build.options.traced && compiled.as_constant().is_none() {
-            compiled = Expr::node(Traced { inner: compiled, span: tree.span.clone() });
+            compiled = Term::node(Traced { inner: compiled, span: tree.span.clone() });
         }
         self.reach = self.reach.min(outer);
         compiled
@@ -148,28 +148,28 @@ impl<'c> Compiler<'c> {
         }
     }
 
-    fn translate(&mut self, tree: &ast::Expr, names: &mut dyn Names) -> Expr {
+    fn translate(&mut self, tree: &ast::Expr, names: &mut dyn Names) -> Term {
         let mut part = |tree: &ast::Expr| self.compile(tree, names);
         match &tree.kind {
-            ExprKind::Null => Expr::null(),
-            ExprKind::Bool(flag) => Expr::constant(*flag),
-            ExprKind::Int(number) => Expr::constant(*number),
-            ExprKind::Float(number) => Expr::constant(*number),
-            ExprKind::Text(text) => Expr::constant(text.as_str()),
-            ExprKind::List(items) => Expr::list(items.iter().map(part).collect()),
+            ExprKind::Null => Term::null(),
+            ExprKind::Bool(flag) => Term::constant(*flag),
+            ExprKind::Int(number) => Term::constant(*number),
+            ExprKind::Float(number) => Term::constant(*number),
+            ExprKind::Text(text) => Term::constant(text.as_str()),
+            ExprKind::List(items) => Term::list(items.iter().map(part).collect()),
             ExprKind::Map(entries) => self.map(entries, names),
-            ExprKind::Not(inner) => Expr::not(part(inner)),
-            ExprKind::Negate(inner) => Expr::negate(part(inner)),
-            ExprKind::Exists(inner) => Expr::exists(part(inner)),
-            ExprKind::And(parts) => Expr::all(parts.iter().map(part).collect()),
-            ExprKind::Or(parts) => Expr::any(parts.iter().map(part).collect()),
+            ExprKind::Not(inner) => Term::not(part(inner)),
+            ExprKind::Negate(inner) => Term::negate(part(inner)),
+            ExprKind::Exists(inner) => Term::exists(part(inner)),
+            ExprKind::And(parts) => Term::all(parts.iter().map(part).collect()),
+            ExprKind::Or(parts) => Term::any(parts.iter().map(part).collect()),
             ExprKind::Compare(left, comparison, right) => {
-                Expr::compare(part(left), *comparison, part(right))
+                Term::compare(part(left), *comparison, part(right))
             }
-            ExprKind::In { item, collection } => Expr::is_in(part(item), part(collection)),
+            ExprKind::In { item, collection } => Term::is_in(part(item), part(collection)),
             ExprKind::Arithmetic(first, rest) => {
                 let first = part(first);
-                Expr::arithmetic(
+                Term::arithmetic(
                     first,
                     rest.iter().map(|(operator, operand)| (*operator, part(operand))).collect(),
                 )
@@ -179,13 +179,13 @@ impl<'c> Compiler<'c> {
                     .iter()
                     .map(|(condition, result)| (part(condition), part(result)))
                     .collect();
-                Expr::choice(arms, otherwise.as_deref().map_or_else(Expr::null, part))
+                Term::choice(arms, otherwise.as_deref().map_or_else(Term::null, part))
             }
-            ExprKind::Index { collection, key } => Expr::index(part(collection), part(key)),
+            ExprKind::Index { collection, key } => Term::index(part(collection), part(key)),
             ExprKind::Name(name) => self.read(name, &tree.span, names),
             ExprKind::WholeEvent => {
                 self.reach = Reach::Event;
-                names.whole_event(&mut self.place())
+                names.whole_event(&mut self.slots())
             }
             ExprKind::Call { function, arguments } => {
                 self.call(function, arguments, &tree.span, names)
@@ -201,7 +201,7 @@ impl<'c> Compiler<'c> {
         }
     }
 
-    fn map(&mut self, entries: &[(ast::Expr, ast::Expr)], names: &mut dyn Names) -> Expr {
+    fn map(&mut self, entries: &[(ast::Expr, ast::Expr)], names: &mut dyn Names) -> Term {
         let mut seen = HashSet::new();
         let mut compiled = Vec::with_capacity(entries.len());
         for (key_tree, value) in entries {
@@ -216,14 +216,14 @@ impl<'c> Compiler<'c> {
             }
             compiled.push((key, self.compile(value, names)));
         }
-        Expr::map(compiled)
+        Term::map(compiled)
     }
 
     /// Evaluates an expression that depends on nothing.
-    fn fold(&mut self, closed: Expr, tree: &ast::Expr) -> Expr {
+    fn fold(&mut self, closed: Term, tree: &ast::Expr) -> Term {
         // Lists must still be constant, since they are checked at load as arguments.
         let skipped = self.build.options.unoptimised && !matches!(tree.kind, ExprKind::List(_));
-        if !matches!(closed, Expr::Node(_)) || skipped {
+        if !matches!(closed, Term::Node(_)) || skipped {
             return closed;
         }
         self.folding.reset();
@@ -231,8 +231,8 @@ impl<'c> Compiler<'c> {
         let resources = Reader::default();
         let frame = Frame::new(self.layout, &event, &resources, &self.folding);
         match closed.eval(&frame) {
-            Ok(value) => Expr::Constant(OwnedValue::new(value)),
-            Err(error) => Expr::failure(error),
+            Ok(value) => Term::Constant(OwnedValue::new(value)),
+            Err(error) => Term::failure(error),
         }
     }
 }

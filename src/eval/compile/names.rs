@@ -3,7 +3,7 @@
 use super::{Compiler, Reach};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::eval::layout::{Identity, Origin};
-use crate::eval::{Expr, Layout, Operand, SlotId};
+use crate::eval::{Layout, Operand, SlotId, Term};
 use crate::event::Schema;
 use crate::syntax::items::Definition;
 
@@ -13,31 +13,31 @@ pub(crate) trait Names {
     fn assigns(&self, name: &str) -> bool;
 
     /// Reads a variable or a field.
-    fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr;
+    fn read(&mut self, name: &str, slots: &mut Slots<'_>) -> Term;
 
     /// Reads `_`.
-    fn whole_event(&mut self, place: &mut Place<'_>) -> Expr;
+    fn whole_event(&mut self, slots: &mut Slots<'_>) -> Term;
 }
 
 /// Where [`Names`] registers the fields and slots that it reads.
-pub(crate) struct Place<'p> {
+pub(crate) struct Slots<'p> {
     pub schema: &'p mut Schema,
     pub layout: &'p mut Layout,
 }
 
-impl Place<'_> {
+impl Slots<'_> {
     /// Reads a field of the event as it came in.
-    pub fn field(&mut self, path: &str) -> Expr {
+    pub fn field(&mut self, path: &str) -> Term {
         let field = self.schema.field(path);
-        Expr::Slot(self.layout.share(Identity::Field(field), Origin::Field(field)))
+        Term::Slot(self.layout.share(Identity::Field(field), Origin::Field(field)))
     }
 
     /// Reads a dotted path inside a value.
-    pub fn inside(&mut self, map: Expr, path: &str) -> Expr {
+    pub fn inside(&mut self, map: Term, path: &str) -> Term {
         let slot = self.layout.stable(&map);
-        let found = Expr::path(map, path);
+        let found = Term::path(map, path);
         match slot {
-            Some(slot) => Expr::Slot(
+            Some(slot) => Term::Slot(
                 self.layout.share(Identity::Path(slot, path.to_owned()), Origin::Derived(found)),
             ),
             None => found,
@@ -62,8 +62,8 @@ fn beyond<'n>(name: &'n str, prefix: &str) -> Option<Option<&'n str>> {
 }
 
 impl<'c> Compiler<'c> {
-    pub fn place(&mut self) -> Place<'_> {
-        Place { schema: &mut self.build.schema, layout: self.layout }
+    pub fn slots(&mut self) -> Slots<'_> {
+        Slots { schema: &mut self.build.schema, layout: self.layout }
     }
 
     /// Adds a parameter with a slot of its own. Calls that do not nest reuse the same slots.
@@ -78,7 +78,7 @@ impl<'c> Compiler<'c> {
         slot
     }
 
-    pub(super) fn read(&mut self, name: &str, span: &Span, names: &mut dyn Names) -> Expr {
+    pub(super) fn read(&mut self, name: &str, span: &Span, names: &mut dyn Names) -> Term {
         let mut visible =
             self.locals[self.visible_from..].iter().rev().filter(|local| !local.name.is_empty());
         let (value, path) = if let Some((local, path)) =
@@ -99,10 +99,10 @@ impl<'c> Compiler<'c> {
             return self.report(problem.at(span).help(fix).did_you_mean(name, known));
         } else {
             self.reach = Reach::Event;
-            return names.read(name, &mut self.place());
+            return names.read(name, &mut self.slots());
         };
         match path {
-            Some(path) => self.place().inside(value, path),
+            Some(path) => self.slots().inside(value, path),
             None => value,
         }
     }
@@ -125,7 +125,7 @@ impl<'c> Compiler<'c> {
     }
 
     /// The value of a `const`, which is computed when it is first asked for.
-    pub(super) fn constant(&mut self, definition: &'c Definition) -> Expr {
+    pub(super) fn constant(&mut self, definition: &'c Definition) -> Term {
         if let Some(value) = self.constants.get(&*definition.name.text) {
             return value.clone().into();
         }
@@ -152,9 +152,9 @@ impl<'c> Compiler<'c> {
         definition: &'c Definition,
         first_parameter: usize,
         names: &mut dyn Names,
-    ) -> Expr {
+    ) -> Term {
         if self.recurses(definition) {
-            return Expr::null();
+            return Term::null();
         }
         let caller = std::mem::replace(&mut self.visible_from, first_parameter);
         self.expanding.push(&definition.name.text);
@@ -186,11 +186,11 @@ impl Names for NoNames {
         false
     }
 
-    fn read(&mut self, _: &str, _: &mut Place<'_>) -> Expr {
-        Expr::null()
+    fn read(&mut self, _: &str, _: &mut Slots<'_>) -> Term {
+        Term::null()
     }
 
-    fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
-        Expr::null()
+    fn whole_event(&mut self, _: &mut Slots<'_>) -> Term {
+        Term::null()
     }
 }

@@ -1,11 +1,11 @@
 //! `+`, `-`, `*`, `/` and `%`.
 
-use crate::eval::{Expr, Frame, Node};
+use crate::eval::{Frame, Node, Term};
 use crate::syntax::ast::Operator;
 use crate::value::{Error, Result, Value, fail};
 
-impl Expr {
-    pub fn arithmetic(first: Expr, rest: Vec<(Operator, Expr)>) -> Self {
+impl Term {
+    pub fn arithmetic(first: Term, rest: Vec<(Operator, Term)>) -> Self {
         match <[_; 1]>::try_from(rest) {
             Ok([(operator, second)]) => Self::node(Operation(first, operator, second)),
             Err(rest) => Self::node(Chain { first, rest }),
@@ -13,12 +13,12 @@ impl Expr {
     }
 
     /// Multiplying keeps the sign of a float's zero, which subtracting from 0 would lose.
-    pub fn negate(inner: Expr) -> Self {
+    pub fn negate(inner: Term) -> Self {
         Self::arithmetic(inner, vec![(Operator::Multiply, Self::constant(-1))])
     }
 }
 
-struct Operation(Expr, Operator, Expr);
+struct Operation(Term, Operator, Term);
 
 impl Node for Operation {
     #[inline(always)]
@@ -29,8 +29,8 @@ impl Node for Operation {
 
 /// Flat, so that a long sum needs no deep stack.
 struct Chain {
-    first: Expr,
-    rest: Vec<(Operator, Expr)>,
+    first: Term,
+    rest: Vec<(Operator, Term)>,
 }
 
 impl Node for Chain {

@@ -1,23 +1,23 @@
 //! Building lists and maps, and reading from them.
 
-use crate::eval::{Expr, Frame, Node};
+use crate::eval::{Frame, Node, Term};
 use crate::value::{Error, Result, Value, fail};
 
-impl Expr {
-    pub fn list(items: Vec<Expr>) -> Self {
+impl Term {
+    pub fn list(items: Vec<Term>) -> Self {
         Self::node(ListOf(items))
     }
 
-    pub fn map(entries: Vec<(Expr, Expr)>) -> Self {
+    pub fn map(entries: Vec<(Term, Term)>) -> Self {
         Self::node(MapOf(entries))
     }
 
-    pub fn index(collection: Expr, key: Expr) -> Self {
+    pub fn index(collection: Term, key: Term) -> Self {
         Self::node(Index { collection, key })
     }
 
     /// What `map` holds at a dotted path, or null.
-    pub fn path(map: Expr, path: &str) -> Self {
+    pub fn path(map: Term, path: &str) -> Self {
         match map.as_constant() {
             Some(constant) => Self::constant(constant.find(path)),
             None => Self::node(Path { map, path: path.to_owned() }),
@@ -25,7 +25,7 @@ impl Expr {
     }
 }
 
-struct ListOf(Vec<Expr>);
+struct ListOf(Vec<Term>);
 
 impl Node for ListOf {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
@@ -33,11 +33,11 @@ impl Node for ListOf {
     }
 }
 
-struct MapOf(Vec<(Expr, Expr)>);
+struct MapOf(Vec<(Term, Term)>);
 
 impl Node for MapOf {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
-        let entry = |(key, value): &'a (Expr, Expr)| {
+        let entry = |(key, value): &'a (Term, Term)| {
             Ok((key_text(key.eval(frame)?, frame)?, value.eval(frame)?))
         };
         match frame.arena.try_map(self.0.iter().map(entry))? {
@@ -57,8 +57,8 @@ fn key_text<'a>(key: Value<'a>, frame: &'a Frame<'a>) -> Result<&'a str> {
 }
 
 struct Index {
-    collection: Expr,
-    key: Expr,
+    collection: Term,
+    key: Term,
 }
 
 impl Node for Index {
@@ -76,7 +76,7 @@ impl Node for Index {
 }
 
 struct Path {
-    map: Expr,
+    map: Term,
     path: String,
 }
 

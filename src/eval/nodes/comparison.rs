@@ -4,12 +4,12 @@ use std::cmp::Ordering;
 
 use super::eval_by_truth;
 use super::predicate::Predicate;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Truth};
+use crate::eval::{Frame, IndexKey, Kinds, Node, Term, Truth};
 use crate::syntax::ast::Comparison;
 use crate::value::{OwnedValue, Result, Value};
 
-impl Expr {
-    pub fn compare(left: Expr, comparison: Comparison, right: Expr) -> Self {
+impl Term {
+    pub fn compare(left: Term, comparison: Comparison, right: Term) -> Self {
         let order = |less, equal, greater| Accepted([less, equal, greater]);
         let accepted = match comparison {
             Comparison::Equal => return Self::equal(left, right),
@@ -28,7 +28,7 @@ impl Expr {
         }
     }
 
-    fn equal(left: Expr, right: Expr) -> Self {
+    fn equal(left: Term, right: Term) -> Self {
         match (left, right) {
             (subject, Self::Constant(constant)) | (Self::Constant(constant), subject) => {
                 match constant.get() {
@@ -41,7 +41,7 @@ impl Expr {
     }
 }
 
-struct Equal(Expr, Expr);
+struct Equal(Term, Term);
 
 impl Node for Equal {
     eval_by_truth!();
@@ -67,8 +67,8 @@ impl Predicate for Is {
         Ok(subject == self.0.get())
     }
 
-    fn clue(&self) -> Option<Clue> {
-        Clue::one_of(&[self.0.get()])
+    fn index_key(&self) -> Option<IndexKey> {
+        IndexKey::one_of(&[self.0.get()])
     }
 }
 
@@ -86,8 +86,8 @@ impl Predicate for IsText {
         Ok(subject == Value::Text(&self.0))
     }
 
-    fn clue(&self) -> Option<Clue> {
-        Clue::one_of(&[Value::Text(&self.0)])
+    fn index_key(&self) -> Option<IndexKey> {
+        IndexKey::one_of(&[Value::Text(&self.0)])
     }
 }
 
@@ -108,9 +108,9 @@ impl Accepted {
 }
 
 struct Ordered {
-    left: Expr,
+    left: Term,
     accepted: Accepted,
-    right: Expr,
+    right: Term,
 }
 
 impl Node for Ordered {
@@ -140,8 +140,8 @@ impl Predicate for Bound {
         self.0.between(subject, self.1)
     }
 
-    fn clue(&self) -> Option<Clue> {
+    fn index_key(&self) -> Option<IndexKey> {
         let rises = self.0.accepts(Ordering::Greater);
-        self.1.as_float().map(if rises { Clue::AtLeast } else { Clue::AtMost })
+        self.1.as_float().map(if rises { IndexKey::AtLeast } else { IndexKey::AtMost })
     }
 }

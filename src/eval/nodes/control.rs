@@ -1,24 +1,24 @@
 //! Choosing what to evaluate, binding parameters and counting steps.
 
-use crate::eval::{Expr, Frame, Node, SlotId};
+use crate::eval::{Frame, Node, SlotId, Term};
 use crate::value::{Error, Result, Value};
 
 /// Handling this many bytes of a value counts as one step.
 const BYTES_PER_STEP: usize = 128;
 
-impl Expr {
+impl Term {
     /// The result beside the first true condition, else `otherwise`.
-    pub fn choice(arms: Vec<(Expr, Expr)>, otherwise: Expr) -> Self {
+    pub fn choice(arms: Vec<(Term, Term)>, otherwise: Term) -> Self {
         Self::node(Choice { arms, otherwise })
     }
 
     /// Sets each slot in turn, then gives `body`.
-    pub fn with(bindings: Vec<(SlotId, Expr)>, body: Expr) -> Self {
+    pub fn with(bindings: Vec<(SlotId, Term)>, body: Term) -> Self {
         if bindings.is_empty() { body } else { Self::node(With { bindings, body }) }
     }
 
     /// Charges the value of `inner` to the event's step budget.
-    pub fn metered(inner: Expr) -> Self {
+    pub fn metered(inner: Term) -> Self {
         Self::node(Metered(inner))
     }
 
@@ -29,13 +29,13 @@ impl Expr {
 }
 
 struct Choice {
-    arms: Vec<(Expr, Expr)>,
-    otherwise: Expr,
+    arms: Vec<(Term, Term)>,
+    otherwise: Term,
 }
 
 impl Choice {
     #[inline(always)]
-    fn choose<'a>(&'a self, frame: &'a Frame<'a>) -> Result<&'a Expr> {
+    fn choose<'a>(&'a self, frame: &'a Frame<'a>) -> Result<&'a Term> {
         for (condition, result) in &self.arms {
             if condition.test(frame)? {
                 return Ok(result);
@@ -56,8 +56,8 @@ impl Node for Choice {
 }
 
 struct With {
-    bindings: Vec<(SlotId, Expr)>,
-    body: Expr,
+    bindings: Vec<(SlotId, Term)>,
+    body: Term,
 }
 
 impl Node for With {
@@ -69,7 +69,7 @@ impl Node for With {
     }
 }
 
-struct Metered(Expr);
+struct Metered(Term);
 
 impl Node for Metered {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {

@@ -2,31 +2,31 @@
 
 use super::eval_by_truth;
 use super::predicate::Predicate;
-use crate::eval::{Clue, Expr, Frame, Node, Shape, Truth};
+use crate::eval::{Frame, IndexKey, Node, Shape, Term, Truth};
 use crate::value::{Result, Value};
 
-impl Expr {
-    pub fn all(parts: Vec<Expr>) -> Self {
+impl Term {
+    pub fn all(parts: Vec<Term>) -> Self {
         Self::chain::<false>(parts)
     }
 
-    pub fn any(parts: Vec<Expr>) -> Self {
+    pub fn any(parts: Vec<Term>) -> Self {
         Self::chain::<true>(parts)
     }
 
     /// Two parts, the usual number, are tested with no loop.
-    fn chain<const DECISIVE: bool>(parts: Vec<Expr>) -> Self {
+    fn chain<const DECISIVE: bool>(parts: Vec<Term>) -> Self {
         match <[_; 2]>::try_from(parts) {
             Ok(pair) => Self::node(Chain::<_, DECISIVE>(pair)),
             Err(parts) => Self::node(Chain::<_, DECISIVE>(parts)),
         }
     }
 
-    pub fn not(inner: Expr) -> Self {
+    pub fn not(inner: Term) -> Self {
         Self::node(Not(inner))
     }
 
-    pub fn exists(inner: Expr) -> Self {
+    pub fn exists(inner: Term) -> Self {
         Self::tested(inner, Exists)
     }
 }
@@ -34,7 +34,7 @@ impl Expr {
 /// Stops at the first part whose truth is `DECISIVE`.
 struct Chain<Parts, const DECISIVE: bool>(Parts);
 
-impl<Parts: AsRef<[Expr]> + Send + Sync, const DECISIVE: bool> Node for Chain<Parts, DECISIVE> {
+impl<Parts: AsRef<[Term]> + Send + Sync, const DECISIVE: bool> Node for Chain<Parts, DECISIVE> {
     eval_by_truth!();
 
     fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
@@ -51,12 +51,12 @@ impl<Parts: AsRef<[Expr]> + Send + Sync, const DECISIVE: bool> Node for Chain<Pa
     }
 
     fn shape(&self) -> Shape {
-        let parts = self.0.as_ref().iter().map(Expr::shape).collect();
+        let parts = self.0.as_ref().iter().map(Term::shape).collect();
         if DECISIVE { Shape::Any(parts) } else { Shape::All(parts) }
     }
 }
 
-struct Not(Expr);
+struct Not(Term);
 
 impl Node for Not {
     eval_by_truth!();
@@ -82,7 +82,7 @@ impl Predicate for Exists {
         Ok(!subject.is_null())
     }
 
-    fn clue(&self) -> Option<Clue> {
-        Some(Clue::Present)
+    fn index_key(&self) -> Option<IndexKey> {
+        Some(IndexKey::Present)
     }
 }

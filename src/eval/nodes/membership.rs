@@ -4,11 +4,11 @@ use foldhash::HashSet;
 
 use super::eval_by_truth;
 use super::predicate::Predicate;
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Truth};
+use crate::eval::{Frame, IndexKey, Kinds, Node, Term, Truth};
 use crate::value::{Needle, OwnedValue, Result, Value, ValueIndex};
 
-impl Expr {
-    pub fn is_in(item: Expr, collection: Expr) -> Self {
+impl Term {
+    pub fn is_in(item: Term, collection: Term) -> Self {
         if let Self::Constant(constant) = &collection
             && constant.get().items().is_some()
         {
@@ -25,8 +25,8 @@ impl Expr {
 }
 
 struct In {
-    item: Expr,
-    collection: Expr,
+    item: Term,
+    collection: Term,
 }
 
 impl Node for In {
@@ -90,8 +90,8 @@ impl Predicate for Among {
         })
     }
 
-    fn clue(&self) -> Option<Clue> {
-        Clue::one_of(self.items())
+    fn index_key(&self) -> Option<IndexKey> {
+        IndexKey::one_of(self.items())
     }
 }
 
@@ -116,7 +116,7 @@ impl Predicate for HoldsText {
         subject.contains(Value::Text(&self.text))
     }
 
-    fn clue(&self) -> Option<Clue> {
-        Some(Clue::Contains(vec![self.text.clone()]))
+    fn index_key(&self) -> Option<IndexKey> {
+        Some(IndexKey::Contains(vec![self.text.clone()]))
     }
 }

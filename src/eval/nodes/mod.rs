@@ -1,4 +1,4 @@
-//! The language's own operations. Each file adds constructors to [`Expr`](super::Expr), which
+//! The language's own operations. Each file adds constructors to [`Term`](super::Term), which
 //! choose the fastest node for the operands that they are given.
 
 mod arithmetic;

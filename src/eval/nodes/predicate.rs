@@ -1,6 +1,6 @@
 //! Tests of one value against constants, which make up most of any rule.
 
-use crate::eval::{Clue, Expr, Frame, Kinds, Node, Shape, SlotId, Truth};
+use crate::eval::{Frame, IndexKey, Kinds, Node, Shape, SlotId, Term, Truth};
 use crate::value::{Result, Value};
 
 /// A test whose other operands were known at load.
@@ -13,11 +13,11 @@ pub(super) trait Predicate: Send + Sync + 'static {
 
     fn holds(&self, subject: Value<'_>) -> Result<bool>;
 
-    fn clue(&self) -> Option<Clue>;
+    fn index_key(&self) -> Option<IndexKey>;
 }
 
-impl Expr {
-    pub(super) fn tested(subject: Expr, predicate: impl Predicate) -> Self {
+impl Term {
+    pub(super) fn tested(subject: Term, predicate: impl Predicate) -> Self {
         let slot = match subject {
             Self::Slot(slot) => Some(slot),
             _ => None,
@@ -28,7 +28,7 @@ impl Expr {
 
 struct Tested<P> {
     slot: Option<SlotId>,
-    subject: Expr,
+    subject: Term,
     predicate: P,
 }
 
@@ -54,6 +54,6 @@ impl<P: Predicate> Node for Tested<P> {
     }
 
     fn shape(&self) -> Shape {
-        Shape::test(&self.subject, P::KINDS, self.predicate.clue())
+        Shape::test(&self.subject, P::KINDS, self.predicate.index_key())
     }
 }

@@ -13,7 +13,7 @@ use self::parse::Fit;
 use self::pattern::Pattern;
 use self::zone::Zone;
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Arity, CallSite, Expr, Frame, Omittable, Param, Prepared, builtins};
+use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Prepared, Term, builtins};
 use crate::value::{Arena, Result, Value, parse_timestamp};
 
 type GivenZone<'a> = Omittable<Option<Prepared<'a, Zone>>>;
@@ -169,7 +169,7 @@ struct Moment<'a> {
 }
 
 enum MomentPlan {
-    At(Expr),
+    At(Term),
     Now(Zone),
 }
 

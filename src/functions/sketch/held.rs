@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use crate::diagnostic::Diagnostic;
-use crate::eval::{CallSite, Expr, Frame, Param};
+use crate::eval::{CallSite, Frame, Param, Term};
 use crate::functions::collection::spread;
 use crate::value::{Error, Result, Value};
 
@@ -28,13 +28,13 @@ pub(in crate::functions) trait Sketch: Any + Send + Sync + Sized {
 pub(in crate::functions) struct Held<'a, T>(pub &'a T);
 
 impl<'a, T: Sketch> Param<'a> for Held<'a, T> {
-    type Plan = Expr;
+    type Plan = Term;
 
-    fn plan(site: &mut CallSite<'_>) -> Result<Expr, Diagnostic> {
+    fn plan(site: &mut CallSite<'_>) -> Result<Term, Diagnostic> {
         Value::plan(site)
     }
 
-    fn fetch(plan: &'a Expr, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
+    fn fetch(plan: &'a Term, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
         let value = plan.eval(frame)?;
         let held = (!value.is_null()).then(|| T::held_by(value).map(Self)).transpose();
         held.map_err(|error| error.within(function))

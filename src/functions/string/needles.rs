@@ -7,7 +7,7 @@ use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 
 use crate::diagnostic::Diagnostic;
-use crate::eval::{CallSite, Clue, Expr, Frame, Kinds, Param, Shape};
+use crate::eval::{CallSite, Frame, IndexKey, Kinds, Param, Shape, Term};
 use crate::value::{Error, Result, Value, fail};
 
 /// Up to this many needles are tried one by one.
@@ -98,15 +98,15 @@ impl Constants {
 
 pub(super) enum NeedlesPlan {
     Constant(Constants),
-    Computed(Expr),
+    Computed(Term),
 }
 
 impl NeedlesPlan {
-    pub fn shape(&self, subject: &Expr) -> Shape {
+    pub fn shape(&self, subject: &Term) -> Shape {
         let Self::Constant(Constants { texts, .. }) = self else { return Shape::Unknown };
-        let clue =
-            texts.iter().all(|text| !text.is_empty()).then(|| Clue::Contains(texts.to_vec()));
-        Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), clue)
+        let index_key =
+            texts.iter().all(|text| !text.is_empty()).then(|| IndexKey::Contains(texts.to_vec()));
+        Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), index_key)
     }
 }
 

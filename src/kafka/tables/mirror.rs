@@ -11,8 +11,8 @@ use super::catalogue::{Catalogue, Marker, Part, Status, Subject, piece_key};
 use super::rows::unspool;
 use super::{CATALOGUE, ROWS};
 use crate::diagnostic::Diagnostic;
+use crate::kafka::connection::Connection;
 use crate::kafka::failure::{Failure, Result};
-use crate::kafka::link::Link;
 use crate::kafka::replay::Replay;
 use crate::pipeline::Notice;
 use crate::tables::{Store, TableError, TableInfo};
@@ -22,7 +22,7 @@ const LOOK_EVERY: u32 = 5;
 const RETRY_AFTER: u32 = 300;
 
 pub(in crate::kafka) struct Mirror<'a> {
-    link: &'a Link,
+    connection: &'a Connection,
     replay: Replay<'a>,
     store: &'a Store,
     /// Where the catalogue ended when the store last agreed with it.
@@ -30,8 +30,13 @@ pub(in crate::kafka) struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    pub fn new(link: &'a Link, group: &'a str, topic: &'a str, store: &'a Store) -> Result<Self> {
-        Ok(Self { link, replay: Replay::new(link, group, topic)?, store, agreed: None })
+    pub fn new(
+        connection: &'a Connection,
+        group: &'a str,
+        topic: &'a str,
+        store: &'a Store,
+    ) -> Result<Self> {
+        Ok(Self { connection, replay: Replay::new(connection, group, topic)?, store, agreed: None })
     }
 
     pub fn catch_up(&mut self) -> Result<()> {
@@ -40,7 +45,8 @@ impl<'a> Mirror<'a> {
             if self.agreed == Some(extent.end) {
                 return Ok(());
             }
-            let mut catalogue = Catalogue::read(&self.replay, extent.clone(), &self.link.log)?;
+            let mut catalogue =
+                Catalogue::read(&self.replay, extent.clone(), &self.connection.log)?;
             // A key can be ignored only in a table that exists.
             catalogue.0.sort_by_key(|(subject, _)| matches!(subject.part, Part::IgnoredKey(_)));
             let outcome = self.apply(&catalogue);
@@ -54,16 +60,16 @@ impl<'a> Mirror<'a> {
 
     /// Runs until the worker stops. Events go on with the tables at hand if new ones cannot be had.
     pub fn follow(&mut self) -> Result<()> {
-        while !self.link.is_stopping() {
+        while !self.connection.is_stopping() {
             match self.catch_up() {
-                Err(Failure::Lasting(problem)) => {
+                Err(Failure::Permanent(problem)) => {
                     let problem = format_args!("the old tables stay in use: {}", problem.message);
-                    self.link.log.notify(Notice::Problem(Diagnostic::warning(problem)));
-                    self.link.pause(RETRY_AFTER);
+                    self.connection.log.notify(Notice::Problem(Diagnostic::warning(problem)));
+                    self.connection.pause(RETRY_AFTER);
                 }
                 outcome => outcome?,
             }
-            self.link.pause(LOOK_EVERY);
+            self.connection.pause(LOOK_EVERY);
         }
         Ok(())
     }
@@ -77,7 +83,7 @@ impl<'a> Mirror<'a> {
             match self.settle(subject, status, table) {
                 Ok(true) => held = self.store.list()?,
                 Ok(false) => {}
-                Err(failure @ Failure::Lasting(_)) => outcome = Err(failure),
+                Err(failure @ Failure::Permanent(_)) => outcome = Err(failure),
                 Err(failure) => return Err(failure),
             }
         }
@@ -123,7 +129,7 @@ impl<'a> Mirror<'a> {
         unspool(frame, &mut load).map_err(|cause| failed(&*cause))?;
         let time = |millis| Timestamp::from_millisecond(millis).unwrap_or(Timestamp::MAX);
         let rows = load.commit(time(marker.loaded), marker.expires.map(time))?;
-        self.link.log.tell(format_args!("{table}: mirrored the feed {feed}, rows: {rows}"));
+        self.connection.log.info(format_args!("{table}: mirrored the feed {feed}, rows: {rows}"));
         Ok(())
     }
 

@@ -14,15 +14,15 @@ pub(super) use mirror::Mirror;
 pub use publish::{SharedLoad, SharedTables};
 
 use super::failure::{Failure, Result};
-use super::topics::Survey;
+use super::topics::TopicAdmin;
 use crate::diagnostic::Diagnostic;
 use crate::tables::TableError;
 
 const CATALOGUE: i32 = 0;
 const ROWS: i32 = 1;
 
-pub(super) fn create_topic(survey: &mut Survey<'_>, topic: &str) -> Result<()> {
-    survey.internal(topic, [CATALOGUE, ROWS].len(), "compact")
+pub(super) fn create_topic(admin: &mut TopicAdmin<'_>, topic: &str) -> Result<()> {
+    admin.internal(topic, [CATALOGUE, ROWS].len(), "compact")
 }
 
 impl From<TableError> for Failure {

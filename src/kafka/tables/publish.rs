@@ -10,10 +10,10 @@ use super::catalogue::{Catalogue, Marker, Part, Status, Subject, encode, piece_k
 use super::rows::Spool;
 use super::{CATALOGUE, Mirror, ROWS, create_topic};
 use crate::kafka::Cluster;
+use crate::kafka::connection::Connection;
 use crate::kafka::failure::{Failure, Result};
-use crate::kafka::link::Link;
 use crate::kafka::replay::Replay;
-use crate::kafka::topics::Survey;
+use crate::kafka::topics::TopicAdmin;
 use crate::kafka::writer::{Record, Writer};
 use crate::pipeline::Notice;
 use crate::tables::{Fields, Load, Store, TableError, ignored_key};
@@ -26,7 +26,7 @@ const TRANSACTION_TIMEOUT: &str = "90000";
 
 /// The tables that every worker on a cluster mirrors. Its methods are like those of a [`Store`].
 pub struct SharedTables {
-    link: Link,
+    connection: Connection,
     topic: String,
     /// Each load goes here first, so that only what a store accepts is published.
     rehearsal: Store,
@@ -42,11 +42,12 @@ impl SharedTables {
         let mut cluster = cluster.clone();
         let timeout = cluster.properties.entry("transaction.timeout.ms".to_owned());
         timeout.or_insert_with(|| TRANSACTION_TIMEOUT.to_owned());
-        let link = Link::new(&cluster, || false, notify);
+        let connection = Connection::new(&cluster, || false, notify);
         let folder = tempfile::tempdir().map_err(no_room)?;
         let rehearsal = Store::new(folder.path());
-        let tables = Self { link, topic: cluster.tables_topic, rehearsal, _folder: folder };
-        tables.attempt(|| create_topic(&mut Survey::new(&tables.link)?, &tables.topic))?;
+        let tables = Self { connection, topic: cluster.tables_topic, rehearsal, _folder: folder };
+        tables
+            .attempt(|| create_topic(&mut TopicAdmin::new(&tables.connection)?, &tables.topic))?;
         Ok(tables)
     }
 
@@ -58,7 +59,8 @@ impl SharedTables {
     /// Mirrors all tables into a store that lasts as long as this does.
     pub fn download(&self) -> Result<&Store, TableError> {
         let (topic, store) = (&self.topic, &self.rehearsal);
-        self.attempt(|| Mirror::new(&self.link, topic, topic, store)?.catch_up()).map(|()| store)
+        self.attempt(|| Mirror::new(&self.connection, topic, topic, store)?.catch_up())
+            .map(|()| store)
     }
 
     /// Starts to replace one feed of a table. Nothing is sent until [`SharedLoad::commit`].
@@ -116,7 +118,7 @@ impl SharedTables {
             // Of two who change one subject, the later fences the earlier.
             let key = encode(subject);
             let id = format!("{}.{:016x}", self.topic, SipHasher13::new().hash(&key));
-            let writer = Writer::new(&self.link, &id, usize::MAX)?;
+            let writer = Writer::new(&self.connection, &id, usize::MAX)?;
             let replay = self.replay()?;
             let former = self.catalogue(&replay)?.status(subject).clone();
             let status = encode(&write(&writer, &replay)?);
@@ -147,19 +149,19 @@ impl SharedTables {
     }
 
     fn replay(&self) -> Result<Replay<'_>> {
-        Replay::new(&self.link, &self.topic, &self.topic)
+        Replay::new(&self.connection, &self.topic, &self.topic)
     }
 
     fn catalogue(&self, replay: &Replay<'_>) -> Result<Catalogue> {
-        Catalogue::read(replay, replay.extent(CATALOGUE)?, &self.link.log)
+        Catalogue::read(replay, replay.extent(CATALOGUE)?, &self.connection.log)
     }
 
     /// Unlike a worker, a command does not wait for ever.
     fn attempt<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T, TableError> {
         work().map_err(|failure| {
             let cause = match failure {
-                Failure::Lasting(problem) => problem.message,
-                Failure::Passing(reason) => self.link.log.redact(reason),
+                Failure::Permanent(problem) => problem.message,
+                Failure::Transient(reason) => self.connection.log.redact(reason),
                 Failure::Stopped => unreachable!("nothing stops this link"),
             };
             TableError::File { path: self.topic.clone().into(), cause: cause.into() }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::window::Cut;
+use super::buffer::Cut;
 use crate::event::NotAnEvent;
 
 /// One huge event must not keep its memory for good.

@@ -4,10 +4,10 @@ use std::io;
 
 use memchr::memmem;
 
+use super::buffer::{ReadBuffer, count_lines};
 use super::csv::{Csv, Search};
 use super::json::Documents;
 use super::lines::{Lines, trim_line};
-use super::window::{Window, count_lines};
 use super::zeek::Zeek;
 use super::{Cutter, Format};
 
@@ -20,28 +20,28 @@ const ZEEK_DIRECTIVES: [&[u8]; 3] = [b"#separator ", b"#set_separator", b"#field
 
 /// Chooses how to read an input, or returns `None` if that takes more of it.
 pub(super) fn cutter(
-    window: &mut Window,
+    buffer: &mut ReadBuffer,
     format: Option<Format>,
 ) -> io::Result<Option<Box<dyn Cutter>>> {
-    if is_other_archive(window.unread()) {
+    if is_other_archive(buffer.unread()) {
         return Err(io::Error::other(
             "only gzip and zstd archives are read; unpack this one first",
         ));
     }
-    if has_only_returns(window.unread()) {
-        window.end_lines_with_returns();
+    if has_only_returns(buffer.unread()) {
+        buffer.end_lines_with_returns();
     }
     Ok(Some(match format {
         Some(Format::JsonLines) => Box::new(Lines::default()),
         Some(Format::Json) => Box::new(Documents::default()),
         Some(Format::Zeek) => Box::new(Zeek::default()),
-        None if opens_json(window.unread()) => Box::new(Documents::or_lines()),
-        None | Some(Format::Csv) => return by_lines(window, format.is_some()),
+        None if opens_json(buffer.unread()) => Box::new(Documents::or_lines()),
+        None | Some(Format::Csv) => return by_lines(buffer, format.is_some()),
     }))
 }
 
-fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutter>>> {
-    let (sample, is_final) = sample(window);
+fn by_lines(buffer: &mut ReadBuffer, is_csv: bool) -> io::Result<Option<Box<dyn Cutter>>> {
+    let (sample, is_final) = sample(buffer);
     let lines = sample.split(|&byte| byte == b'\n').map(|line| trim_line(line).trim_ascii());
     let lines = lines.filter(|line| !line.is_empty());
     let following = lines.clone().skip(1).chain([&[][..]]);
@@ -52,7 +52,7 @@ fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutt
     let search = Search { sample, is_final, is_csv };
     match search.header() {
         Some(header) if header.holds_names || is_csv => {
-            Ok(Some(Box::new(Csv::new(&header, window)?)))
+            Ok(Some(Box::new(Csv::new(&header, buffer)?)))
         }
         _ if hint.is_some() => Ok(Some(Box::new(Documents::or_lines()))),
         _ if !is_final => Ok(None),
@@ -69,9 +69,9 @@ fn by_lines(window: &mut Window, is_csv: bool) -> io::Result<Option<Box<dyn Cutt
 }
 
 /// The whole lines at the start of the input, and whether the choice must rest on them.
-fn sample(window: &Window) -> (&[u8], bool) {
-    let unread = window.unread();
-    if window.has_ended && unread.len() < SAMPLE_BYTES {
+fn sample(buffer: &ReadBuffer) -> (&[u8], bool) {
+    let unread = buffer.unread();
+    if buffer.has_ended && unread.len() < SAMPLE_BYTES {
         return (unread, true);
     }
     let start = &unread[..unread.len().min(SAMPLE_BYTES)];

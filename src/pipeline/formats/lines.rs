@@ -1,6 +1,6 @@
 //! Cutting an input into lines.
 
-use super::window::{Cut, Window};
+use super::buffer::{Cut, ReadBuffer};
 use super::{BYTE_ORDER_MARK, Batch, Cutter};
 
 /// Finds line ends. As a [`Cutter`], it reads JSON lines.
@@ -13,10 +13,10 @@ pub(super) struct Lines {
 impl Lines {
     /// The next whole line that is not blank.
     #[inline]
-    pub fn next(&mut self, window: &mut Window) -> Option<Cut> {
+    pub fn next(&mut self, buffer: &mut ReadBuffer) -> Option<Cut> {
         loop {
-            let length = self.find(window)?;
-            if let Some(cut) = self.take(window, length, 1) {
+            let length = self.find(buffer)?;
+            if let Some(cut) = self.take(buffer, length, 1) {
                 return Some(cut);
             }
         }
@@ -24,16 +24,16 @@ impl Lines {
 
     /// The length of the next line with its end, once all of it has been read.
     #[inline]
-    pub fn find(&mut self, window: &mut Window) -> Option<usize> {
-        let unread = window.unread();
+    pub fn find(&mut self, buffer: &mut ReadBuffer) -> Option<usize> {
+        let unread = buffer.unread();
         match memchr::memchr(b'\n', &unread[self.scanned..]) {
             Some(offset) => {
                 self.scanned += offset;
                 Some(self.scanned + 1)
             }
-            None if window.has_ended => Some(unread.len()).filter(|&length| length > 0),
+            None if buffer.has_ended => Some(unread.len()).filter(|&length| length > 0),
             None => {
-                self.scanned = window.shed(unread.len());
+                self.scanned = buffer.shed(unread.len());
                 None
             }
         }
@@ -41,11 +41,11 @@ impl Lines {
 
     /// Takes whole lines as one record without its line end, unless it is blank.
     #[inline]
-    pub fn take(&mut self, window: &mut Window, length: usize, lines: u64) -> Option<Cut> {
+    pub fn take(&mut self, buffer: &mut ReadBuffer, length: usize, lines: u64) -> Option<Cut> {
         self.scanned = 0;
-        let mut cut = window.cut(length, lines);
-        let text = window.text(&cut);
-        cut.is_unfinished = window.failure.is_some() && !text.ends_with(b"\n");
+        let mut cut = buffer.cut(length, lines);
+        let text = buffer.text(&cut);
+        cut.is_unfinished = buffer.failure.is_some() && !text.ends_with(b"\n");
         let record = trim_line(text);
         cut.range.start +=
             if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
@@ -55,8 +55,8 @@ impl Lines {
 }
 
 impl Cutter for Lines {
-    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
-        while let Some(cut) = self.next(window) {
+    fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {
+        while let Some(cut) = self.next(buffer) {
             batch.push_json(cut);
         }
     }

@@ -17,6 +17,7 @@
 //! ```
 
 mod batch;
+mod buffer;
 mod cells;
 mod csv;
 mod detect;
@@ -28,23 +29,22 @@ mod reader;
 mod search;
 #[cfg(test)]
 mod tests;
-mod window;
 mod zeek;
 
 use std::str::FromStr;
 use std::{fmt, io};
 
 pub use batch::{Batch, Origin, Record, Rejection};
+use buffer::ReadBuffer;
 pub use events::Events;
-use window::Window;
 
 /// Starts a file, and so also lies wherever files were joined end to end.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Finds where the records of one format end.
 trait Cutter: Send {
-    /// Moves every whole record from the window to the batch.
-    fn cut(&mut self, window: &mut Window, batch: &mut Batch);
+    /// Moves every whole record from the buffer to the batch.
+    fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch);
 }
 
 /// How a log is written.

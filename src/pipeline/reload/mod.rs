@@ -16,7 +16,7 @@ use stamps::Stamps;
 const POLL: Duration = Duration::from_millis(200);
 
 /// Files that never come to rest are loaded after this long, as they are.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// An engine that follows its rule files, tables and databases. Clones share it, and it stops
 /// following when the last is dropped.
@@ -85,9 +85,9 @@ impl<N: Fn(Notice)> Watcher<N> {
             let now = self.loaded.again();
             if now != self.loaded || self.is_due() {
                 let since = self.changing_since.get_or_insert_with(Instant::now);
-                let is_patient = since.elapsed() < PATIENCE;
-                if now == before || !is_patient {
-                    self.reload(&now, is_patient);
+                let can_wait = since.elapsed() < TIMEOUT;
+                if now == before || !can_wait {
+                    self.reload(&now, can_wait);
                 }
             } else {
                 self.changing_since = None;
@@ -105,14 +105,14 @@ impl<N: Fn(Notice)> Watcher<N> {
         }
     }
 
-    fn reload(&mut self, before: &Stamps, is_patient: bool) {
+    fn reload(&mut self, before: &Stamps, can_wait: bool) {
         let started = SystemTime::now();
         let timer = Instant::now();
         let result = self.engine.reload().map_err(|problems| {
             (problems, self.engine.refresh(&before.changed_files(&self.loaded)).map(Arc::new))
         });
         // What changed while it was read may be half of one version and half of the next.
-        if is_patient && before.again() != *before {
+        if can_wait && before.again() != *before {
             return;
         }
         self.changing_since = None;

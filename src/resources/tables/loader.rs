@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Loaded, TableDeclaration, TableNeeds, Tables, Version, stored_version};
+use super::{LoadedTable, TableDeclaration, TableNeeds, Tables, Version, stored_version};
 use crate::diagnostic::Diagnostic;
 use crate::resources::Settings;
-use crate::tables::{FeedOptions, Table, TableBuilder, TableError, View, feed_name, read_feed};
+use crate::tables::{
+    FeedOptions, StoreView, Table, TableBuilder, TableError, feed_name, read_feed,
+};
 
 pub(super) struct Loader<'a> {
     pub needs: &'a TableNeeds,
@@ -22,7 +24,7 @@ impl Loader<'_> {
         &mut self,
         table: &TableDeclaration,
         path: &Path,
-    ) -> Result<Loaded, Diagnostic> {
+    ) -> Result<LoadedTable, Diagnostic> {
         let is_held = self.only.is_some_and(|only| only.iter().all(|other| other != path));
         if let Some(earlier) = self.earlier(table).filter(|_| is_held) {
             return Ok(earlier.clone());
@@ -73,8 +75,8 @@ impl Loader<'_> {
     pub fn open_stored(
         &mut self,
         table: &TableDeclaration,
-        view: &View<'_>,
-    ) -> Result<Loaded, Diagnostic> {
+        view: &StoreView<'_>,
+    ) -> Result<LoadedTable, Diagnostic> {
         let name = &table.name;
         let store = view.folder().display();
         let current = view.tables.get(name);
@@ -119,7 +121,7 @@ impl Loader<'_> {
         declaration: &TableDeclaration,
         version: Version,
         read: impl FnOnce(&mut dyn FnMut(String)) -> Result<Table, TableError>,
-    ) -> Result<Loaded, Diagnostic> {
+    ) -> Result<LoadedTable, Diagnostic> {
         let table = match self.earlier(declaration).filter(|earlier| earlier.version == version) {
             Some(earlier) => Arc::clone(&earlier.table),
             None => {
@@ -127,10 +129,10 @@ impl Loader<'_> {
                 Arc::new(read(&mut warn).map_err(Diagnostic::error)?)
             }
         };
-        Ok(Loaded { declaration: declaration.clone(), version, table })
+        Ok(LoadedTable { declaration: declaration.clone(), version, table })
     }
 
-    fn earlier(&self, table: &TableDeclaration) -> Option<&Loaded> {
+    fn earlier(&self, table: &TableDeclaration) -> Option<&LoadedTable> {
         self.previous.needed.iter().find(|earlier| earlier.declaration.is_same_table(table))
     }
 }

@@ -13,7 +13,7 @@ pub(crate) use needs::{TableDeclaration, TableId, TableNeeds};
 use super::Settings;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::input::FileStamp;
-use crate::tables::{Current, Store, Table, TableBuilder, TableError, View};
+use crate::tables::{Current, Store, StoreView, Table, TableBuilder, TableError};
 use crate::value::{Error, OwnedValue, Result, Value, fail};
 
 impl Settings {
@@ -35,7 +35,7 @@ enum Version {
 }
 
 #[derive(Clone)]
-struct Loaded {
+struct LoadedTable {
     declaration: TableDeclaration,
     version: Version,
     table: Arc<Table>,
@@ -45,7 +45,7 @@ struct Loaded {
 #[derive(Clone, Default)]
 pub(crate) struct Tables {
     /// In the order of [`TableId`].
-    needed: Arc<[Loaded]>,
+    needed: Arc<[LoadedTable]>,
     /// Every stored table, if some rule computes a name.
     by_name: Option<Arc<BTreeMap<String, (Version, Table)>>>,
     store: Option<Store>,
@@ -88,14 +88,14 @@ impl Tables {
         problems.or_else(Self { needed: needed.into(), by_name, store })
     }
 
-    pub fn stand_in(needs: &TableNeeds, supplied: &[(String, OwnedValue)]) -> Result<Self> {
+    pub fn for_test(needs: &TableNeeds, supplied: &[(String, OwnedValue)]) -> Result<Self> {
         let table = |name: &str| match supplied.iter().rfind(|(other, _)| other == name) {
             Some((_, rows)) => table_of(name, rows.get()).map_err(|error| error.within(name)),
             None => Ok(Table::default()),
         };
         let needed = needs.tables.iter().map(|declaration| {
             let table = Arc::new(table(&declaration.name)?);
-            Ok(Loaded { declaration: declaration.clone(), version: Version::Absent, table })
+            Ok(LoadedTable { declaration: declaration.clone(), version: Version::Absent, table })
         });
         let by_name = needs.whole_store.then(|| {
             let tables = supplied
@@ -148,7 +148,7 @@ impl Tables {
     }
 }
 
-fn stored_version(view: &View<'_>, name: &str) -> Version {
+fn stored_version(view: &StoreView<'_>, name: &str) -> Version {
     view.tables.get(name).cloned().map_or(Version::Absent, Version::Stored)
 }
 

@@ -1,20 +1,20 @@
-//! Choosing the clues under which a rule is filed.
+//! Choosing the index keys under which a rule is filed.
 
 use foldhash::HashMap;
 
-use crate::eval::{Clue, Kinds, Shape, SlotId, Test};
+use crate::eval::{IndexKey, Kinds, Shape, SlotId, Test};
 
-/// A condition can be true, or fail, only if one of the clues holds or a guard is broken.
+/// A condition can be true, or fail, only if one of the index keys holds or a guard is broken.
 #[derive(Default)]
 pub(super) struct Cover<'s> {
-    pub clues: Vec<(SlotId, &'s Clue)>,
+    pub index_keys: Vec<(SlotId, &'s IndexKey)>,
     /// The kinds of value that each slot is expected to hold.
     pub guards: Vec<(SlotId, Kinds)>,
-    /// A guess at how often the clues hold.
+    /// A guess at how often the index keys hold.
     cost: f64,
 }
 
-/// Guesses how often clues hold from the rules alone: one that many rules share, such as
+/// Guesses how often index keys hold from the rules alone: one that many rules share, such as
 /// `method == 'POST'`, is common in events too.
 pub(super) struct Planner {
     uses: HashMap<(SlotId, String), u32>,
@@ -27,8 +27,8 @@ impl Planner {
         while let Some(shape) = pending.pop() {
             match shape {
                 Shape::All(parts) | Shape::Any(parts) => pending.extend(parts),
-                Shape::Test(Test { subject, clue: Some(clue), .. }) => {
-                    literals(clue)
+                Shape::Test(Test { subject, index_key: Some(index_key), .. }) => {
+                    literals(index_key)
                         .into_iter()
                         .for_each(|literal| *uses.entry((*subject, literal)).or_default() += 1);
                 }
@@ -40,14 +40,16 @@ impl Planner {
 
     pub fn cover<'s>(&self, shape: &'s Shape) -> Option<Cover<'s>> {
         match shape {
-            Shape::Test(Test { subject, kinds, clue }) => clue.as_ref().map(|clue| Cover {
-                clues: vec![(*subject, clue)],
-                guards: vec![(*subject, *kinds)],
-                cost: self.cost(*subject, clue),
-            }),
+            Shape::Test(Test { subject, kinds, index_key }) => {
+                index_key.as_ref().map(|index_key| Cover {
+                    index_keys: vec![(*subject, index_key)],
+                    guards: vec![(*subject, *kinds)],
+                    cost: self.cost(*subject, index_key),
+                })
+            }
             Shape::Any(parts) => parts.iter().try_fold(Cover::default(), |mut all, part| {
                 let cover = self.cover(part)?;
-                all.clues.extend(cover.clues);
+                all.index_keys.extend(cover.index_keys);
                 all.guards.extend(cover.guards);
                 all.cost += cover.cost;
                 Some(all)
@@ -76,26 +78,28 @@ impl Planner {
         Some(cover)
     }
 
-    fn cost(&self, subject: SlotId, clue: &Clue) -> f64 {
+    fn cost(&self, subject: SlotId, index_key: &IndexKey) -> f64 {
         let cost = |literal: String| {
             let commonness = 1.0 + 4096.0 / (literal.len() as f64 + 1.0).powi(4);
             commonness * f64::from(self.uses[&(subject, literal)])
         };
-        match clue {
-            Clue::OneOf(_) | Clue::Contains(_) => literals(clue).into_iter().map(cost).sum(),
-            Clue::AtLeast(_) | Clue::AtMost(_) => 30.0,
-            Clue::Present => 10_000.0,
+        match index_key {
+            IndexKey::OneOf(_) | IndexKey::Contains(_) => {
+                literals(index_key).into_iter().map(cost).sum()
+            }
+            IndexKey::AtLeast(_) | IndexKey::AtMost(_) => 30.0,
+            IndexKey::Present => 10_000.0,
         }
     }
 }
 
-fn literals(clue: &Clue) -> Vec<String> {
-    match clue {
-        Clue::OneOf(values) => {
+fn literals(index_key: &IndexKey) -> Vec<String> {
+    match index_key {
+        IndexKey::OneOf(values) => {
             values.iter().filter_map(|value| value.get().scalar_text().map(String::from)).collect()
         }
-        Clue::Contains(texts) => texts.clone(),
-        Clue::AtLeast(_) | Clue::AtMost(_) | Clue::Present => Vec::new(),
+        IndexKey::Contains(texts) => texts.clone(),
+        IndexKey::AtLeast(_) | IndexKey::AtMost(_) | IndexKey::Present => Vec::new(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finding the few rules that may match an event, without running the rest.
 //!
-//! Each rule is filed under clues of which one must hold if it is to match, such as text that a
-//! field must contain. One pass over each field then finds all the clues that hold. A rule is left
+//! Each rule is filed under index keys of which one must hold if it is to match, such as text that a
+//! field must contain. One pass over each field then finds all the index keys that hold. A rule is left
 //! out only if it can neither match nor fail, so results stay those of running every rule.
 
 mod cover;
@@ -12,19 +12,22 @@ use std::collections::BTreeMap;
 use cover::Planner;
 use subject::{Subject, SubjectBuilder};
 
-use crate::eval::{Expr, Frame, Options, SlotId};
+use crate::eval::{CompileOptions, Frame, SlotId, Term};
 
 /// With fewer rules than this, running them all is faster.
 const MIN_INDEXED_RULES: usize = 32;
 
 pub(super) struct RuleIndex {
-    /// A bit for each rule that has no clue.
+    /// A bit for each rule that has no index key.
     always: Vec<u64>,
     subjects: Vec<(SlotId, Subject)>,
 }
 
 impl RuleIndex {
-    pub fn new<'e>(conditions: impl ExactSizeIterator<Item = &'e Expr>, options: Options) -> Self {
+    pub fn new<'e>(
+        conditions: impl ExactSizeIterator<Item = &'e Term>,
+        options: CompileOptions,
+    ) -> Self {
         let count = conditions.len();
         let mut always = vec![0; count.div_ceil(64)];
         let mut unindexed = Candidates(&mut always);
@@ -32,7 +35,7 @@ impl RuleIndex {
         if count < MIN_INDEXED_RULES || options.unoptimised {
             (0..count as u32).for_each(|rule| unindexed.add(&[rule]));
         } else {
-            let shapes: Vec<_> = conditions.map(Expr::shape).collect();
+            let shapes: Vec<_> = conditions.map(Term::shape).collect();
             let planner = Planner::new(&shapes);
             for (shape, rule) in shapes.iter().zip(0..) {
                 let Some(cover) = planner.cover(shape) else {
@@ -42,8 +45,8 @@ impl RuleIndex {
                 for (slot, kinds) in cover.guards {
                     subjects.entry(slot).or_default().guard(kinds, rule);
                 }
-                for (slot, clue) in cover.clues {
-                    subjects.entry(slot).or_default().file(clue, rule);
+                for (slot, index_key) in cover.index_keys {
+                    subjects.entry(slot).or_default().file(index_key, rule);
                 }
             }
         }

@@ -1,11 +1,11 @@
-//! All the clues about one field, searched for at once.
+//! All the index keys about one field, searched for at once.
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::Candidates;
-use crate::eval::{Clue, Kinds};
+use crate::eval::{IndexKey, Kinds};
 use crate::value::{Value, spelled};
 
 /// The start of a longer literal is rare enough, and keeps the automaton small.
@@ -62,13 +62,13 @@ impl SubjectBuilder {
         }
     }
 
-    pub fn file(&mut self, clue: &Clue, rule: u32) {
+    pub fn file(&mut self, index_key: &IndexKey, rule: u32) {
         let subject = &mut self.subject;
-        match clue {
-            Clue::Present => file(&mut subject.present, rule),
-            Clue::AtLeast(bound) => subject.at_least.push((*bound, rule)),
-            Clue::AtMost(bound) => subject.at_most.push((-bound, rule)),
-            Clue::OneOf(values) => {
+        match index_key {
+            IndexKey::Present => file(&mut subject.present, rule),
+            IndexKey::AtLeast(bound) => subject.at_least.push((*bound, rule)),
+            IndexKey::AtMost(bound) => subject.at_most.push((-bound, rule)),
+            IndexKey::OneOf(values) => {
                 for value in values {
                     if let Value::Text(text) = value.get() {
                         file(subject.texts.entry(text.to_owned()).or_default(), rule);
@@ -78,10 +78,10 @@ impl SubjectBuilder {
                     }
                 }
             }
-            Clue::Contains(literals) if literals.iter().any(String::is_empty) => {
+            IndexKey::Contains(literals) if literals.iter().any(String::is_empty) => {
                 file(&mut subject.present, rule)
             }
-            Clue::Contains(literals) => {
+            IndexKey::Contains(literals) => {
                 for literal in literals {
                     let start = literal.as_bytes()[..literal.len().min(MAX_LITERAL_BYTES)]
                         .to_ascii_lowercase();

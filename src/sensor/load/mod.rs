@@ -23,7 +23,7 @@ pub(crate) static PACKAGED: &[(&str, &str)] =
 
 /// What loading found. Whatever parsed is kept, so that the compiler can add its own errors.
 #[derive(Debug, Default)]
-pub(crate) struct Loaded {
+pub(crate) struct LoadedRules {
     /// In the order of their files' names.
     pub sensors: Vec<SensorModel>,
     /// The files and folders that were read, or could not be.
@@ -34,7 +34,7 @@ pub(crate) struct Loaded {
 }
 
 /// Loads a rule file or a folder of them; with no path, the packaged sensors.
-pub(crate) fn load(rules: Option<&Path>, encoding: Option<&'static Encoding>) -> Loaded {
+pub(crate) fn load(rules: Option<&Path>, encoding: Option<&'static Encoding>) -> LoadedRules {
     let mut loader = Loader::new(rules.map_or(Files::Packaged, |_| Files::Disk(encoding)));
     with_deep_stack(|| match rules {
         None => loader.folder(PACKAGED.iter().map(|(name, _)| name.into()).collect()),
@@ -70,12 +70,12 @@ pub(crate) fn extend(sensor: &mut SensorModel, source: &Arc<Source>) -> Result<(
 struct Loader {
     files: Files,
     modules: Modules,
-    loaded: Loaded,
+    loaded: LoadedRules,
 }
 
 impl Loader {
     fn new(files: Files) -> Self {
-        Self { files, modules: Modules::default(), loaded: Loaded::default() }
+        Self { files, modules: Modules::default(), loaded: LoadedRules::default() }
     }
 
     /// Records the problem, if there is one.

@@ -1,25 +1,25 @@
 //! Deciding on a finding from a key's window, and drafting it.
 
-use super::outline::{Field, Outline, Source};
+use super::outline::{Field, FieldSource, TrackerDefinition};
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Build, Compiler, Expr, Frame, Layout, Names, Options, Place, SlotId};
+use crate::eval::{Build, CompileOptions, Compiler, Frame, Layout, Names, SlotId, Slots, Term};
 use crate::event::{Rewriter, Schema, Style, Target};
 use crate::sensor::model::SensorModel;
-use crate::sensor::scoring::Scoring;
+use crate::sensor::scoring::CompiledScoring;
 use crate::syntax::ast::{self, ExprKind};
 use crate::track::{Observation, Plan, Window};
 use crate::value::{Arena, Result, Value};
 
 /// A tracker's `emit when`, `score`, `reason` and `tags`. They read the fields of the finding.
-pub(super) struct Check {
+pub(super) struct Condition {
     pub layout: Layout,
-    condition: Expr,
+    condition: Term,
     /// Without it a finding is no alert.
-    pub scoring: Option<Scoring>,
+    pub scoring: Option<CompiledScoring>,
     /// What the condition reads. Nothing else is computed unless it holds.
-    needed: Vec<(SlotId, Source)>,
+    needed: Vec<(SlotId, FieldSource)>,
     /// With their place in the finding.
-    fields: Vec<(SlotId, Source, Target)>,
+    fields: Vec<(SlotId, FieldSource, Target)>,
     style: Style,
 }
 
@@ -31,9 +31,9 @@ pub(super) struct Subject<'a> {
     pub observation: &'a Observation<'a>,
 }
 
-impl Check {
+impl Condition {
     pub fn compile(
-        outline: &Outline<'_>,
+        outline: &TrackerDefinition<'_>,
         model: &SensorModel,
         is_nested: bool,
         build: &mut Build,
@@ -49,12 +49,12 @@ impl Check {
             unknown: Vec::new(),
         };
         // A trace explains one event, and these expressions see none.
-        let untraced = Options { traced: false, ..build.options };
+        let untraced = CompileOptions { traced: false, ..build.options };
         let options = std::mem::replace(&mut build.options, untraced);
         let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
         let condition = compiler.compile(&block.emit_when, &mut names);
         let needed = names.needed.clone();
-        let scoring = Scoring::compile(&block.scoring, &mut compiler, &mut names);
+        let scoring = CompiledScoring::compile(&block.scoring, &mut compiler, &mut names);
         build.options = options;
         build.problems.0.extend(names.unknown.iter().map(|name| unknown_name(name, outline)));
         if let (None, Some(clause)) =
@@ -110,15 +110,17 @@ impl Check {
 
 impl<'a> Subject<'a> {
     #[inline]
-    fn value(self, source: Source, arena: &'a Arena) -> Result<Value<'a>> {
+    fn value(self, source: FieldSource, arena: &'a Arena) -> Result<Value<'a>> {
         Ok(match source {
-            Source::TrackerName => Value::Text(&self.plan.name),
-            Source::Time => self.observation.time().into(),
-            Source::WindowStart => self.window.span(self.plan).start.into(),
-            Source::WindowEnd => self.window.span(self.plan).end.into(),
-            Source::KeyPart(position) => self.observation.key_part(self.plan, position, arena)?,
-            Source::Count => self.window.count().into(),
-            Source::Aggregate(position) => self.window.aggregate(position, arena)?,
+            FieldSource::TrackerName => Value::Text(&self.plan.name),
+            FieldSource::Time => self.observation.time().into(),
+            FieldSource::WindowStart => self.window.span(self.plan).start.into(),
+            FieldSource::WindowEnd => self.window.span(self.plan).end.into(),
+            FieldSource::KeyPart(position) => {
+                self.observation.key_part(self.plan, position, arena)?
+            }
+            FieldSource::Count => self.window.count().into(),
+            FieldSource::Aggregate(position) => self.window.aggregate(position, arena)?,
         })
     }
 }
@@ -126,7 +128,7 @@ impl<'a> Subject<'a> {
 struct FindingNames<'o> {
     fields: &'o [Field],
     slots: &'o [SlotId],
-    needed: Vec<(SlotId, Source)>,
+    needed: Vec<(SlotId, FieldSource)>,
     unknown: Vec<String>,
 }
 
@@ -148,27 +150,27 @@ impl Names for FindingNames<'_> {
         self.find(name).is_some()
     }
 
-    fn read(&mut self, name: &str, place: &mut Place<'_>) -> Expr {
+    fn read(&mut self, name: &str, slots: &mut Slots<'_>) -> Term {
         let Some((position, path)) = self.find(name) else {
             self.unknown.push(name.to_owned());
-            return Expr::null();
+            return Term::null();
         };
         let slot = self.slots[position];
         let source = self.fields[position].source;
         if !self.needed.contains(&(slot, source)) {
             self.needed.push((slot, source));
         }
-        path.into_iter().fold(Expr::Slot(slot), |map, path| place.inside(map, path))
+        path.into_iter().fold(Term::Slot(slot), |map, path| slots.inside(map, path))
     }
 
-    fn whole_event(&mut self, _: &mut Place<'_>) -> Expr {
+    fn whole_event(&mut self, _: &mut Slots<'_>) -> Term {
         self.unknown.push("_".to_owned());
-        Expr::null()
+        Term::null()
     }
 }
 
 /// Points to where a clause reads `name`, or to the tracker if a `def` does.
-fn unknown_name(name: &str, outline: &Outline<'_>) -> Diagnostic {
+fn unknown_name(name: &str, outline: &TrackerDefinition<'_>) -> Diagnostic {
     fn find<'t>(tree: &'t ast::Expr, name: &str) -> Option<&'t ast::Expr> {
         match &tree.kind {
             ExprKind::Name(found) if found == name => Some(tree),

@@ -1,9 +1,9 @@
 //! From an event to what its sensor's trackers need of it.
 
-use super::outline::Outline;
+use super::outline::TrackerDefinition;
 use super::{TrackerCount, Trackers};
 use crate::diagnostic::Diagnostics;
-use crate::eval::{Compiler, Expr, Frame, Names};
+use crate::eval::{Compiler, Frame, Names, Term};
 use crate::sensor::model::SensorModel;
 use crate::sensor::report::{PartId, Report};
 use crate::sensor::scope::Scope;
@@ -13,24 +13,24 @@ use crate::value::{Result, Value, fail, parse_timestamp};
 const DEFAULT_TIME: &str = "timestamp";
 
 /// How one sensor feeds its trackers.
-pub(crate) struct Feeds {
-    feeds: Vec<Feed>,
-    time: Expr,
+pub(crate) struct Observers {
+    observers: Vec<Observer>,
+    time: Term,
     /// The text of `time`, if the sensor has such a line.
     time_text: Option<String>,
 }
 
-struct Feed {
+struct Observer {
     tracker: usize,
     part: PartId,
     plan: Plan,
-    when: Expr,
-    key: Vec<Expr>,
+    when: Term,
+    key: Vec<Term>,
     /// What the aggregates take.
-    arguments: Vec<Expr>,
+    arguments: Vec<Term>,
 }
 
-impl Feeds {
+impl Observers {
     /// `scope` is the sensor's after triage.
     pub(in crate::sensor) fn compile(
         model: &SensorModel,
@@ -40,23 +40,23 @@ impl Feeds {
     ) -> Self {
         let time = match &model.time {
             Some(time) => compiler.compile(time, scope),
-            None if model.trackers.is_empty() => Expr::null(),
-            None => scope.read(DEFAULT_TIME, &mut compiler.place()),
+            None if model.trackers.is_empty() => Term::null(),
+            None => scope.read(DEFAULT_TIME, &mut compiler.slots()),
         };
-        let feeds = model.trackers.iter().filter_map(|block| {
+        let observers = model.trackers.iter().filter_map(|block| {
             let mut compile = |tree| compiler.compile(tree, scope);
-            let when = block.when.as_ref().map_or_else(|| Expr::constant(true), &mut compile);
+            let when = block.when.as_ref().map_or_else(|| Term::constant(true), &mut compile);
             let key = block.per.iter().map(&mut compile).collect();
             // Its problems have been reported with the tracker.
-            let outline = Outline::of(block, &mut Diagnostics::default());
+            let outline = TrackerDefinition::of(block, &mut Diagnostics::default());
             let arguments = outline.aggregates.iter().map(|(_, tree)| compile(tree)).collect();
             let tracker = trackers.named(&block.name.text)?;
             let part = trackers.list[tracker].part;
             let plan = trackers.plans[tracker].clone();
-            Some(Feed { tracker, part, plan, when, key, arguments })
+            Some(Observer { tracker, part, plan, when, key, arguments })
         });
         let time_text = model.time.as_ref().map(|time| time.span.text().to_owned());
-        Self { feeds: feeds.collect(), time, time_text }
+        Self { observers: observers.collect(), time, time_text }
     }
 
     /// Adds an observation for each tracker that takes the event.
@@ -69,7 +69,7 @@ impl Feeds {
         counts: &mut [TrackerCount],
     ) {
         let mut time = None;
-        for feed in &self.feeds {
+        for feed in &self.observers {
             let observed =
                 self.feed(feed, frame, &mut time, observations, &mut counts[feed.tracker]);
             report.check(feed.part, observed);
@@ -78,7 +78,7 @@ impl Feeds {
 
     fn feed<'a>(
         &'a self,
-        feed: &'a Feed,
+        feed: &'a Observer,
         frame: &'a Frame<'a>,
         known_time: &mut Option<i64>,
         observations: &mut Observations,

@@ -53,7 +53,7 @@ impl TrackerCount {
 
 /// The alert of a tracker that has a `score`. As for a rule, the match is lost if the score fails.
 #[derive(Clone, Copy)]
-pub(crate) struct Raised<'a> {
+pub(crate) struct TrackerAlert<'a> {
     pub part: PartId,
     pub matched: Option<Match<'a>>,
 }
@@ -178,16 +178,16 @@ impl Handle {
         let frame = Frame::new(&check.layout, &event, &self.resources, &self.arena);
         let drafted = check.draft(Subject { plan, window, observation }, &frame, &mut desk.json);
         self.report.check(part, drafted);
-        let raised = check.scoring.as_ref().map(|scoring| {
+        let tracker_alert = check.scoring.as_ref().map(|scoring| {
             let matched = scoring.evaluate(Some(&plan.name), part, &frame, &mut self.report);
             let copied = matched.map(|matched| copy(matched, &desk.arena)).transpose();
-            Raised { part, matched: self.report.check(part, copied).flatten() }
+            TrackerAlert { part, matched: self.report.check(part, copied).flatten() }
         });
-        if raised.is_none() {
+        if tracker_alert.is_none() {
             self.report.fired.push(part);
         }
 
-        let outcome = self.run_finding(position, &desk.json, raised, out);
+        let outcome = self.run_finding(position, &desk.json, tracker_alert, out);
         let outcome = self.report.check(part, outcome);
         self.tracker_counts[position].findings += u64::from(outcome.is_some());
         self.count(outcome.unwrap_or_default());
@@ -199,7 +199,7 @@ impl Handle {
         &mut self,
         tracker: usize,
         json: &[u8],
-        raised: Option<Raised<'_>>,
+        tracker_alert: Option<TrackerAlert<'_>>,
         out: &mut Vec<u8>,
     ) -> Result<Outcome> {
         let json = str::from_utf8(json).expect("only text was written");
@@ -215,7 +215,13 @@ impl Handle {
         };
         let event = self.scanner.view(&line, &self.compiled.schema);
         let frame = Frame::new(&program.layout, &event, &self.resources, &self.arena);
-        Ok(program.run(&frame, &self.compiled.parts, &mut self.report, Role::Finding(raised), out))
+        Ok(program.run(
+            &frame,
+            &self.compiled.parts,
+            &mut self.report,
+            Role::Finding(tracker_alert),
+            out,
+        ))
     }
 }
 

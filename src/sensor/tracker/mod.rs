@@ -1,8 +1,8 @@
 //! The expressions of `track` blocks.
 //!
 //! A tracker belongs to the engine, and goes by its name: sensors that import the same one feed the
-//! same windows. Each of them compiles its [`Feeds`], which run after triage and leave
-//! observations. The [`Check`] runs wherever the observation's key lives, far from the event.
+//! same windows. Each of them compiles its [`Observers`], which run after triage and leave
+//! observations. The [`Condition`] runs wherever the observation's key lives, far from the event.
 
 mod check;
 mod feed;
@@ -11,8 +11,8 @@ mod outline;
 
 use indexmap::IndexMap;
 
-pub(super) use feed::Feeds;
-pub(super) use finding::{Desk, Raised};
+pub(super) use feed::Observers;
+pub(super) use finding::{Desk, TrackerAlert};
 pub use finding::{Finding, TrackerCount};
 
 use super::model::{Format, SensorModel};
@@ -23,20 +23,20 @@ use crate::diagnostic::Diagnostic;
 use crate::eval::Build;
 use crate::syntax::items;
 use crate::track::{self, Plans};
-use check::Check;
-use outline::Outline;
+use check::Condition;
+use outline::TrackerDefinition;
 
 /// All of an engine's trackers.
 #[derive(Default)]
 pub(super) struct Trackers {
     /// In the same order.
     plans: Plans,
-    list: Vec<Tracker>,
+    list: Vec<CompiledTracker>,
 }
 
-struct Tracker {
+struct CompiledTracker {
     part: PartId,
-    check: Check,
+    check: Condition,
     outlet: Outlet,
 }
 
@@ -65,7 +65,7 @@ impl Trackers {
         for (name, blocks) in by_name {
             build.problems.0.extend(conflict(&blocks));
             let (model, block) = blocks[0];
-            let outline = Outline::of(block, &mut build.problems);
+            let outline = TrackerDefinition::of(block, &mut build.problems);
             let plan = outline.plan().map_err(|problem| build.problems.0.push(problem));
             let named = router.named(name);
             let is_nested = named.map_or(model, |sensor| &models[sensor]).nested_output;
@@ -74,12 +74,12 @@ impl Trackers {
                 plain.nested_output = is_nested;
                 Outlet::Plain(Box::new(plain.compile(build, parts, &Self::default())))
             });
-            let check = Check::compile(&outline, model, is_nested, build);
+            let check = Condition::compile(&outline, model, is_nested, build);
             let sensor = if blocks.len() == 1 { &model.name.text } else { "" };
             let part = parts.add(sensor, name, PartKind::Tracker, &block.name.span);
             if let Ok(plan) = plan {
                 plans.push(plan);
-                list.push(Tracker { part, check, outlet });
+                list.push(CompiledTracker { part, check, outlet });
             }
         }
         Self { plans: plans.into(), list }

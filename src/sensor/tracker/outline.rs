@@ -11,7 +11,7 @@ use crate::track::{Kind, Plan};
 
 /// Where a field of a finding gets its value.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(super) enum FieldSource {
     TrackerName,
     Time,
     WindowStart,
@@ -25,10 +25,10 @@ pub(super) enum Source {
 
 pub(super) struct Field {
     pub name: String,
-    pub source: Source,
+    pub source: FieldSource,
 }
 
-pub(super) struct Outline<'m> {
+pub(super) struct TrackerDefinition<'m> {
     pub block: &'m items::Tracker,
     /// In the order in which they are written.
     pub fields: Vec<Field>,
@@ -36,13 +36,13 @@ pub(super) struct Outline<'m> {
     pub aggregates: Vec<(Kind, &'m Expr)>,
 }
 
-impl<'m> Outline<'m> {
+impl<'m> TrackerDefinition<'m> {
     pub fn of(block: &'m items::Tracker, problems: &mut Diagnostics) -> Self {
         let own = [
-            ("source.type", Source::TrackerName),
-            ("timestamp", Source::Time),
-            ("window.start", Source::WindowStart),
-            ("window.end", Source::WindowEnd),
+            ("source.type", FieldSource::TrackerName),
+            ("timestamp", FieldSource::Time),
+            ("window.start", FieldSource::WindowStart),
+            ("window.end", FieldSource::WindowEnd),
         ];
         let fields = own.map(|(name, source)| Field { name: name.into(), source });
         let mut outline = Self { block, fields: fields.into(), aggregates: Vec::new() };
@@ -51,7 +51,7 @@ impl<'m> Outline<'m> {
                 ExprKind::Name(name) => name,
                 _ => part.span.text(),
             };
-            let source = Source::KeyPart(position);
+            let source = FieldSource::KeyPart(position);
             let field = Field { name: name.to_owned(), source };
             let fix = "copy it to another name with `let` in `enrich`, and track by that";
             problems.0.extend(outline.add(field, &part.span).map(|problem| problem.help(fix)));
@@ -59,7 +59,7 @@ impl<'m> Outline<'m> {
         for assignment in &block.aggregates {
             let source = outline.aggregate(assignment).unwrap_or_else(|problem| {
                 problems.0.push(problem);
-                Source::Count
+                FieldSource::Count
             });
             let name = &assignment.name;
             let field = Field { name: name.text.clone(), source };
@@ -87,7 +87,7 @@ impl<'m> Outline<'m> {
         problem
     }
 
-    fn aggregate(&mut self, assignment: &'m Assignment) -> Result<Source, Diagnostic> {
+    fn aggregate(&mut self, assignment: &'m Assignment) -> Result<FieldSource, Diagnostic> {
         let value = &assignment.value;
         let names = || ["COUNT"].into_iter().chain(Kind::NAMED.map(|(name, _)| name));
         let no_aggregate = || {
@@ -101,13 +101,13 @@ impl<'m> Outline<'m> {
         };
         let kind = Kind::NAMED.into_iter().find(|(name, _)| *name == function.text);
         match (&*function.text, kind, &arguments[..]) {
-            ("COUNT", _, []) => Ok(Source::Count),
+            ("COUNT", _, []) => Ok(FieldSource::Count),
             ("COUNT", ..) => Err(Diagnostic::error("`COUNT` takes no argument")
                 .help("to count some events only, write `SUM(if condition then 1 else 0)`")
                 .at(&value.span)),
             (_, Some((_, kind)), [argument]) => {
                 self.aggregates.push((kind, argument));
-                Ok(Source::Aggregate(self.aggregates.len() - 1))
+                Ok(FieldSource::Aggregate(self.aggregates.len() - 1))
             }
             (name, Some(_), _) => {
                 let problem = format_args!("as an aggregate, `{name}` takes one argument");

@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
+use super::buffer::{FeedBuffer, entries, is_comment};
 use super::columns::{SAMPLE_ROWS, is_same_name};
 use super::indicator::is_indicator;
-use super::window::{Window, entries, is_remark};
 use super::{Sink, Stop};
 
 /// What is left of a list of indicators that has none today.
@@ -93,7 +93,11 @@ enum Kind {
     Texts,
 }
 
-pub(super) fn read(mut window: Window<'_>, head: &str, sink: &mut Sink<'_>) -> Result<(), Stop> {
+pub(super) fn read(
+    mut buffer: FeedBuffer<'_>,
+    head: &str,
+    sink: &mut Sink<'_>,
+) -> Result<(), Stop> {
     let sample = sample(head);
     let first_indicator = sample.iter().take(5).position(|line| starts_with_indicator(line));
     let (kind, mut headings) = match first_indicator {
@@ -107,15 +111,15 @@ pub(super) fn read(mut window: Window<'_>, head: &str, sink: &mut Sink<'_>) -> R
         _ => (Kind::Texts, headings_of_texts(&sample, sink.options.key.as_deref())?),
     };
     sink.expects_indicators = kind != Kind::Texts;
-    while let Some(length) = window.next_line()? {
-        let line = window.text()[..length].trim();
-        if !is_remark(line) {
+    while let Some(length) = buffer.next_line()? {
+        let line = buffer.text()[..length].trim();
+        if !is_comment(line) {
             match headings.checked_sub(1) {
                 Some(left) => headings = left,
-                None => read_line(kind, window.line, line, sink)?,
+                None => read_line(kind, buffer.line, line, sink)?,
             }
         }
-        window.consume(length);
+        buffer.consume(length);
     }
     Ok(())
 }

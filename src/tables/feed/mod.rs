@@ -1,18 +1,18 @@
 //! Reading a feed as it is published. Its format is told from its content, never from its name.
 
+mod buffer;
 mod columns;
 mod delimited;
 mod indicator;
 mod json;
 mod list;
 mod sink;
-mod window;
 
 use std::path::Path;
 
+use buffer::FeedBuffer;
 pub(super) use indicator::clean_key;
 use sink::Sink;
-use window::Window;
 
 use super::{Fields, Result, TableError, at};
 use crate::input::{self, Encoding};
@@ -73,9 +73,9 @@ pub fn read_feed(
     options: &FeedOptions,
     take: &mut dyn FnMut(&str, &Fields<'_>) -> Result<()>,
 ) -> Result<FeedReport> {
-    let window = Window::new(input::open(path, options.encoding).map_err(at(path))?);
-    let mut sink = Sink::new(path, options, window.bytes_read.clone(), take);
-    match read(window, &mut sink) {
+    let buffer = FeedBuffer::new(input::open(path, options.encoding).map_err(at(path))?);
+    let mut sink = Sink::new(path, options, buffer.bytes_read.clone(), take);
+    match read(buffer, &mut sink) {
         Ok(()) => sink.finish(),
         Err(Stop::Unfit(why)) => Err(TableError::Refused(format!("{}: {why}", path.display()))),
         Err(Stop::Unreadable(cause)) => Err(at(path)(cause)),
@@ -83,19 +83,19 @@ pub fn read_feed(
     }
 }
 
-fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    match window::entries(&window.head(1)?).next() {
+fn read(mut buffer: FeedBuffer<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    match buffer::entries(&buffer.head(1)?).next() {
         None => return Ok(()),
         Some(first) if first.starts_with('<') && !first.contains('@') => {
             let why = "it is HTML or XML, not a feed; did its download fail?";
             return Err(Stop::Unfit(why.to_owned()));
         }
-        Some(first) if json::starts_here(first) => return json::read(window, sink),
+        Some(first) if json::starts_here(first) => return json::read(buffer, sink),
         Some(_) => {}
     }
-    let head = window.head(columns::SAMPLE_ROWS)?;
+    let head = buffer.head(columns::SAMPLE_ROWS)?;
     match delimited::Layout::find(&head, sink.options.key.as_deref()) {
-        Some(layout) if !list::is_annotated(&head) => delimited::read(window, &layout, sink),
-        _ => list::read(window, &head, sink),
+        Some(layout) if !list::is_annotated(&head) => delimited::read(buffer, &layout, sink),
+        _ => list::read(buffer, &head, sink),
     }
 }

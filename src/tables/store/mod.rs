@@ -125,7 +125,7 @@ impl Store {
     }
 
     /// Reads the catalogue, and keeps changes out until the view is dropped.
-    pub(crate) fn view(&self) -> Result<View<'_>> {
+    pub(crate) fn view(&self) -> Result<StoreView<'_>> {
         let lock = Lock::shared(&self.folder)?;
         let now = Timestamp::now().as_millisecond();
         let tables = lock.read()?.into_iter().map(|(name, mut live)| {
@@ -134,7 +134,7 @@ impl Store {
             let expired = expired.map(|feed| feed.name).collect();
             (name, Current { live, expired })
         });
-        Ok(View { folder: &self.folder, tables: tables.collect(), _lock: lock })
+        Ok(StoreView { folder: &self.folder, tables: tables.collect(), _lock: lock })
     }
 
     fn change_existing<T>(
@@ -201,7 +201,7 @@ fn map(file: &File) -> io::Result<Mmap> {
 }
 
 /// The store at one instant.
-pub(crate) struct View<'a> {
+pub(crate) struct StoreView<'a> {
     folder: &'a Path,
     pub tables: BTreeMap<String, Current>,
     _lock: Lock<'a>,
@@ -215,7 +215,7 @@ pub(crate) struct Current {
     pub expired: Vec<String>,
 }
 
-impl View<'_> {
+impl StoreView<'_> {
     pub fn folder(&self) -> &Path {
         self.folder
     }

@@ -7,8 +7,8 @@ use std::io;
 use std::sync::Arc;
 
 use super::batch::Convert;
+use super::buffer::{ReadBuffer, count_lines};
 use super::lines::{Lines, trim_line};
-use super::window::{Window, count_lines};
 use super::{Batch, Cutter, cells};
 use header::Header;
 pub(super) use header::Search;
@@ -33,10 +33,10 @@ struct Layout {
 
 impl Csv {
     /// Reads the header, and passes over the titles above it.
-    pub fn new(header: &Header, window: &mut Window) -> io::Result<Self> {
+    pub fn new(header: &Header, buffer: &mut ReadBuffer) -> io::Result<Self> {
         let Header { delimiter, .. } = *header;
-        let text = trim_line(&window.unread()[header.range.clone()]).to_vec();
-        window.skip(header.range.end);
+        let text = trim_line(&buffer.unread()[header.range.clone()]).to_vec();
+        buffer.skip(header.range.end);
         let names: Vec<_> = Cells::new(&text, delimiter).map(Cell::text).collect();
         let required = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let keys = cells::keys(&names).map_err(io::Error::other)?;
@@ -46,25 +46,25 @@ impl Csv {
     }
 
     /// The length of the next row and its number of lines, once all of it has been read.
-    fn find(&mut self, window: &mut Window) -> Option<(usize, u64)> {
-        let line = self.lines.find(window)?;
-        if self.open_row.is_none() && !window.has_shed() {
-            self.open_row = OpenRow::new(&window.unread()[..line], self.layout.delimiter);
+    fn find(&mut self, buffer: &mut ReadBuffer) -> Option<(usize, u64)> {
+        let line = self.lines.find(buffer)?;
+        if self.open_row.is_none() && !buffer.has_shed() {
+            self.open_row = OpenRow::new(&buffer.unread()[..line], self.layout.delimiter);
         }
         let Some(row) = &mut self.open_row else { return Some((line, 1)) };
         // A delimiter at the end of the row adds an empty cell.
         let widths = self.layout.required..=self.layout.keys.len() + 1;
-        let length = row.length(window.unread(), window.has_ended, widths)?;
+        let length = row.length(buffer.unread(), buffer.has_ended, widths)?;
         self.open_row = None;
-        Some((length, count_lines(&window.unread()[..length])))
+        Some((length, count_lines(&buffer.unread()[..length])))
     }
 }
 
 impl Cutter for Csv {
-    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
-        while let Some((length, lines)) = self.find(window) {
-            let Some(cut) = self.lines.take(window, length, lines) else { continue };
-            let row = window.text(&cut);
+    fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {
+        while let Some((length, lines)) = self.find(buffer) {
+            let Some(cut) = self.lines.take(buffer, length, lines) else { continue };
+            let row = buffer.text(&cut);
             let is_empty = || Cells::new(row, self.layout.delimiter).all(Cell::is_empty);
             if cut.is_too_large || (row != self.header && !is_empty()) {
                 batch.push_for(cut, &self.layout);

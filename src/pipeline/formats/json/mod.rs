@@ -6,8 +6,8 @@ mod recovery;
 use std::io;
 use std::sync::Arc;
 
+use super::buffer::{Cut, ReadBuffer, count_lines};
 use super::lines::Lines;
-use super::window::{Cut, Window, count_lines};
 use super::{BYTE_ORDER_MARK, Batch, Cutter};
 use crate::event::NotAnEvent;
 use record::{Compact, Extent};
@@ -69,14 +69,14 @@ impl Default for Documents {
 }
 
 impl Cutter for Documents {
-    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
-        while let Some(state) = self.advance(window, batch) {
+    fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {
+        while let Some(state) = self.advance(buffer, batch) {
             self.state = state;
         }
         // A broken record may have taken the closing bracket with it.
-        if window.has_ended && self.open_arrays > 0 && self.previous != Previous::BrokenRecord {
+        if buffer.has_ended && self.open_arrays > 0 && self.previous != Previous::BrokenRecord {
             let truncated = || io::Error::other("the JSON is truncated: its array is never closed");
-            window.failure.get_or_insert_with(truncated);
+            buffer.failure.get_or_insert_with(truncated);
         }
     }
 }
@@ -88,44 +88,44 @@ impl Documents {
     }
 
     /// Finishes the current state and returns the next, or `None` if that takes more text.
-    fn advance(&mut self, window: &mut Window, batch: &mut Batch) -> Option<State> {
+    fn advance(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) -> Option<State> {
         match &mut self.state {
-            State::Between => self.pass_to_record(window),
+            State::Between => self.pass_to_record(buffer),
             State::Lines(lines) => loop {
-                let length = lines.find(window)?;
-                if length <= 3 && window.unread()[..length].trim_ascii_end() == b"{" {
+                let length = lines.find(buffer)?;
+                if length <= 3 && buffer.unread()[..length].trim_ascii_end() == b"{" {
                     return Some(State::Between);
                 }
-                if let Some(cut) = lines.take(window, length, 1) {
+                if let Some(cut) = lines.take(buffer, length, 1) {
                     batch.push_json(cut);
                 }
             },
             State::Record(extent) => {
-                let why = match extent.length(window.unread()) {
+                let why = match extent.length(buffer.unread()) {
                     Ok(Some(length)) => {
                         let is_spaced = extent.is_spaced;
-                        self.accept(window, batch, length, is_spaced);
+                        self.accept(buffer, batch, length, is_spaced);
                         return Some(State::Between);
                     }
-                    Ok(None) if !window.has_ended => {
-                        extent.scanned = window.shed(extent.scanned);
+                    Ok(None) if !buffer.has_ended => {
+                        extent.scanned = buffer.shed(extent.scanned);
                         return None;
                     }
                     Ok(None) => NotAnEvent::Truncated,
                     Err(why) => why,
                 };
                 // The next record may already have been taken for a part of this one.
-                let resume = if window.has_shed() { extent.scanned } else { 1 };
-                let sound = &window.unread()[..extent.scanned];
+                let resume = if buffer.has_shed() { extent.scanned } else { 1 };
+                let sound = &buffer.unread()[..extent.scanned];
                 Some(self.recover(sound, why, resume))
             }
             State::Broken(recovery) => {
-                let Some(length) = recovery.length(window.unread(), window.has_ended) else {
-                    recovery.scanned = window.shed(recovery.scanned);
+                let Some(length) = recovery.length(buffer.unread(), buffer.has_ended) else {
+                    recovery.scanned = buffer.shed(recovery.scanned);
                     return None;
                 };
-                let length = window.unread()[..length].trim_ascii_end().len();
-                batch.push_rejected(take(window, length).0, recovery.why);
+                let length = buffer.unread()[..length].trim_ascii_end().len();
+                batch.push_rejected(take(buffer, length).0, recovery.why);
                 self.previous = Previous::BrokenRecord;
                 Some(State::Between)
             }
@@ -133,11 +133,11 @@ impl Documents {
     }
 
     /// Passes over white space and the punctuation around records.
-    fn pass_to_record(&mut self, window: &mut Window) -> Option<State> {
+    fn pass_to_record(&mut self, buffer: &mut ReadBuffer) -> Option<State> {
         loop {
-            let unread = window.unread();
+            let unread = buffer.unread();
             let ahead = &unread[..unread.len().min(LOOKAHEAD)];
-            let may_wait = !window.has_ended && ahead.len() < LOOKAHEAD;
+            let may_wait = !buffer.has_ended && ahead.len() < LOOKAHEAD;
             let follows_line = self.expects_lines && self.previous == Previous::LineRecord;
             let length = match ahead {
                 [] => return None,
@@ -170,7 +170,7 @@ impl Documents {
                     length
                 }
             };
-            window.skip(length);
+            buffer.skip(length);
         }
     }
 
@@ -216,11 +216,17 @@ impl Documents {
         State::Record(Extent::default())
     }
 
-    fn accept(&mut self, window: &mut Window, batch: &mut Batch, length: usize, is_spaced: bool) {
-        let (cut, line_ends) = take(window, length);
+    fn accept(
+        &mut self,
+        buffer: &mut ReadBuffer,
+        batch: &mut Batch,
+        length: usize,
+        is_spaced: bool,
+    ) {
+        let (cut, line_ends) = take(buffer, length);
         let is_line = self.record_starts_line && self.indent == 0 && line_ends == 0;
         self.previous = if is_line { Previous::LineRecord } else { Previous::Other };
-        if let Some(opening) = recovery::opening(window.text(&cut)) {
+        if let Some(opening) = recovery::opening(buffer.text(&cut)) {
             opening.clone_into(self.opening.get_or_insert_default());
         }
         // A line of JSON keeps its exact text, whether it is the first or a later one.
@@ -247,9 +253,9 @@ impl Documents {
 }
 
 /// Cuts a record, and counts its line ends.
-fn take(window: &mut Window, length: usize) -> (Cut, u64) {
-    let line_ends = count_lines(&window.unread()[..length]);
-    (window.cut(length, line_ends), line_ends)
+fn take(buffer: &mut ReadBuffer, length: usize) -> (Cut, u64) {
+    let line_ends = count_lines(&buffer.unread()[..length]);
+    (buffer.cut(length, line_ends), line_ends)
 }
 
 /// 1 if this `[` opens an array of events, 0 if its line holds only other values, as `[1, 2]` does,

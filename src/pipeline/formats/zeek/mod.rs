@@ -5,8 +5,8 @@ mod row;
 
 use std::sync::Arc;
 
+use super::buffer::ReadBuffer;
 use super::lines::{Lines, trim_end_spaces};
-use super::window::Window;
 use super::{Batch, Cutter};
 use row::Layout;
 
@@ -19,10 +19,10 @@ pub(super) struct Zeek {
 }
 
 impl Cutter for Zeek {
-    fn cut(&mut self, window: &mut Window, batch: &mut Batch) {
-        while let Some(cut) = self.lines.next(window) {
+    fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {
+        while let Some(cut) = self.lines.next(buffer) {
             // Zeek escapes a `#` that would start a row.
-            if let Some(directive) = window.text(&cut).strip_prefix(b"#") {
+            if let Some(directive) = buffer.text(&cut).strip_prefix(b"#") {
                 if self.header.read(directive) {
                     self.layout = None;
                 }

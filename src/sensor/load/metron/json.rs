@@ -9,10 +9,10 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::sensor::load::Loaded;
+use crate::sensor::load::LoadedRules;
 use crate::sensor::model::Defaults;
 use crate::syntax::ast::{Expr, ExprKind, Name};
-use crate::syntax::{Excerpt, MAX_DEPTH, stand_in};
+use crate::syntax::{Excerpt, MAX_DEPTH, placeholder};
 
 /// JSON and comments, as Metron reads it.
 const STRICT: ParseOptions = ParseOptions {
@@ -75,12 +75,12 @@ fn is_null(value: &Value) -> bool {
 }
 
 /// A config that is being read. Each method reports what is wrong and gives what is left.
-pub(super) struct Config<'c> {
+pub(super) struct ConfigReader<'c> {
     pub source: &'c Arc<Source>,
-    pub loaded: &'c mut Loaded,
+    pub loaded: &'c mut LoadedRules,
 }
 
-impl Config<'_> {
+impl ConfigReader<'_> {
     pub fn report(&mut self, problem: Diagnostic) {
         self.loaded.problems.0.push(problem);
     }
@@ -179,18 +179,22 @@ impl Config<'_> {
             Value::NumberLit(_) | Value::BooleanLit(_) => self.constant(value, 0),
             _ => Err(self.expected("an expression in a string", value)),
         };
-        Some(self.or_stand_in(parsed, value))
+        Some(self.or_placeholder(parsed, value))
     }
 
     /// The expression that is the key of `member`.
     pub fn key_expression(&mut self, member: &ObjectProp) -> Option<Expr> {
         let ObjectPropName::String(key) = &member.name else { return None };
         let parsed = self.inside(key, expression_in)?;
-        Some(self.or_stand_in(parsed, key))
+        Some(self.or_placeholder(parsed, key))
     }
 
-    pub fn or_stand_in(&mut self, parsed: Result<Expr, Diagnostic>, place: &impl Ranged) -> Expr {
-        self.keep(parsed).unwrap_or_else(|| stand_in(self.span(place)))
+    pub fn or_placeholder(
+        &mut self,
+        parsed: Result<Expr, Diagnostic>,
+        place: &impl Ranged,
+    ) -> Expr {
+        self.keep(parsed).unwrap_or_else(|| placeholder(self.span(place)))
     }
 
     pub fn constants(&mut self, object: Option<&Value>) -> Defaults {

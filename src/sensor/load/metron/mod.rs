@@ -7,10 +7,10 @@ mod triage;
 use std::path::Path;
 use std::sync::Arc;
 
-use json::Config;
+use json::ConfigReader;
 use jsonc_parser::ast::Value;
 
-use super::Loaded;
+use super::LoadedRules;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::sensor::model::{Format, SensorModel, Stage};
 use crate::syntax::ast::Name;
@@ -30,8 +30,12 @@ const OTHER_FILES: [(&str, &[&str]); 5] = [
 ];
 
 /// Loads a config as the sensor that is named after its file.
-pub(super) fn load(path: &Path, source: &Arc<Source>, loaded: &mut Loaded) -> Option<SensorModel> {
-    let mut config = Config { source, loaded };
+pub(super) fn load(
+    path: &Path,
+    source: &Arc<Source>,
+    loaded: &mut LoadedRules,
+) -> Option<SensorModel> {
+    let mut config = ConfigReader { source, loaded };
     let root = json::parse(source).and_then(|root| recognise(root, &config));
     let root = config.keep(root)?;
     let text = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -72,7 +76,7 @@ fn has_any(root: &Value, keys: &[&str]) -> bool {
 }
 
 /// Refuses JSON that is something else altogether, with one error in place of one for each key.
-fn recognise<'j>(root: Value<'j>, config: &Config) -> Result<Value<'j>, Diagnostic> {
+fn recognise<'j>(root: Value<'j>, config: &ConfigReader) -> Result<Value<'j>, Diagnostic> {
     let is_plausible = root.as_object().is_some_and(|object| {
         let is_known = |key: &str| {
             OLD_KEYS.contains(&key) || crate::diagnostic::nearest(key, SECTIONS).is_some()

@@ -2,7 +2,7 @@
 
 use jsonc_parser::ast::{ObjectProp, Value};
 
-use super::json::{Config, Members, expression_in};
+use super::json::{ConfigReader, Members, expression_in};
 use crate::diagnostic::Diagnostic;
 use crate::sensor::load::stellar::one_of;
 use crate::sensor::model::{Statement, StatementKind};
@@ -15,7 +15,7 @@ pub(super) const THREAT: [&str; 2] = ["stellar", "hbaseThreatIntel"];
 
 type Group = Vec<Statement>;
 
-impl Config<'_> {
+impl ConfigReader<'_> {
     pub fn groups(&mut self, section: &Members, adapters: &[&str]) -> Vec<Group> {
         let field_map = self.record(section.get("fieldMap"), adapters);
         let type_map = self.members(section.get("fieldToTypeMap"));
@@ -120,7 +120,7 @@ impl Config<'_> {
             let name = Name { text: name.trim_matches('`').to_owned(), span };
             (Some(name), expression_in(excerpt.skip(before.len() + 2)))
         });
-        let value = self.or_stand_in(parsed?, entry);
+        let value = self.or_placeholder(parsed?, entry);
         if name.is_none() {
             let warning = Diagnostic::warning("this assigns nothing, so it is never run");
             self.loaded.warnings.push(warning.at(&value.span).help("write `name := expression`"));

@@ -2,7 +2,7 @@
 
 use jsonc_parser::ast::{ObjectProp, Value};
 
-use super::json::{Config, expression_in};
+use super::json::{ConfigReader, expression_in};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::sensor::load::stellar::one_of;
 use crate::sensor::model::{Aggregator, SensorModel};
@@ -25,7 +25,7 @@ const BOOLEANS: [(&str, bool); 10] = [
     ("0", false),
 ];
 
-impl Config<'_> {
+impl ConfigReader<'_> {
     pub fn triage(&mut self, triage: Option<&Value>, sensor: &mut SensorModel) {
         let triage = self.record(triage, &["riskLevelRules", "aggregator", "aggregationConfig"]);
         let name = triage.get("aggregator").and_then(|name| self.text(name));

@@ -7,7 +7,7 @@ use super::split::{Cells, Dialect, Split};
 use crate::tables::feed::columns::{Column, SAMPLE_ROWS, is_same_name};
 use crate::tables::feed::indicator::is_indicator;
 
-use crate::tables::feed::window::{is_remark, lines};
+use crate::tables::feed::buffer::{is_comment, lines};
 
 /// When two fit as well, the later one wins: it is the less likely to be mere text.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
@@ -42,7 +42,7 @@ struct Sample<'a> {
 impl Layout {
     /// Gives nothing if the text has just one column.
     pub fn find(head: &str, key: Option<&str>) -> Option<Self> {
-        let mut banner = lines(head).take_while(|line| is_remark(line.trim()));
+        let mut banner = lines(head).take_while(|line| is_comment(line.trim()));
         if let Some(names) = banner.find_map(|line| line.strip_prefix("#fields\t")) {
             let sample = Sample::new(head, Dialect { delimiter: b'\t', is_zeek: true });
             return Some(sample.layout(&names.trim().split('\t').map(Cow::from).collect(), 0));

@@ -6,14 +6,14 @@ mod split;
 pub(super) use layout::Layout;
 use split::Split;
 
+use super::buffer::FeedBuffer;
 use super::columns::choose_key;
 use super::indicator::is_indicator;
-use super::window::Window;
 use super::{Sink, Stop};
 use crate::value::Value;
 
 pub(super) fn read(
-    mut window: Window<'_>,
+    mut buffer: FeedBuffer<'_>,
     layout: &Layout,
     sink: &mut Sink<'_>,
 ) -> Result<(), Stop> {
@@ -22,12 +22,12 @@ pub(super) fn read(
         return Ok(());
     }
     let key = choose_key(columns, *rows, sink)?;
-    window.consume(*start);
-    while window.next_line()?.is_some() {
-        let (split, length) = dialect.split(window.text());
+    buffer.consume(*start);
+    while buffer.next_line()?.is_some() {
+        let (split, length) = dialect.split(buffer.text());
         match split {
-            Split::Remark => {}
-            Split::Unclosed => sink.skip(window.line, "a quote is not closed"),
+            Split::Comment => {}
+            Split::Unclosed => sink.skip(buffer.line, "a quote is not closed"),
             Split::Cells(cells) => {
                 let key_cell = cells.get(key).map_or("", |cell| cell);
                 // Empty cells at the end are often left off, or added.
@@ -38,16 +38,16 @@ pub(super) fn read(
                 if !fits {
                     let found = cells.len();
                     let wanted = columns.len();
-                    sink.skip(window.line, format_args!("expected {wanted} cells, found {found}"));
+                    sink.skip(buffer.line, format_args!("expected {wanted} cells, found {found}"));
                 } else if key_cell != columns[key].name || !layout.is_header(&cells) {
                     let filled = columns.iter().zip(&cells).filter(|(_, cell)| !cell.is_empty());
                     let mut fields = Vec::with_capacity(cells.len());
                     fields.extend(filled.map(|(column, cell)| (&*column.name, Value::Text(cell))));
-                    sink.row(window.line, key_cell, &fields)?;
+                    sink.row(buffer.line, key_cell, &fields)?;
                 }
             }
         }
-        window.consume(length);
+        buffer.consume(length);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use crate::tables::feed::window::{LOOK_AHEAD_BYTES, is_remark, line_length};
+use crate::tables::feed::buffer::{LOOK_AHEAD_BYTES, is_comment, line_length};
 
 /// How many cells of a row may span lines. It bounds how often broken text is read again.
 const MAX_TALL_CELLS: usize = 16;
@@ -16,7 +16,7 @@ pub(super) type Cells<'a> = Vec<Cow<'a, str>>;
 pub(super) enum Split<'a> {
     Cells(Cells<'a>),
     /// A comment, or a row with nothing in it.
-    Remark,
+    Comment,
     Unclosed,
 }
 
@@ -33,12 +33,12 @@ impl Dialect {
     pub(super) fn split(self, text: &str) -> (Split<'_>, usize) {
         let first_line = line_length(text);
         let line = text[..first_line].trim_matches([' ', '\r', '\n']);
-        if is_remark(line) && line.as_bytes().first() != Some(&self.delimiter) {
-            return (Split::Remark, first_line);
+        if is_comment(line) && line.as_bytes().first() != Some(&self.delimiter) {
+            return (Split::Comment, first_line);
         }
         match self.cells(text, first_line) {
             Some((cells, length)) if cells.iter().all(|cell| cell.is_empty()) => {
-                (Split::Remark, length)
+                (Split::Comment, length)
             }
             Some((cells, length)) => (Split::Cells(cells), length),
             None => (Split::Unclosed, first_line),

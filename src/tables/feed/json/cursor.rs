@@ -3,9 +3,9 @@
 use serde::de::IgnoredAny;
 
 use crate::tables::feed::Stop;
-use crate::tables::feed::window::Window;
+use crate::tables::feed::buffer::FeedBuffer;
 
-pub(super) struct Cursor<'a>(pub Window<'a>);
+pub(super) struct Cursor<'a>(pub FeedBuffer<'a>);
 
 impl Cursor<'_> {
     /// The next character after any white space, which is consumed.
@@ -34,7 +34,7 @@ impl Cursor<'_> {
                 serde_json::Deserializer::from_str(self.0.text()).into_iter::<IgnoredAny>();
             match values.next() {
                 Some(Ok(_)) => break values.byte_offset(),
-                // A number that the window cuts in two is reported as invalid.
+                // A number that the buffer cuts in two is reported as invalid.
                 Some(Err(error))
                     if !error.is_eof() && !self.0.text().ends_with(['-', '+', '.', 'e', 'E']) =>
                 {

@@ -11,7 +11,7 @@ use items::Items;
 use super::columns::{SAMPLE_ROWS, is_same_name};
 use super::indicator::is_indicator;
 
-use super::window::{Window, entries, is_remark, line_length};
+use super::buffer::{FeedBuffer, entries, is_comment, line_length};
 use super::{Sink, Stop};
 
 /// Where STIX bundles, MISP's answers and its warning lists keep their entries.
@@ -37,24 +37,24 @@ pub(super) fn starts_here(line: &str) -> bool {
     }
 }
 
-pub(super) fn read(mut window: Window<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
-    while let length @ 1.. = line_length(window.text())
-        && is_remark(window.text()[..length].trim())
+pub(super) fn read(mut buffer: FeedBuffer<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
+    while let length @ 1.. = line_length(buffer.text())
+        && is_comment(buffer.text()[..length].trim())
     {
-        window.consume(length);
+        buffer.consume(length);
     }
-    let head = window.head(1)?;
+    let head = buffer.head(1)?;
     let mut items = Items::default();
     if is_json_lines(&head) {
-        while let Some(length) = window.next_line()? {
-            let line = window.text()[..length].trim();
-            if !is_remark(line) {
-                items.add(window.line, line, sink)?;
+        while let Some(length) = buffer.next_line()? {
+            let line = buffer.text()[..length].trim();
+            if !is_comment(line) {
+                items.add(buffer.line, line, sink)?;
             }
-            window.consume(length);
+            buffer.consume(length);
         }
     } else {
-        read_documents(&mut Cursor(window), &head, &mut items, sink)?;
+        read_documents(&mut Cursor(buffer), &head, &mut items, sink)?;
     }
     items.finish(sink)
 }
@@ -121,7 +121,7 @@ impl Shape {
     fn of(head: &str, key: Option<&str>) -> Self {
         let mut members = Vec::new();
         // The head may end anywhere, and what is broken is reported when it is read in earnest.
-        let _ = Cursor(Window::new(head.as_bytes())).members(|cursor, name| {
+        let _ = Cursor(FeedBuffer::new(head.as_bytes())).members(|cursor, name| {
             members.push(Member::at(name, cursor));
             if members.len() == SAMPLE_ROWS {
                 Err(Stop::Unfit(String::new()))

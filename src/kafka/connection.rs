@@ -16,7 +16,7 @@ use crate::diagnostic::Diagnostic;
 use crate::pipeline::Notice;
 
 /// How long a request may take. librdkafka retries it meanwhile.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How often a wait looks whether it should end.
 pub(super) const TICK: Duration = Duration::from_millis(100);
@@ -39,7 +39,7 @@ const DEFAULTS: [(&str, &str); 8] = [
 ];
 
 /// What all of one worker's clients share.
-pub(super) struct Link {
+pub(super) struct Connection {
     config: ClientConfig,
     brokers: String,
     pub log: Log,
@@ -48,7 +48,7 @@ pub(super) struct Link {
     has_connected: AtomicBool,
 }
 
-impl Link {
+impl Connection {
     pub fn new(
         cluster: &Cluster,
         should_stop: impl Fn() -> bool + Send + Sync + 'static,
@@ -98,7 +98,7 @@ impl Link {
     pub fn metadata(&self) -> Result<Metadata> {
         const TRY: Duration = Duration::from_secs(3);
         let probe: BaseConsumer<Log> = self.client(&self.config)?;
-        for _ in 0..PATIENCE.div_duration_f32(TRY) as u32 {
+        for _ in 0..TIMEOUT.div_duration_f32(TRY) as u32 {
             if let Ok(metadata) = probe.fetch_metadata(None, TRY) {
                 self.has_connected.store(true, Ordering::Relaxed);
                 return Ok(metadata);
@@ -107,16 +107,16 @@ impl Link {
             self.check_stop()?;
             // Later on, a broker that goes down in a handshake looks the same.
             if !self.has_connected.load(Ordering::Relaxed)
-                && let Some(reason) = self.log.take_rebuff()
+                && let Some(reason) = self.log.take_login_failure()
             {
                 return Err(Diagnostic::error(format_args!("cannot connect: {reason}")).into());
             }
         }
-        Err(Failure::Passing(format!("no broker answers at {}", self.brokers)))
+        Err(Failure::Transient(format!("no broker answers at {}", self.brokers)))
     }
 
     /// Repeats `attempt` until it succeeds, its failure is lasting, or the worker stops.
-    pub fn persist<T>(
+    pub fn retry<T>(
         &self,
         name: &str,
         mut attempt: impl FnMut() -> Result<T>,
@@ -125,14 +125,14 @@ impl Link {
             match attempt() {
                 Ok(value) => return Ok(Some(value)),
                 Err(Failure::Stopped) => {}
-                Err(Failure::Passing(reason)) => {
+                Err(Failure::Transient(reason)) => {
                     self.log.warn(
                         name,
                         format_args!("{name}: interrupted, and starting again: {reason}"),
                     );
                     self.pause(BACKOFF);
                 }
-                Err(Failure::Lasting(problem)) => return Err(problem),
+                Err(Failure::Permanent(problem)) => return Err(problem),
             }
         }
         Ok(None)

@@ -8,7 +8,7 @@ use crate::value::{Error, OwnedValue, Result, Value};
 /// A compiled expression. Constants and slots, the commonest operands, cost no call.
 // A tag of its own is quicker to test than one hidden in the constant.
 #[repr(u8)]
-pub(crate) enum Expr {
+pub(crate) enum Term {
     Node(Box<dyn Node>),
     Slot(SlotId),
     Constant(OwnedValue),
@@ -21,7 +21,7 @@ pub(crate) enum Operand {
     Constant(OwnedValue),
 }
 
-impl From<Operand> for Expr {
+impl From<Operand> for Term {
     fn from(operand: Operand) -> Self {
         match operand {
             Operand::Slot(slot) => Self::Slot(slot),
@@ -86,7 +86,7 @@ pub(crate) trait Node: Send + Sync {
     }
 }
 
-impl Expr {
+impl Term {
     pub fn node(node: impl Node + 'static) -> Self {
         Self::Node(Box::new(node))
     }

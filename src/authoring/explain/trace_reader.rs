@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Assigned, Choice, Fate, Fed, Tried};
+use super::{Choice, RuleStatus, RuleTrace, StatementTrace, TrackerTrace};
 use crate::authoring::constants::Constants;
 use crate::authoring::place::{Locator, SpanId, id};
 use crate::authoring::steps::{Answer, Recording, Step};
@@ -15,22 +15,22 @@ use crate::syntax::ast::{Expr, ExprKind};
 use crate::value::Value;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Culprit {
+enum ErrorSource {
     At(SpanId),
     Tracker(String),
 }
 
 /// What the engine left behind after one event.
-pub(super) struct Witness {
+pub(super) struct TraceReader {
     recording: Recording,
     fired: HashSet<SpanId>,
-    errors: HashMap<Culprit, Vec<String>>,
+    errors: HashMap<ErrorSource, Vec<String>>,
     locator: Locator,
 }
 
-impl Witness {
+impl TraceReader {
     pub fn new(handle: &Handle) -> Self {
-        let mut witness = Self {
+        let mut trace_reader = Self {
             recording: Recording::new(handle.trace.take()),
             fired: handle.fired().filter_map(|part| part.span.as_ref().map(id)).collect(),
             errors: HashMap::new(),
@@ -39,12 +39,12 @@ impl Witness {
         for (part, error) in handle.failures() {
             let key = match part.kind {
                 // A tracker that sensors share has the place of its first block.
-                PartKind::Tracker => Culprit::Tracker(part.name.clone()),
-                _ => Culprit::At(part.span.as_ref().map(id).unwrap_or_default()),
+                PartKind::Tracker => ErrorSource::Tracker(part.name.clone()),
+                _ => ErrorSource::At(part.span.as_ref().map(id).unwrap_or_default()),
             };
-            witness.errors.entry(key).or_default().push(error.to_string());
+            trace_reader.errors.entry(key).or_default().push(error.to_string());
         }
-        witness
+        trace_reader
     }
 
     pub fn choice(
@@ -82,17 +82,17 @@ impl Witness {
     }
 
     fn errors_at(&mut self, span: &Span) -> Vec<String> {
-        self.errors.remove(&Culprit::At(id(span))).unwrap_or_default()
+        self.errors.remove(&ErrorSource::At(id(span))).unwrap_or_default()
     }
 
     pub fn assignments(
         &mut self,
         model: &SensorModel,
         constants: &mut Constants<'_>,
-    ) -> Vec<Assigned> {
+    ) -> Vec<StatementTrace> {
         let assigned = walk::statements(model).map(|statement| {
             let errors = self.errors_at(&statement.name.span);
-            Assigned {
+            StatementTrace {
                 name: statement.name.text.clone(),
                 kind: match statement.kind {
                     StatementKind::Let => "let",
@@ -112,13 +112,13 @@ impl Witness {
         model: &SensorModel,
         is_alert: bool,
         constants: &mut Constants<'_>,
-    ) -> Vec<Tried> {
+    ) -> Vec<RuleTrace> {
         let mut all = Vec::new();
         for (name, rule) in walk::rule_names(model).zip(&model.rules) {
             let kind = if rule.raises_alert { "alert" } else { "triage" };
             let when = (rule.raises_alert || is_alert).then_some(&rule.when);
             let mut tried = self.tried(name, kind, &rule.span, when, constants);
-            let score = rule.scoring.score.as_ref().filter(|_| tried.fate == Fate::Fired);
+            let score = rule.scoring.score.as_ref().filter(|_| tried.fate == RuleStatus::Fired);
             tried.score = score.map(|score| self.step(score, &tried.errors, constants));
             all.push(tried);
         }
@@ -138,31 +138,36 @@ impl Witness {
         span: &Span,
         condition: Option<&Expr>,
         constants: &mut Constants<'_>,
-    ) -> Tried {
+    ) -> RuleTrace {
         let errors = self.errors_at(span);
         let when = condition.map(|condition| self.step(condition, &errors, constants));
         let fate = match when.as_ref().map(|step| &step.answer) {
-            None => Fate::NotTried,
-            Some(Answer::Error(_)) => Fate::Failed,
-            Some(_) if self.fired.contains(&id(span)) => Fate::Fired,
-            Some(answer) if answer.is_true() => Fate::Suppressed,
-            Some(_) => Fate::Stopped,
+            None => RuleStatus::NotTried,
+            Some(Answer::Error(_)) => RuleStatus::Failed,
+            Some(_) if self.fired.contains(&id(span)) => RuleStatus::Fired,
+            Some(answer) if answer.is_true() => RuleStatus::Suppressed,
+            Some(_) => RuleStatus::Stopped,
         };
-        let stopped = condition.zip(when.as_ref()).filter(|_| fate == Fate::Stopped);
+        let stopped = condition.zip(when.as_ref()).filter(|_| fate == RuleStatus::Stopped);
         let stopped_by = stopped.map(|(condition, step)| obstacle(condition, step).clone());
         let place = self.locator.place(span);
-        Tried { name, kind, place, fate, when, stopped_by, score: None, errors }
+        RuleTrace { name, kind, place, fate, when, stopped_by, score: None, errors }
     }
 
-    pub fn trackers(&mut self, model: &SensorModel, constants: &mut Constants<'_>) -> Vec<Fed> {
+    pub fn trackers(
+        &mut self,
+        model: &SensorModel,
+        constants: &mut Constants<'_>,
+    ) -> Vec<TrackerTrace> {
         let fed = model.trackers.iter().map(|tracker| {
             let name = tracker.name.text.clone();
-            let errors = self.errors.remove(&Culprit::Tracker(name.clone())).unwrap_or_default();
+            let errors =
+                self.errors.remove(&ErrorSource::Tracker(name.clone())).unwrap_or_default();
             let when = tracker.when.as_ref().map(|when| self.step(when, &errors, constants));
             let holds = when.as_ref().is_none_or(|step| step.answer.is_true());
             let per = tracker.per.iter().filter(|_| holds);
             let per = per.filter_map(|key| self.recording.step(key, constants)).collect();
-            Fed { name, when, per, errors }
+            TrackerTrace { name, when, per, errors }
         });
         fed.collect()
     }

@@ -19,7 +19,7 @@ const HEADER_FRAMING: usize = 10;
 
 /// The topics for results.
 #[derive(Clone, Debug)]
-pub(super) struct Outlet {
+pub(super) struct ResultTopics {
     pub events: Output,
     pub alerts: Option<Output>,
     pub rejects: Output,
@@ -70,7 +70,7 @@ impl<'r, M: Message> Envelope<'r, M> {
     }
 }
 
-impl Outlet {
+impl ResultTopics {
     /// The least that any of the topics takes in a record.
     pub fn room(&self) -> usize {
         self.alerts

@@ -33,13 +33,13 @@ impl Unread {
     }
 }
 
-pub(super) struct Intake {
+pub(super) struct EventReader {
     events: Events,
     batch: Batch,
     pub unread: Unread,
 }
 
-impl Intake {
+impl EventReader {
     pub fn new(events: Events) -> Self {
         Self { events, batch: Batch::default(), unread: Unread::default() }
     }

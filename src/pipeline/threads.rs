@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::formats::{Batch, Events, Record};
+use super::ordered_lock::Ticket;
 use super::output::{Lines, Sequencer};
 use super::shards::{Errands, Shards};
-use super::turnstile::Ticket;
 use super::{LiveEngine, Notice, Summary, WriteError, write_rejection};
 use crate::diagnostic::Diagnostic;
 use crate::sensor::{Engine, Handle};
@@ -47,14 +47,14 @@ struct Turn {
 /// What a worker keeps between batches. It is locked only while a batch is run, so that the counts
 /// can be collected from a worker that is stuck in a read.
 #[derive(Default)]
-pub(super) struct Worker {
+pub(super) struct ThreadState {
     handle: Option<(Arc<Engine>, Handle)>,
     summary: Summary,
     errands: Errands,
 }
 
 impl Shared {
-    pub fn work(&self, worker: &Mutex<Worker>) {
+    pub fn work(&self, worker: &Mutex<ThreadState>) {
         let mut batch = Batch::default();
         let mut lines = Lines::default();
         while let Some(turn) = self.read(&mut batch, worker) {
@@ -66,7 +66,7 @@ impl Shared {
         }
     }
 
-    fn read(&self, batch: &mut Batch, worker: &Mutex<Worker>) -> Option<Turn> {
+    fn read(&self, batch: &mut Batch, worker: &Mutex<ThreadState>) -> Option<Turn> {
         let mut input = self.input.lock().unwrap();
         while !self.is_stopping.load(Ordering::Relaxed) {
             match input.fill(batch) {
@@ -98,7 +98,7 @@ impl Shared {
     }
 }
 
-impl Worker {
+impl ThreadState {
     fn run(&mut self, shared: &Shared, turn: &Turn, batch: &mut Batch, lines: &mut Lines) {
         let outdated = self.handle.take_if(|(engine, _)| !Arc::ptr_eq(engine, &turn.engine));
         if let Some((_, mut handle)) = outdated {

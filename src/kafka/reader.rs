@@ -9,7 +9,7 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::failure::{Failure, Result};
-use super::member::Listener;
+use super::member::RebalanceListener;
 
 /// How long a transaction waits for more after its first record.
 const LINGER: Duration = Duration::from_millis(100);
@@ -74,7 +74,7 @@ impl Progress {
         let position = self.positions.entry((topic, partition)).or_insert(start);
         // librdkafka repeats a record if it pauses for a rebalance just as that is handed over.
         if offset < position.next {
-            return Err(Failure::Passing(format!(
+            return Err(Failure::Transient(format!(
                 "{name}:{partition} went back to offset {offset}"
             )));
         }
@@ -91,15 +91,15 @@ impl Progress {
 }
 
 /// Hands out records until it is time to commit, or the group rebalances.
-pub(super) struct Intake<'m> {
-    consumer: &'m BaseConsumer<Listener>,
+pub(super) struct BatchReader<'m> {
+    consumer: &'m BaseConsumer<RebalanceListener>,
     progress: &'m mut Progress,
     began: Option<Instant>,
     is_over: bool,
 }
 
-impl<'m> Intake<'m> {
-    pub fn new(consumer: &'m BaseConsumer<Listener>, progress: &'m mut Progress) -> Self {
+impl<'m> BatchReader<'m> {
+    pub fn new(consumer: &'m BaseConsumer<RebalanceListener>, progress: &'m mut Progress) -> Self {
         Self { consumer, progress, began: None, is_over: false }
     }
 
@@ -118,7 +118,7 @@ impl<'m> Intake<'m> {
                     records.push(record);
                     wait = Duration::ZERO;
                 }
-                Some(Err(error)) => survive(error)?,
+                Some(Err(error)) => ignore_transient(error)?,
                 None => {
                     wait = LINGER.saturating_sub(self.began.unwrap_or(asked).elapsed());
                     self.is_over = wait.is_zero() || self.consumer.context().has_change();
@@ -138,10 +138,10 @@ impl<'m> Intake<'m> {
 }
 
 /// Passes over a consumer's error, which has been logged, if librdkafka recovers from it.
-pub(super) fn survive(error: KafkaError) -> Result<()> {
+pub(super) fn ignore_transient(error: KafkaError) -> Result<()> {
     let is_fatal = matches!(error, KafkaError::MessageConsumptionFatal(_));
     match error.into() {
-        Failure::Passing(_) if !is_fatal => Ok(()),
+        Failure::Transient(_) if !is_fatal => Ok(()),
         failure => Err(failure),
     }
 }

@@ -22,7 +22,7 @@ pub(super) struct Cut {
     pub is_unfinished: bool,
 }
 
-pub(super) struct Window {
+pub(super) struct ReadBuffer {
     reader: Box<dyn Read + Send>,
     /// Initialised throughout, so that reading into it again needs no zeroing.
     buffer: Vec<u8>,
@@ -38,7 +38,7 @@ pub(super) struct Window {
     pub failure: Option<io::Error>,
 }
 
-impl Window {
+impl ReadBuffer {
     pub fn new(reader: Box<dyn Read + Send>) -> Self {
         Self {
             reader,

@@ -12,7 +12,7 @@ pub(super) const LOOK_AHEAD_BYTES: usize = 256 << 10;
 /// The longest line, or JSON item such as a MISP event.
 const MAX_BYTES: usize = 64 << 20;
 
-pub(super) struct Window<'a> {
+pub(super) struct FeedBuffer<'a> {
     /// Its buffer holds whole UTF-8 characters.
     source: Box<dyn BufRead + 'a>,
     buffer: String,
@@ -23,7 +23,7 @@ pub(super) struct Window<'a> {
     pub bytes_read: Rc<Cell<usize>>,
 }
 
-impl<'a> Window<'a> {
+impl<'a> FeedBuffer<'a> {
     pub fn new(source: impl BufRead + 'a) -> Self {
         Self {
             source: Box::new(source),
@@ -120,12 +120,12 @@ pub(super) fn line_length(text: &str) -> usize {
 
 /// The trimmed lines of a text that are not remarks.
 pub(super) fn entries(text: &str) -> impl Iterator<Item = &str> {
-    lines(text).map(str::trim).filter(|line| !is_remark(line))
+    lines(text).map(str::trim).filter(|line| !is_comment(line))
 }
 
 /// Tells whether a trimmed line is empty, a comment, or a note to the program that opens the file.
 #[inline]
-pub(super) fn is_remark(line: &str) -> bool {
+pub(super) fn is_comment(line: &str) -> bool {
     line.is_empty()
         || line.starts_with(['#', ';'])
         || line == "!"

@@ -15,20 +15,20 @@ use crate::value::Arena;
 /// would take memory out of all proportion to the event.
 const MAX_PARENT_BYTES: usize = 256;
 
-struct Occupant {
+struct ExistingMember {
     member: u32,
     /// An earlier occupant of the same path.
     earlier: Option<usize>,
 }
 
-pub(super) struct Occupants<'a>(SmallMap<'a, &'a str, Occupant>);
+pub(super) struct ExistingMembers<'a>(SmallMap<'a, &'a str, ExistingMember>);
 
-impl<'a> Occupants<'a> {
+impl<'a> ExistingMembers<'a> {
     /// Tells `shadowed` of each member whose key its object repeats later.
     pub fn new(event: &View<'a>, arena: &'a Arena, mut shadowed: impl FnMut(u32)) -> Self {
         let members = &event.scan.members;
         let bump = arena.bump();
-        let mut occupants = Self(SmallMap::new(bump));
+        let mut existing = Self(SmallMap::new(bump));
         let paths = bump.alloc_slice_fill_copy(members.len(), None::<&str>);
         for (member, position) in members.iter().zip(0..) {
             if member.flags & Role::WRITTEN == 0 {
@@ -43,21 +43,23 @@ impl<'a> Occupants<'a> {
                 _ => continue,
             };
             paths[position as usize] = Some(path);
-            (occupants.at(path))
+            (existing.at(path))
                 .take_while(|other| member.parent == TOP || *other > member.parent)
                 .find(|other| members[*other as usize].parent == member.parent)
                 .map(&mut shadowed);
-            let earlier = occupants.0.find(path);
-            occupants.0.push(path, Occupant { member: position, earlier });
+            let earlier = existing.0.find(path);
+            existing.0.push(path, ExistingMember { member: position, earlier });
         }
-        occupants
+        existing
     }
 
     /// The members at one path, last first.
     pub fn at(&self, path: &'a str) -> impl Iterator<Item = u32> {
-        let occupant = |position: Option<usize>| Some(&self.0.entries[position?].1);
-        std::iter::successors(occupant(self.0.find(path)), move |later| occupant(later.earlier))
-            .map(|occupant| occupant.member)
+        let existing_member = |position: Option<usize>| Some(&self.0.entries[position?].1);
+        std::iter::successors(existing_member(self.0.find(path)), move |later| {
+            existing_member(later.earlier)
+        })
+        .map(|existing_member| existing_member.member)
     }
 }
 

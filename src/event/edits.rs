@@ -6,7 +6,7 @@ use super::scan::{Member, TOP};
 use crate::value::Arena;
 
 #[derive(Clone, Copy)]
-pub(super) enum Fate<'a> {
+pub(super) enum MemberEdit<'a> {
     Kept,
     /// Something inside it changes.
     Opened,
@@ -14,32 +14,33 @@ pub(super) enum Fate<'a> {
     Removed,
 }
 
-pub(super) struct Fates<'a> {
+pub(super) struct MemberEdits<'a> {
     line: &'a [u8],
     members: &'a [Member],
-    fates: &'a mut [Fate<'a>],
+    edits: &'a mut [MemberEdit<'a>],
 }
 
-impl<'a> Fates<'a> {
+impl<'a> MemberEdits<'a> {
     #[inline]
     pub fn new(event: &View<'a>, arena: &'a Arena) -> Self {
         let members = &event.scan.members[..];
-        let fates = arena.bump().alloc_slice_fill_copy(members.len(), Fate::Kept);
-        Self { line: event.line.as_bytes(), members, fates }
+        let edits = arena.bump().alloc_slice_fill_copy(members.len(), MemberEdit::Kept);
+        Self { line: event.line.as_bytes(), members, edits }
     }
 
     /// Whether a member is still in the event, rather than inside one that was replaced.
     pub fn is_reachable(&self, member: u32) -> bool {
-        self.ancestors(member).all(|outer| matches!(self.fates[outer], Fate::Kept | Fate::Opened))
+        self.ancestors(member)
+            .all(|outer| matches!(self.edits[outer], MemberEdit::Kept | MemberEdit::Opened))
     }
 
-    pub fn decide(&mut self, member: u32, fate: Fate<'a>) {
-        self.fates[member as usize] = fate;
+    pub fn decide(&mut self, member: u32, edit: MemberEdit<'a>) {
+        self.edits[member as usize] = edit;
         for outer in self.ancestors(member) {
-            if !matches!(self.fates[outer], Fate::Kept) {
+            if !matches!(self.edits[outer], MemberEdit::Kept) {
                 break;
             }
-            self.fates[outer] = Fate::Opened;
+            self.edits[outer] = MemberEdit::Opened;
         }
     }
 
@@ -47,14 +48,14 @@ impl<'a> Fates<'a> {
     /// null gives place, if there is something to add.
     pub fn open(&mut self, member: u32, adds: bool) -> Result<bool, Blocked> {
         let first_byte = self.line[self.members[member as usize].value as usize];
-        let fate = match (self.fates[member as usize], first_byte) {
-            (Fate::Kept | Fate::Opened, b'{') => Fate::Opened,
-            (Fate::Removed, _) => Fate::Removed,
-            (Fate::Kept, b'n') if adds => Fate::Removed,
+        let edit = match (self.edits[member as usize], first_byte) {
+            (MemberEdit::Kept | MemberEdit::Opened, b'{') => MemberEdit::Opened,
+            (MemberEdit::Removed, _) => MemberEdit::Removed,
+            (MemberEdit::Kept, b'n') if adds => MemberEdit::Removed,
             _ => return Err(Blocked),
         };
-        self.decide(member, fate);
-        Ok(matches!(fate, Fate::Opened))
+        self.decide(member, edit);
+        Ok(matches!(edit, MemberEdit::Opened))
     }
 
     fn ancestors(&self, member: u32) -> impl Iterator<Item = usize> + use<'a> {
@@ -71,7 +72,7 @@ impl<'a> Fates<'a> {
         };
         let end = self.members.get(object as usize).map_or(u32::MAX, |member| member.end);
         let first = object.wrapping_add(1);
-        let inside = self.members[first as usize..].iter().zip(&self.fates[first as usize..]);
+        let inside = self.members[first as usize..].iter().zip(&self.edits[first as usize..]);
         // Neighbours that are kept are copied together.
         let mut kept = None;
         let flush = |out: &mut Vec<u8>, kept: Option<(u32, u32)>| {
@@ -80,21 +81,21 @@ impl<'a> Fates<'a> {
                 out.push(b',');
             }
         };
-        for ((member, fate), position) in inside.zip(first..) {
+        for ((member, edit), position) in inside.zip(first..) {
             if member.start >= end {
                 break;
             } else if member.parent != object {
                 continue;
-            } else if let Fate::Kept = fate {
+            } else if let MemberEdit::Kept = edit {
                 kept = Some((kept.map_or(member.start, |(start, _)| start), member.end));
                 continue;
             }
             flush(out, kept.take());
-            if let Fate::Replaced(json) = fate {
+            if let MemberEdit::Replaced(json) = edit {
                 copy(out, member.start, member.value);
                 out.extend_from_slice(json);
                 out.push(b',');
-            } else if let Fate::Opened = fate {
+            } else if let MemberEdit::Opened = edit {
                 copy(out, member.start, member.value + 1);
                 self.write_inside(position, additions, out);
                 close_object(out);
