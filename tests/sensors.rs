@@ -279,10 +279,10 @@ fn a_line_that_is_no_event_leaves_the_output_alone() {
     let mut handle = load("").unwrap().handle();
     let mut out = Vec::new();
     let large = format!(r#"{{"a":"{}"}}"#, "x".repeat(sidereal::MAX_EVENT_BYTES));
-    assert_eq!(handle.process(large.as_bytes(), &mut out), Err(NotAnEvent::TooLarge));
-    assert_eq!(handle.process(b"[1]", &mut out), Err(NotAnEvent::NotAnObject));
-    assert_eq!(handle.process(br#"{"a": 1,}"#, &mut out), Err(NotAnEvent::Invalid(9)));
-    assert_eq!(handle.process(br#"{"a": "x"#, &mut out), Err(NotAnEvent::Truncated));
+    assert_eq!(handle.process(large.as_bytes(), &mut out), Err(NotAnEvent::TooLarge.into()));
+    assert_eq!(handle.process(b"[1]", &mut out), Err(NotAnEvent::NotAnObject.into()));
+    assert_eq!(handle.process(br#"{"a": 1,}"#, &mut out), Err(NotAnEvent::Invalid(9).into()));
+    assert_eq!(handle.process(br#"{"a": "x"#, &mut out), Err(NotAnEvent::Truncated.into()));
     assert!(out.is_empty());
 }
 

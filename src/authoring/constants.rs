@@ -1,15 +1,16 @@
 //! The values of expressions that are the same for every event.
 
-use super::walk::Definitions;
+use crate::model::Resolver;
+
+use crate::compile::Config;
 use crate::eval::{self, CompileOptions, Compiler, Layout, Names, Slots};
-use crate::sensor::Config;
-use crate::sensor::model::SensorModel;
+use crate::model::SensorModel;
 use crate::syntax::ast::Expr;
 use crate::value::OwnedValue;
 
 /// Asks the compiler what a sensor's expressions fold to.
 pub(super) struct Constants<'c> {
-    pub definitions: Definitions<'c>,
+    pub resolver: Resolver<'c>,
     compiler: Compiler<'c>,
 }
 
@@ -22,12 +23,12 @@ impl Constants<'_> {
         let mut build = config.build(CompileOptions::default());
         let mut layout = Layout::default();
         let compiler = Compiler::new(&mut build, &mut layout, &model.definitions, &[]);
-        lend(&mut Constants { definitions: Definitions::of(model), compiler })
+        lend(&mut Constants { resolver: Resolver::of(model), compiler })
     }
 
     /// The value, unless it depends on the event, the clock or a table, or fails.
     pub fn value(&mut self, expression: &Expr) -> Option<OwnedValue> {
-        let reads = self.definitions.reads([expression]);
+        let reads = self.resolver.reads([expression]);
         if reads.whole_event || !reads.names.is_empty() {
             return None;
         }

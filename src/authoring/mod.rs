@@ -8,24 +8,23 @@ mod field_names;
 mod place;
 mod reader;
 mod runner;
-mod scored;
+
 mod session;
 mod steps;
 mod tally;
 mod testing;
 mod typing;
-mod walk;
 
 pub use backtest::{
     Assessment, Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult,
 };
 pub use check::{Checked, check};
 pub use explain::{
-    Choice, Explainer, Explanation, RuleStatus, RuleTrace, StatementTrace, TrackerTrace,
+    Choice, Explainer, Explanation, RuleStatus, RuleTrace, Scored, StatementTrace, TrackerTrace,
 };
-pub use place::{Locator, Place};
+pub use place::Place;
 pub use reader::Unread;
-pub use scored::Scored;
+
 pub use session::{Current, Matches, Reply, Session, Trial, Variable, Vocabulary};
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
@@ -34,10 +33,14 @@ pub use typing::{Continuation, Lexeme, lexemes, open_call};
 
 /// A number and a regular noun, such as "1 rule" or "1,024 rules".
 pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+    let mut digits = count.to_string();
+    for position in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(position, ',');
+    }
+    format!("{digits} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The name and text of each rule file that is built into the program.
 pub fn packaged_rules() -> &'static [(&'static str, &'static str)] {
-    crate::sensor::load::PACKAGED
+    crate::load::PACKAGED
 }

@@ -1,13 +1,12 @@
-//! Turning many spans into lines and columns.
+//! Places in rule files, as reports show them.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::diagnostic::{Source, Span};
+use crate::diagnostic::Span;
 
 /// A place in a rule file, shown as `file:line`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -25,22 +24,10 @@ impl fmt::Display for Place {
     }
 }
 
-/// Finds the [`Place`]s of any number of spans, reading each file only once.
-#[derive(Debug, Default)]
-pub struct Locator {
-    line_ends: HashMap<usize, (Arc<Source>, Vec<usize>)>,
-}
-
-impl Locator {
+impl Place {
     /// Where `span` starts.
-    pub fn place(&mut self, span: &Span) -> Place {
-        let source = span.source();
-        // Holding the source keeps its address from being used again.
-        let (_, ends) = self.line_ends.entry(Arc::as_ptr(source).addr()).or_insert_with(|| {
-            (Arc::clone(source), memchr::memchr_iter(b'\n', source.text().as_bytes()).collect())
-        });
-        let line = ends.partition_point(|end| *end < span.range().start) + 1;
-        Place { file: source.name().to_owned(), line }
+    pub(super) fn of(span: &Span) -> Self {
+        Self { file: span.source().name().to_owned(), line: span.line() }
     }
 }
 

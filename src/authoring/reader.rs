@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::counted;
-use crate::event::NotAnEvent;
-use crate::pipeline::formats::{Batch, Events, Origin};
+use crate::engine::Rejected;
+use crate::formats::{Batch, Events, Origin};
 
 /// What could not be read as events.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -47,7 +47,7 @@ impl EventReader {
     /// Gives each line of the next batch to `take`, or returns false at the end.
     pub fn next_batch(
         &mut self,
-        mut take: impl FnMut(Origin<'_>, &[u8]) -> Result<(), NotAnEvent>,
+        mut take: impl FnMut(Origin<'_>, &[u8]) -> Result<(), Rejected>,
     ) -> bool {
         match self.events.fill(&mut self.batch) {
             Ok(true) => {}

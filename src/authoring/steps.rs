@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 
 use super::constants::Constants;
 use super::place::{SpanId, id};
-use super::walk::parts;
 use crate::diagnostic::Span;
 use crate::eval::TraceStep;
+use crate::model::walk::parts;
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::value::{OwnedValue, Result};
 
@@ -136,7 +136,9 @@ impl Recording {
     fn inside(&self, at: Option<usize>, whole: &Expr, constants: &mut Constants<'_>) -> Vec<Step> {
         let mut children = whole.children();
         if let ExprKind::Call { function, .. } = &whole.kind {
-            children.extend(constants.definitions.get(&function.text).map(|called| &called.body));
+            children.extend(
+                constants.resolver.definitions.get(&function.text).map(|called| &called.body),
+            );
         }
         // A constant leaves no trace, so nothing tells which arm of a choice was taken.
         let shows_constants = !matches!(whole.kind, ExprKind::Choice { .. });

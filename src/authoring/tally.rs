@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::runner::{Output, Runner};
-use super::scored::scored_rules;
+use super::runner::Runner;
 use super::steps::as_optional_json;
-use crate::pipeline::formats::Origin;
-use crate::sensor::{Counters, PartKind};
+use crate::engine::Tracked;
+use crate::formats::Origin;
+use crate::runtime::PartKind;
 use crate::value::OwnedValue;
 
 const MAX_EXAMPLES: usize = 3;
@@ -47,44 +47,41 @@ impl Tally {
     }
 
     #[inline]
-    pub fn see(&mut self, origin: Origin<'_>, output: &Output<'_>) {
-        let report = &output.handle.report;
-        let mut scored = None;
-        for (id, part) in report.fired.iter().zip(output.handle.fired()) {
+    pub fn see(&mut self, origin: Origin<'_>, tracked: &Tracked<'_, '_>) {
+        let output = match tracked {
+            Tracked::Finding(output) => output,
+            Tracked::Failed(part, error) => {
+                return self.0[*part].fail(format_args!("in `emit when`: {error}"));
+            }
+            Tracked::Rejected(..) => return,
+        };
+        for (id, part) in output.report.fired.iter().zip(output.fired()) {
             let activity = &mut self.0[id.index()];
             activity.hits += 1;
             if activity.examples.len() < MAX_EXAMPLES {
-                let scored = scored.get_or_insert_with(|| scored_rules(output.json()));
-                let own = scored.iter().find(|rule| rule.name.as_ref() == Some(&part.name));
+                let own = output.matches().iter().find(|rule| rule.name == Some(&part.name));
                 let finding = (part.kind == PartKind::Tracker).then(|| output.json());
                 activity.examples.push(Example {
                     origin: origin.to_string(),
-                    reason: own.and_then(|rule| rule.reason.clone()),
+                    reason: own.and_then(|rule| rule.reason).map(str::to_owned),
                     finding: finding.and_then(|json| OwnedValue::from_json(json).ok()),
                 });
             }
         }
-        for (id, error) in &report.failures {
-            let activity = &mut self.0[id.index()];
-            activity.errors += 1;
-            activity.first_error.get_or_insert_with(|| format!("at {origin}: {error}"));
+        for (id, error) in &output.report.failures {
+            self.0[id.index()].fail(format_args!("at {origin}: {error}"));
         }
     }
 
     /// In the order of the engine's parts.
-    pub fn finish(mut self, runner: &mut Runner) -> (Vec<Activity>, Counters) {
-        let counters = runner.handle.take_counters();
-        // An `emit when` that fails gives no output to see.
-        for (part, activity) in runner.engine.parts().iter().zip(&mut self.0) {
-            if part.kind == PartKind::Tracker
-                && let Some(count) = counters.parts.get(&(part.sensor.clone(), part.name.clone()))
-            {
-                activity.errors = count.errors;
-                let unplaced =
-                    count.first_error.as_ref().map(|error| format!("in `emit when`: {error}"));
-                activity.first_error = activity.first_error.take().or(unplaced);
-            }
-        }
-        (self.0, counters)
+    pub fn finish(self) -> Vec<Activity> {
+        self.0
+    }
+}
+
+impl Activity {
+    fn fail(&mut self, error: std::fmt::Arguments<'_>) {
+        self.errors += 1;
+        self.first_error.get_or_insert_with(|| error.to_string());
     }
 }

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use options::Options;
 use outcome::{Outcome, Status};
+use sidereal::Diagnostic;
 
 /// Enriches security events, marks threats and scores alerts.
 #[derive(Parser)]
@@ -53,6 +54,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // A panic's message may quote an event.
+    std::panic::set_hook(Box::new(|panic| outcome::show(&Diagnostic::error(panic))));
     let Cli { command, options } = Cli::parse();
     outcome::exit(match command {
         Command::Run(arguments) => run::run(arguments, &options),

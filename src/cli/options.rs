@@ -23,6 +23,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "FILE")]
     geoip: Vec<PathBuf>,
 
+    /// A newer regexes.yaml from uap-core [default: the patterns that are built in]
+    #[arg(long, global = true, env = "SIDEREAL_USER_AGENTS", value_name = "FILE")]
+    user_agents: Option<PathBuf>,
+
     /// Never download anything
     #[arg(long, global = true, env = "SIDEREAL_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
@@ -49,6 +53,7 @@ impl Options {
             }
             _ => self.geoip.clone(),
         };
+        settings.user_agents.clone_from(&self.user_agents);
         settings.offline = self.offline;
         settings.encoding = self.encoding;
         settings

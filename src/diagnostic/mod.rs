@@ -1,13 +1,15 @@
 //! Errors and warnings that point into a source file.
 
+mod code;
 mod render;
 mod source;
 mod suggest;
 
 use std::fmt;
 
+pub use code::Code;
 pub use render::printable;
-pub use source::{Source, Span};
+pub use source::{Position, Source, Span};
 pub(crate) use suggest::nearest;
 
 /// Whether a [`Diagnostic`] stops the rules from loading.
@@ -24,18 +26,32 @@ pub enum Severity {
 pub struct Diagnostic {
     /// Error or warning.
     pub severity: Severity,
+    /// Its kind, if it is about rules or their data.
+    pub code: Option<Code>,
     /// What is wrong, in lower case and with no final stop.
     pub message: String,
     /// Where it is, if it has a place.
     pub span: Option<Span>,
-    /// A likely fix.
+    /// Advice for a person.
     pub help: Option<String>,
+    /// An edit that most likely cures it.
+    pub fix: Option<Box<Fix>>,
+}
+
+/// Text to put in the place of a part of a source file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// What to replace. It is empty for an insertion.
+    pub span: Span,
+    /// What to put there.
+    pub replacement: String,
 }
 
 impl Diagnostic {
     /// An error, as yet without a place.
     pub fn error(message: impl fmt::Display) -> Self {
-        Self { severity: Severity::Error, message: message.to_string(), span: None, help: None }
+        let message = message.to_string();
+        Self { severity: Severity::Error, code: None, message, span: None, help: None, fix: None }
     }
 
     /// A warning, as yet without a place.
@@ -48,9 +64,35 @@ impl Diagnostic {
         Self { span: Some(span.clone()), ..self }
     }
 
-    /// Gives it a likely fix.
+    /// Gives it advice.
     pub fn help(self, help: impl fmt::Display) -> Self {
         Self { help: Some(help.to_string()), ..self }
+    }
+
+    /// Gives it a fix that replaces the whole of its place.
+    pub(crate) fn replace_with(self, replacement: impl fmt::Display) -> Self {
+        match self.span.clone() {
+            Some(span) => self.edit(span, replacement),
+            None => self,
+        }
+    }
+
+    /// Gives it a fix that replaces `span`.
+    pub(crate) fn edit(self, span: Span, replacement: impl fmt::Display) -> Self {
+        Self { fix: Some(Box::new(Fix { span, replacement: replacement.to_string() })), ..self }
+    }
+
+    /// Suggests `meant` for `name`, with a fix if its place holds that name.
+    pub(crate) fn suggest(self, name: &str, meant: &str) -> Self {
+        let is_plain = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c));
+        let written = self.span.as_ref().and_then(|span| {
+            let start = span.range().start + span.text().find(name)?;
+            // Anything else might need quotes, or an escape within them.
+            let fits = is_plain(&meant.replace(|c| name.contains(c) && c != '\\', ""));
+            fits.then(|| Span::new(span.source(), start..start + name.len()))
+        });
+        let problem = self.help(format_args!("did you mean `{meant}`?"));
+        written.into_iter().fold(problem, |problem, span| problem.edit(span, meant))
     }
 
     /// Suggests the candidate that `name` most likely misspells, if there is one.
@@ -60,7 +102,7 @@ impl Diagnostic {
         candidates: impl IntoIterator<Item = &'c str>,
     ) -> Self {
         match nearest(name, candidates) {
-            Some(nearest) => self.help(format_args!("did you mean `{nearest}`?")),
+            Some(meant) => self.suggest(name, meant),
             None => self,
         }
     }

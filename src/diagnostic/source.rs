@@ -4,17 +4,33 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 /// A rule file, or an expression that was typed in.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Source {
     name: String,
     text: String,
+    /// Where each line starts.
+    line_starts: Vec<u32>,
+}
+
+/// A place in a [`Source`], counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Position {
+    /// The line.
+    pub line: usize,
+    /// The character within the line.
+    pub column: usize,
 }
 
 impl Source {
     /// `name` is what messages call it: usually a path.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into() })
+        let text = text.into();
+        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1);
+        let line_starts = [0].into_iter().chain(breaks).collect();
+        Arc::new(Self { name: name.into(), text, line_starts })
     }
 
     /// What messages call it.
@@ -25,6 +41,16 @@ impl Source {
     /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    fn line_of(&self, offset: u32) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset)
+    }
+
+    fn position(&self, offset: u32) -> Position {
+        let line = self.line_of(offset);
+        let before = &self.text[self.line_starts[line - 1] as usize..offset as usize];
+        Position { line, column: before.chars().count() + 1 }
     }
 }
 
@@ -59,8 +85,12 @@ impl Span {
 
     /// The line on which it starts, counted from 1.
     pub fn line(&self) -> usize {
-        let before = &self.source.text.as_bytes()[..self.start as usize];
-        memchr::memchr_iter(b'\n', before).count() + 1
+        self.source.line_of(self.start)
+    }
+
+    /// Where it starts, and where the text after it starts.
+    pub fn positions(&self) -> Range<Position> {
+        self.source.position(self.start)..self.source.position(self.end)
     }
 }
 

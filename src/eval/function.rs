@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::param::LambdaPlan;
 use super::{Frame, Node, Term};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::resources::{Needs, TableDeclaration};
 use crate::value::{Arena, Result, Value};
 
@@ -196,7 +196,7 @@ impl CallSite<'_> {
         match self.claim() {
             (Argument::Value(value), span) => Ok((value, span)),
             (Argument::Lambda(_), span) => {
-                Err(Diagnostic::error("expected a value, found a lambda").at(&span))
+                Err(Code::InvalidArgument.error("expected a value, found a lambda").at(&span))
             }
         }
     }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::function::Argument;
 use super::{Arity, CallSite, Frame, SlotId, Term};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{Arena, Error, List, Map, Result, Value};
 
 /// A type that a parameter can have. Written once for each type, never for each function.
@@ -194,7 +194,8 @@ impl<'a> Param<'a> for Lambda<'a> {
             (Argument::Value(value), _) if value.as_constant().is_some_and(Value::is_null) => {
                 Ok(None)
             }
-            (Argument::Value(_), span) => Err(Diagnostic::error("expected a lambda")
+            (Argument::Value(_), span) => Err(Code::InvalidArgument
+                .error("expected a lambda")
                 .at(&span)
                 .help("write one as `item -> expression`")),
         }

@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 
 use super::param::eval_all;
 use super::{Arity, CallSite, Frame, IndexKey, Kinds, Param, Shape, Term};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::value::{Result, Value};
 
 /// How many distinct computed arguments one call site remembers.
@@ -91,7 +91,8 @@ impl<'a, T: Prepare> Param<'a> for Prepared<'a, T> {
             // Constants among computed arguments can still be checked, each alone.
             for (argument, span) in arguments.iter().zip(&spans) {
                 if let Some(value) = argument.as_constant() {
-                    T::prepare(&[value]).map_err(|error| Diagnostic::error(error).at(span))?;
+                    T::prepare(&[value])
+                        .map_err(|error| Code::InvalidArgument.error(error).at(span))?;
                 }
             }
             let weight = CACHED_ENTRIES as u64;
@@ -107,7 +108,9 @@ impl<'a, T: Prepare> Param<'a> for Prepared<'a, T> {
         let prepared = (!is_missing::<T>(&values)).then(|| T::prepare(&values)).transpose();
         prepared.map(PreparedPlan::Constant).map_err(|error| {
             let culprit = values.iter().position(|value| T::prepare(&[*value]).is_err());
-            Diagnostic::error(error).at(culprit.map_or(site.span, |position| &spans[position]))
+            Code::InvalidArgument
+                .error(error)
+                .at(culprit.map_or(site.span, |position| &spans[position]))
         })
     }
 

@@ -30,6 +30,11 @@ impl Trace {
     pub fn take(&self) -> Vec<TraceStep> {
         self.steps.take()
     }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.steps.get_mut().clear();
+    }
 }
 
 pub(super) struct Traced {

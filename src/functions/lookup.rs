@@ -1,6 +1,6 @@
 //! Looking things up in tables.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Term, builtins};
 use crate::resources::TableId;
 use crate::tables::Table;
@@ -80,7 +80,7 @@ impl<'a> Param<'a> for Named<'a> {
     fn plan(site: &mut CallSite<'_>) -> Result<TableId, Diagnostic> {
         let (name, span) = site.next()?;
         let Some(Value::Text(name)) = name.as_constant() else {
-            let problem = Diagnostic::error("the name of a table must be constant text");
+            let problem = Code::InvalidArgument.error("the name of a table must be constant text");
             return Err(problem.at(&span).help("write it in quotes, such as 'assets'"));
         };
         Ok(site.needs.tables.add_named(name, site.tables, span, false))

@@ -2,9 +2,10 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::network::{Url, is_public_name};
+use super::network::is_public_name;
 use super::string::trim;
 use crate::eval::{Omittable, builtins};
+use crate::value::Url;
 use crate::value::{Error, Result, Value};
 
 /// The most characters before the `@` of a mail address.
@@ -136,7 +137,7 @@ fn is_web_url(url: Url<'_>) -> bool {
                 || also.contains(&byte)
         })
     };
-    let depth = url.path.split('/').try_fold(0_usize, |depth, segment| match segment {
+    let depth = url.path().split('/').try_fold(0_usize, |depth, segment| match segment {
         "" | "." => Some(depth),
         ".." => depth.checked_sub(1),
         _ => Some(depth + 1),
@@ -146,8 +147,8 @@ fn is_web_url(url: Url<'_>) -> bool {
         && (url.host.starts_with('[')
             || url.host.parse::<Ipv4Addr>().is_ok()
             || is_public_name(url.host))
-        && url.port.is_none_or(|port| u16::try_from(port).is_ok())
-        && is_plain(url.path, b"/@")
-        && !url.path.contains("//")
+        && url.port().is_none_or(|port| u16::try_from(port).is_ok())
+        && is_plain(url.path(), b"/@")
+        && !url.path().contains("//")
         && depth.is_some()
 }

@@ -20,7 +20,15 @@ pub(crate) fn open(
     path: &Path,
     encoding: Option<&'static Encoding>,
 ) -> io::Result<Box<dyn BufRead + Send>> {
-    Ok(Box::new(utf8::Checked::new(decode(File::open(path)?, encoding)?)))
+    text(File::open(path)?, encoding)
+}
+
+/// Like [`open`], for bytes from anywhere.
+pub(crate) fn text(
+    raw: impl Read + Send + 'static,
+    encoding: Option<&'static Encoding>,
+) -> io::Result<Box<dyn BufRead + Send>> {
+    Ok(Box::new(utf8::Checked::new(decode(raw, encoding)?)))
 }
 
 /// Decompresses a stream and decodes it to UTF-8. A byte-order mark overrules `encoding`. With

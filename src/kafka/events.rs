@@ -17,10 +17,9 @@ use super::results::{Envelope, ResultTopics};
 use super::topics::TrackerTopics;
 use super::worker::StageContext;
 use super::writer::{Record, Writer};
-use crate::event::NotAnEvent;
+
+use crate::engine::{BatchResults, Counters, Engine, Handle};
 use crate::pipeline::{OrderedLock, STACK_BYTES, Ticket};
-use crate::sensor::{Counters, Engine, Handle, Outcome};
-use crate::track::Observations;
 
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -134,24 +133,14 @@ impl<'a> Transaction<'a> {
 #[derive(Default)]
 struct ThreadState {
     handle: Option<Handle>,
-    text: Vec<u8>,
-    /// For each record, where its result ends in `text`.
-    results: Vec<Result<(usize, Outcome), NotAnEvent>>,
-    observations: Observations,
+    results: BatchResults,
 }
 
 impl ThreadState {
     fn run(&mut self, engine: &Engine, batch: &[BorrowedMessage<'_>]) {
         let handle = self.handle.get_or_insert_with(|| engine.handle());
-        self.text.clear();
-        self.text.shrink_to(16 * BATCH_BYTES);
-        self.results.clear();
-        self.observations.clear();
-        for record in batch {
-            let outcome = handle.process(record.payload().unwrap_or_default(), &mut self.text);
-            self.results.push(outcome.map(|outcome| (self.text.len(), outcome)));
-            handle.observations().iter().for_each(|it| self.observations.push(it));
-        }
+        let payloads = batch.iter().map(|record| record.payload().unwrap_or_default());
+        handle.run_batch(payloads, &mut self.results, |_, _| true);
     }
 }
 
@@ -177,13 +166,11 @@ impl<'a> ResultSender<'a> {
     }
 
     fn send(&mut self, batch: &[BorrowedMessage<'_>], state: &ThreadState) -> Result<()> {
-        let mut start = 0;
-        for (record, result) in batch.iter().zip(&state.results) {
+        for (record, result) in batch.iter().zip(state.results.iter()) {
             let envelope = Envelope::of(record);
             let raw = record.payload().unwrap_or_default();
             let is_delivered = match result {
-                Ok((end, outcome)) => {
-                    let text = &state.text[std::mem::replace(&mut start, *end)..*end];
+                Ok((outcome, text)) => {
                     self.results.deliver(self.writer, envelope, (text, outcome.is_alert), raw)?
                 }
                 Err(problem) => {
@@ -192,7 +179,7 @@ impl<'a> ResultSender<'a> {
             };
             self.rejected += u64::from(!is_delivered);
         }
-        for observation in state.observations.iter() {
+        for observation in state.results.observations.iter() {
             let partition = records::partition_of(observation.key(), self.packets.len());
             records::pack(&observation, &mut self.packets[partition]);
             if self.packets[partition].len() >= PACKET_BYTES {

@@ -13,8 +13,8 @@ use rdkafka::Statistics;
 use tiny_http::{Header, Response, Server};
 
 use crate::diagnostic::Diagnostic;
+use crate::engine::Counters;
 use crate::pipeline::{LiveEngine, Summary};
-use crate::sensor::Counters;
 
 /// A stage that has not been in touch with its group for this long is not healthy.
 const MAX_SILENCE: Duration = Duration::from_secs(10);

@@ -21,7 +21,7 @@ use super::results::Envelope;
 use super::topics::repartitioned;
 use super::worker::StageContext;
 use super::writer::{Record, Writer};
-use crate::sensor::{Engine, Handle};
+use crate::engine::{Engine, Handle, Tracked};
 use crate::track::State;
 
 /// The observations of one transaction.
@@ -171,24 +171,31 @@ impl Stage<'_> {
         let StageContext { connection, results, .. } = self.context;
         let shard = self.shards.get_mut(&packet.partition()).expect("it has been restored");
         let observations = readable(records::unpack(packet.payload()), packet, &connection.log)?;
-        let mut finding = Vec::new();
-        let mut rejected = 0;
+        let mut rejected = Ok(0);
+        let mut deliver = |tracked: Tracked<'_, '_>| {
+            let Ok(count) = rejected else { return };
+            let envelope = Envelope::bare(packet);
+            let is_delivered = match tracked {
+                Tracked::Finding(finding) => {
+                    let json = finding.json().as_bytes();
+                    results.deliver(writer, envelope, (json, finding.outcome().is_alert), json)
+                }
+                Tracked::Rejected(part, reason) => {
+                    let reason = format_args!("in the tracker `{}`: {reason}", part.name);
+                    results.reject(writer, envelope, reason, b"").map(|()| false)
+                }
+                Tracked::Failed(..) => return,
+            };
+            rejected = is_delivered.map(|is_delivered| count + u64::from(!is_delivered));
+        };
         for observation in observations.iter().flatten() {
-            finding.clear();
             if self.engine.tracker_of(observation.key()).is_none() {
-                connection.log.warn(
-                    "rules",
-                    "left out observations for a tracker that is not in these rules",
-                );
-            } else if let Some(outcome) =
-                self.handle.observe(&mut shard.state, observation, &mut finding)
-            {
-                let envelope = Envelope::bare(packet);
-                let result = (&*finding, outcome.is_alert);
-                rejected += u64::from(!results.deliver(writer, envelope, result, &finding)?);
+                let problem = "left out observations for a tracker that is not in these rules";
+                connection.log.warn("rules", problem);
             }
+            self.handle.observe(&mut shard.state, observation, &mut deliver);
         }
-        Ok(rejected)
+        rejected
     }
 
     fn save(&mut self, writer: &Writer) -> Result<()> {

@@ -11,9 +11,9 @@ use super::results::ResultTopics;
 use super::tables::{self, Mirror};
 use super::topics::{TopicAdmin, TrackerTopics};
 use super::{Cluster, events, trackers};
+use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::pipeline::{self, LiveEngine, Notice, STACK_BYTES, Summary, cannot_start_thread};
-use crate::sensor::Config;
 
 /// The longest name that leaves room for the rest of a topic's.
 const MAX_GROUP_BYTES: usize = 200;

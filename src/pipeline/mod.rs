@@ -1,4 +1,4 @@
-//! Event formats, batches, threads, ordered output and reloading.
+//! Threads, ordered output and reloading.
 //!
 //! A [`Pipeline`] has no reading or writing thread. Each worker in turn reads a batch, runs it
 //! through the engine, visits the trackers' shards and hands the result to the output, so that an
@@ -18,7 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod formats;
+mod insertions;
 mod notice;
 mod ordered_lock;
 mod output;
@@ -39,6 +39,27 @@ pub(crate) use {
     ordered_lock::{OrderedLock, Ticket},
     reload::cannot_start_thread,
 };
+
+/// Reading logs as users have them, and handing each event on as one line of JSON.
+///
+/// [`Events::fill`](formats::Events::fill) does only what must be done in order: it reads, and finds where records end.
+/// Turning them into JSON is left to [`Batch::records`](formats::Batch::records), on whichever thread holds the batch.
+///
+/// ```
+/// use sidereal::pipeline::formats::{Batch, Events};
+///
+/// let log = "{\"port\":22}\n\n{\"port\":443}\n";
+/// let mut events = Events::from_reader("log", log.as_bytes(), None, None);
+/// let (mut batch, mut origins) = (Batch::default(), Vec::new());
+/// while events.fill(&mut batch)? {
+///     origins.extend(batch.records().map(|record| record.origin.to_string()));
+/// }
+/// assert_eq!(origins, ["log:1", "log:3"]);
+/// # Ok::<(), sidereal::pipeline::formats::InputError>(())
+/// ```
+pub mod formats {
+    pub use crate::formats::{Batch, Events, Format, InputError, Origin, Record, Rejection};
+}
 
 /// The stack for a thread that compiles or runs rules, whose expressions may nest 512 deep.
 pub(crate) const STACK_BYTES: usize = 16 << 20;

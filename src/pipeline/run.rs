@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::formats::Events;
 use super::ordered_lock::{OrderedLock, Ticket};
 use super::output::Sequencer;
 use super::reload::cannot_start_thread;
@@ -16,8 +15,10 @@ use super::saved::Folder;
 use super::shards::SHARDS;
 use super::threads::{Shared, ThreadState};
 use super::{LiveEngine, Notice, Output, STACK_BYTES, WriteError};
+use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::sensor::{Config, Counters, Engine};
+use crate::engine::{Counters, Engine};
+use crate::formats::Events;
 use crate::track::{DEFAULT_MEMORY, State};
 
 /// How long a stop waits for a read that is under way, before it takes the input to be quiet.

@@ -1,15 +1,17 @@
 //! One thread's loop: read a batch, run it, track it, write it.
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::formats::{Batch, Events, Record};
+use super::insertions::Insertions;
 use super::ordered_lock::Ticket;
 use super::output::{Lines, Sequencer};
-use super::shards::{Errands, Shards};
+use super::shards::{BatchTracker, Shards};
 use super::{LiveEngine, Notice, Summary, WriteError, write_rejection};
 use crate::diagnostic::Diagnostic;
-use crate::sensor::{Engine, Handle};
+use crate::engine::{BatchResults, Engine, Handle, Tracked};
+use crate::formats::{Batch, Events};
 
 /// What the workers of one run share.
 pub(super) struct Shared {
@@ -50,7 +52,8 @@ struct Turn {
 pub(super) struct ThreadState {
     handle: Option<(Arc<Engine>, Handle)>,
     summary: Summary,
-    errands: Errands,
+    results: BatchResults,
+    tracker: BatchTracker,
 }
 
 impl Shared {
@@ -107,33 +110,62 @@ impl ThreadState {
         let (_, handle) =
             self.handle.get_or_insert_with(|| (Arc::clone(&turn.engine), turn.engine.handle()));
 
-        for Record { origin, event, text } in batch.records() {
-            let start = lines.events.len();
-            let process = |line| match text {
-                Some(text) => (handle.process_text(handle.route(), text, &mut lines.events), line),
-                None => (handle.process(line, &mut lines.events), line),
-            };
-            let (message, raw) = match event.map(process) {
-                Ok((Ok(outcome), _)) => {
-                    if outcome.is_alert || !shared.alerts_only {
-                        lines.events.push(b'\n');
-                    } else {
-                        lines.events.truncate(start);
-                    }
-                    self.errands.note(handle.observations(), lines.events.len());
-                    continue;
+        let results = &mut self.results;
+        handle.run_batch(batch.records(), results, |_, evaluation| {
+            evaluation.outcome().is_alert || !shared.alerts_only
+        });
+        let mut insertions = Insertions::default();
+        let mut reject = |insertions: &mut Insertions,
+                          place,
+                          reason: &dyn Display,
+                          origin: &dyn Display,
+                          raw: &[u8]| {
+            self.summary.reject(turn.output, || format!("{origin}: {reason}"));
+            match shared.has_rejects_output {
+                true => write_rejection(&mut lines.rejects, reason, origin, raw),
+                false => insertions.add(place, |out| write_rejection(out, reason, origin, raw)),
+            }
+        };
+        if results.records.iter().any(|record| record.result.is_err()) {
+            for (position, (record, done)) in batch.records().zip(&results.records).enumerate() {
+                if let Err(reason) = &done.result {
+                    let raw = record.event.unwrap_or_else(|rejection| rejection.raw);
+                    reject(&mut insertions, (position, 0), reason, &record.origin, raw);
                 }
-                Ok((Err(problem), line)) => (problem.to_string(), line),
-                Err(rejection) => (rejection.message.to_owned(), rejection.raw),
-            };
-            let out =
-                if shared.has_rejects_output { &mut lines.rejects } else { &mut lines.events };
-            write_rejection(out, &message, origin, raw);
-            self.summary.reject(turn.output, || format!("{origin}: {message}"));
+            }
         }
         if let Some(ticket) = turn.shards {
-            self.errands.run(&shared.shards, ticket, handle, shared.alerts_only, &mut lines.events);
+            self.tracker.run(
+                &shared.shards,
+                ticket,
+                handle,
+                &results.observations,
+                |position, tracked| {
+                    let place = (results.record_of(position), position);
+                    match tracked {
+                        Tracked::Finding(finding)
+                            if finding.outcome().is_alert || !shared.alerts_only =>
+                        {
+                            insertions.add(place, |out| {
+                                out.extend([finding.json(), "\n"].concat().bytes())
+                            });
+                        }
+                        Tracked::Rejected(part, reason) => {
+                            reject(
+                                &mut insertions,
+                                place,
+                                &reason,
+                                &format_args!("tracker {}", part.name),
+                                b"",
+                            );
+                        }
+                        _ => {}
+                    }
+                },
+            );
         }
+        insertions.apply(results);
+        std::mem::swap(&mut lines.events, &mut results.lines);
     }
 
     pub fn take_summary(&mut self) -> Summary {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Settings, data_directory};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::enrich::{CacheStats, GeoDatabase, GeoDownload, GeoKind, Record, Refresher, UserAgents};
+use crate::input::FileStamp;
 use crate::value::{Arena, Error, OwnedValue, Result, Value, fail, parse_ip};
 
 /// The name under which a rule test supplies locations.
@@ -68,7 +69,7 @@ impl Databases {
         let named = named.iter().map(|path| {
             previous
                 .reuse_or(path, || GeoDatabase::read(path))
-                .map_err(|error| Diagnostic::error(unusable(path, &error)))
+                .map_err(|error| Code::Unreadable.error(unusable(path, &error)))
         });
         let named = named.collect::<Result<Vec<_>, _>>()?;
 
@@ -87,11 +88,16 @@ impl Databases {
             asn: needs.asn.then(|| source(GeoKind::Asn, &previous.asn)),
             user_agents: needs
                 .user_agents
-                .then(|| previous.user_agents.clone().unwrap_or_default()),
+                .then(|| previous.current_user_agents(settings))
+                .transpose()?,
         })
     }
 
-    pub fn for_test(needs: &DatabaseNeeds, supplied: &[(String, OwnedValue)]) -> Result<Self> {
+    pub fn for_test(
+        &self,
+        needs: &DatabaseNeeds,
+        supplied: &[(String, OwnedValue)],
+    ) -> Result<Self> {
         let mut rows = HashMap::new();
         for (_, given) in supplied.iter().filter(|(name, _)| name == TEST_TABLE_NAME) {
             let Value::Map(given) = given.get() else {
@@ -112,16 +118,18 @@ impl Databases {
         Ok(Self {
             city: needs.city.then(|| source(GeoKind::City)),
             asn: needs.asn.then(|| source(GeoKind::Asn)),
-            user_agents: needs.user_agents.then(UserAgents::default),
+            user_agents: self.user_agents.clone(),
         })
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
-        self.sources().flat_map(|source| source.files.clone()).collect()
+        let patterns = self.pattern_file().map(|(path, _)| path.to_owned());
+        self.sources().flat_map(|source| source.files.clone()).chain(patterns).collect()
     }
 
     pub fn is_same_version(&self, other: &Self) -> bool {
         self.opened().map(GeoDatabase::stamp).eq(other.opened().map(GeoDatabase::stamp))
+            && self.pattern_file() == other.pattern_file()
     }
 
     /// Also starts any download that is due, and is true when one has ended.
@@ -146,6 +154,26 @@ impl Databases {
             ("user_agent", self.user_agents.as_ref().map(UserAgents::stats)),
         ];
         caches.into_iter().filter_map(|(name, stats)| Some((name, stats?))).collect()
+    }
+
+    fn pattern_file(&self) -> Option<(&Path, &FileStamp)> {
+        self.user_agents.as_ref()?.file()
+    }
+
+    /// These patterns with their cache, unless the settings name others or the file has changed.
+    fn current_user_agents(&self, settings: &Settings) -> Result<UserAgents, Diagnostic> {
+        let Some(path) = &settings.user_agents else {
+            return Ok(self.user_agents.clone().unwrap_or_default());
+        };
+        let stamp = path.metadata().ok().map(FileStamp::from);
+        let is_current =
+            |kept: &UserAgents| kept.file().is_some_and(|(_, it)| Some(it) == stamp.as_ref());
+        let kept = self.user_agents.clone().filter(is_current);
+        kept.map_or_else(|| UserAgents::read(path), Ok).map_err(|cause| {
+            let problem =
+                format_args!("cannot use the user-agent patterns {}: {cause}", path.display());
+            Code::Unreadable.error(problem).help("it should be uap-core's regexes.yaml")
+        })
     }
 
     fn sources(&self) -> impl Iterator<Item = &GeoSource> {
@@ -254,11 +282,10 @@ impl GeoSource {
     fn warning(&self, problem: &str) -> Diagnostic {
         let kind = self.kind;
         if !self.databases.is_empty() {
-            return Diagnostic::warning(format_args!(
-                "the old GeoIP {kind} database stays in use: {problem}"
-            ));
+            return Code::MissingData
+                .warning(format_args!("the old GeoIP {kind} database stays in use: {problem}"));
         }
-        Diagnostic::warning(format_args!("there is no GeoIP {kind} database: {problem}"))
+        Code::MissingData.warning(format_args!("there is no GeoIP {kind} database: {problem}"))
             .help("each look-up will fail and tag its event; name a file with --geoip, or run `sidereal geoip update`")
     }
 }

@@ -21,6 +21,8 @@ pub struct Settings {
     pub store: Option<PathBuf>,
     /// GeoIP databases: city or country, and ASN. With none, DB-IP Lite is downloaded.
     pub geoip: Vec<PathBuf>,
+    /// A `regexes.yaml` of uap-core's, in place of the user-agent patterns that are built in.
+    pub user_agents: Option<PathBuf>,
     /// Never download anything.
     pub offline: bool,
     /// The encoding of rule files and tables that are neither UTF-8 nor start with a byte-order mark.
@@ -85,11 +87,20 @@ impl Snapshot {
         (!is_same).then_some(next)
     }
 
-    /// For a rule test: each table, and `GEOIP`, holds the given map of key to row, or nothing.
-    pub fn for_test(needs: &Needs, supplied: &[(String, OwnedValue)]) -> Result<Self> {
+    /// For rule tests, in which every look-up misses until rows are supplied.
+    pub fn for_tests(needs: &Needs, settings: &Settings) -> Result<Self, Diagnostics> {
+        let patterns = DatabaseNeeds { city: false, asn: false, ..needs.databases };
+        let databases =
+            Databases::load(&patterns, settings, &Databases::default(), &mut Vec::new())?;
+        let bare = Self { databases, ..Self::default() };
+        Ok(bare.with_test_rows(needs, &[]).map_err(Diagnostic::error)?)
+    }
+
+    /// Each table, and `GEOIP`, holds the given map of key to row, or nothing.
+    pub fn with_test_rows(&self, needs: &Needs, supplied: &[(String, OwnedValue)]) -> Result<Self> {
         Ok(Self {
             tables: Tables::for_test(&needs.tables, supplied)?,
-            databases: Databases::for_test(&needs.databases, supplied)?,
+            databases: self.databases.for_test(&needs.databases, supplied)?,
         })
     }
 

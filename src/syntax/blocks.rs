@@ -6,7 +6,7 @@ use super::ast::{Expr, Name};
 use super::items::{self, Assignment, Item, Scoring, Suppression, Test, TestStep, Tracker};
 use super::lines::{Line, Lines, placeholder};
 use super::{Parsed, Production, check_length, words};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 
 /// Whatever clauses one block holds.
 #[derive(Default)]
@@ -77,7 +77,8 @@ impl Clauses {
         required.filter(|clause| !self.seen.contains(clause)).map(|clause| {
             let block = words::of_rule(opening.rule()).text;
             let clause = words::of_rule(*clause);
-            Diagnostic::error(format_args!("this `{block}` block has no `{}`", clause.text))
+            Code::MissingClause
+                .error(format_args!("this `{block}` block has no `{}`", clause.text))
                 .at(&opening.span())
                 .help(format_args!("add a line like `{}`", clause.example))
         })
@@ -118,16 +119,16 @@ fn assignment(mut line: Line) -> Parsed<Assignment> {
     let name = line.label()?;
     check_length(&name.text, &name.span)?;
     if name.span.text() == "_" {
-        return Err(
-            Diagnostic::error("`_` is the whole event, and cannot be assigned").at(&name.span)
-        );
+        return Err(Code::ReservedName
+            .error("`_` is the whole event, and cannot be assigned")
+            .at(&name.span));
     }
     Ok(Assignment { name, is_let: line.rule() == Production::local, value: line.value() })
 }
 
 fn repeated(line: &Line) -> Diagnostic {
     let word = words::of_rule(line.rule()).text;
-    Diagnostic::error(format_args!("this block already has a `{word}`")).at(&line.span()).help(
+    Code::Duplicate.error(format_args!("this block already has a `{word}`")).at(&line.span()).help(
         match line.rule() {
             Production::when | Production::emit => "join the conditions with `and` or `or`",
             Production::per => "list the keys on one line, with commas between them",

@@ -5,7 +5,7 @@ use super::expression::too_deep;
 use super::tokens::{Token, tokens};
 use super::words::{self, CLAUSES, ITEMS};
 use super::{Excerpt, Production};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 
 /// What was read before the parser stopped, and what it stopped at.
 struct Context<'t> {
@@ -45,11 +45,11 @@ impl Excerpt<'_> {
     /// "expected ...", at what was found instead if that is on the same line.
     fn expected(&self, what: &str, context: &Context) -> Diagnostic {
         match context.found.as_ref().filter(|found| !found.starts_line(self.text)) {
-            Some(found) => {
-                Diagnostic::error(format_args!("expected {what}, found {}", found.described()))
-                    .at(&self.span(found.range.clone()))
-            }
-            None => Diagnostic::error(format_args!("expected {what}"))
+            Some(found) => Code::Syntax
+                .error(format_args!("expected {what}, found {}", found.described()))
+                .at(&self.span(found.range.clone())),
+            None => Code::Syntax
+                .error(format_args!("expected {what}"))
                 .at(&self.span(context.end..context.end)),
         }
     }
@@ -156,7 +156,8 @@ impl Excerpt<'_> {
 
     pub(super) fn unfinished_before(&self, word: &Token) -> Diagnostic {
         let end = tokens(&self.text[..word.range.start], 0).last().map_or(0, |last| last.range.end);
-        Diagnostic::error("expected a value")
+        Code::Syntax
+            .error("expected a value")
             .at(&self.span(end..end))
             .help(format_args!("finish this line, since {} starts a new one", word.described()))
     }
@@ -164,15 +165,17 @@ impl Excerpt<'_> {
     pub(super) fn reserved(&self, keyword: &Token) -> Diagnostic {
         self.refuse(keyword, &format!("`{}` is a keyword", keyword.text))
             .help("to use it as the name of a field, put it in backticks")
+            .replace_with(format_args!("`{}`", keyword.text))
     }
 
     pub(super) fn refuse(&self, token: &Token, message: &str) -> Diagnostic {
-        Diagnostic::error(message).at(&self.span(token.range.clone()))
+        Code::Syntax.error(message).at(&self.span(token.range.clone()))
     }
 
     /// The complaint about something that stands where an operator could, and is none.
     fn foreign_operator(&self, found: &Token, is_outermost: bool) -> Option<Diagnostic> {
-        let help = match found.text.to_ascii_lowercase().as_str() {
+        let lowercase = found.text.to_ascii_lowercase();
+        let help = match lowercase.as_str() {
             "=" | ":=" => "compare with `==`",
             "<>" => "write `!=`",
             "=>" if is_outermost => "write `>=`",
@@ -202,7 +205,17 @@ impl Excerpt<'_> {
             }
             _ => return None,
         };
-        Some(self.refuse(found, &format!("{} is not an operator", found.described())).help(help))
+        let problem =
+            self.refuse(found, &format!("{} is not an operator", found.described())).help(help);
+        Some(match lowercase.as_str() {
+            "=" | ":=" => problem.replace_with("=="),
+            "<>" => problem.replace_with("!="),
+            "=>" if is_outermost => problem.replace_with(">="),
+            "&" => problem.replace_with("&&"),
+            "|" => problem.replace_with("||"),
+            "and" | "or" | "in" => problem.replace_with(lowercase),
+            _ => problem,
+        })
     }
 }
 

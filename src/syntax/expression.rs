@@ -8,7 +8,7 @@ use pest::iterators::Pairs;
 use super::ast::{Comparison, Expr, ExprKind, Name, Operator};
 use super::excerpt::range_of;
 use super::{Excerpt, MAX_DEPTH, Pair, Parsed, Production, check_length};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Span};
 
 /// How tightly an operator binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ impl Excerpt<'_> {
         let names: Vec<Name> = pair.into_inner().map(|name| self.name(&name)).collect();
         let mut seen = std::collections::HashSet::new();
         if let Some(Name { text, span }) = names.iter().find(|name| !seen.insert(&name.text)) {
-            let problem = Diagnostic::error(format_args!("two parameters are named `{text}`"));
+            let problem = Code::Duplicate.error(format_args!("two parameters are named `{text}`"));
             return Err(problem.at(span).help("give each its own name"));
         }
         Ok(names)
@@ -49,7 +49,8 @@ impl Excerpt<'_> {
 
 pub(super) fn too_deep(place: &Span) -> Diagnostic {
     let start = place.range().start;
-    Diagnostic::error(format_args!("the expression nests deeper than the limit of {MAX_DEPTH}"))
+    Code::Limit
+        .error(format_args!("the expression nests deeper than the limit of {MAX_DEPTH}"))
         .at(&Span::new(place.source(), start..start))
         .help("give its inner parts names of their own with `let`")
 }
@@ -208,7 +209,7 @@ impl<'r, 't> OperandRun<'r, 't> {
         let head = &text[start..last];
         let shared = &text[last..middle];
         let tail = &text[middle..self.end];
-        Diagnostic::error("`and` followed by `or` has two readings").at(&operator).help(
+        Code::Ambiguous.error("`and` followed by `or` has two readings").at(&operator).help(
             format_args!(
                 "write `{head}({shared}{tail})` for what Metron did, \
              or `({head}{shared}){tail}` for the usual meaning"
@@ -246,7 +247,8 @@ impl<'r, 't> OperandRun<'r, 't> {
     }
 
     fn chained(&mut self) -> Diagnostic {
-        Diagnostic::error("comparisons do not chain")
+        Code::Ambiguous
+            .error("comparisons do not chain")
             .at(&self.excerpt.span_of(&self.take()))
             .help("join two comparisons with `and`, as in `1 < x and x < 10`")
     }
@@ -360,7 +362,8 @@ impl<'r, 't> OperandRun<'r, 't> {
         let mut pairs = pair.into_inner().filter(|pair| pair.as_rule() != Production::arrow);
         while let (Some(condition), Some(result)) = (pairs.next(), pairs.next()) {
             if otherwise.is_some() {
-                return Err(Diagnostic::error("nothing after `default` can be reached")
+                return Err(Code::NoEffect
+                    .error("nothing after `default` can be reached")
                     .at(&self.excerpt.span_of(&condition))
                     .help("make `default` the last case"));
             } else if condition.as_rule() == Production::default {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::items::{Definition, Item, Table};
 use super::lines::{Line, Lines};
 use super::{Excerpt, MAX_ERRORS, Parsed, Production, blocks};
-use crate::diagnostic::{Diagnostic, Diagnostics, Source};
+use crate::diagnostic::{Code, Diagnostics, Source};
 
 /// Parses a rule file. It goes on after an error, and gives all that it could make sense of.
 pub(crate) fn parse_items(source: &Arc<Source>) -> (Vec<Item>, Diagnostics) {
@@ -18,7 +18,7 @@ pub(crate) fn parse_items(source: &Arc<Source>) -> (Vec<Item>, Diagnostics) {
     if lines.problems.len() >= MAX_ERRORS {
         let name = source.name();
         let message = format!("stopped reading {name} after {MAX_ERRORS} errors");
-        lines.problems.push(Diagnostic::error(message));
+        lines.problems.push(Code::Limit.error(message));
     }
     (items, Diagnostics(lines.problems))
 }

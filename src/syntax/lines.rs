@@ -5,7 +5,7 @@ use super::excerpt::{Failure, range_of};
 use super::tokens::{Token, tokens};
 use super::words::{self, CLAUSES, ITEMS, Word};
 use super::{Excerpt, MAX_ERRORS, Pair, Parsed, Production};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Span};
 
 /// An item or a clause, which may run over several lines of text.
 pub(super) struct Line<'t> {
@@ -84,7 +84,7 @@ impl<'t> Lines<'t> {
             if self.is_done() || self.is_at_item() {
                 // A broken clause may have swallowed the brace.
                 if !was_damaged && self.problems.len() < MAX_ERRORS {
-                    let problem = Diagnostic::error("this block is never closed");
+                    let problem = Code::Syntax.error("this block is never closed");
                     self.problems.push(problem.at(&opening.span()).help("end it with `}`"));
                 }
                 return None;
@@ -229,7 +229,7 @@ impl Excerpt<'_> {
         let first = line.next().expect("a line starts with a token");
         let second = line.next().map_or("", |token| token.text);
         let refuse =
-            |message: String| Diagnostic::error(message).at(&self.span(first.range.clone()));
+            |message: String| Code::Syntax.error(message).at(&self.span(first.range.clone()));
         let assigns = matches!(second, "=" | ":=");
         let takes_assignments =
             block.is_some_and(|block| words::allowed_in(block).contains(&Production::assignment));

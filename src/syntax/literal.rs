@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::ast::{ExprKind, Name};
 use super::excerpt::range_of;
 use super::{Excerpt, Pair, Parsed, Production};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Span};
 
 const DAY: u64 = 86_400;
 /// Far below where the times of a window would overflow.
@@ -19,7 +19,7 @@ pub(crate) fn check_length(name: &str, place: &Span) -> Parsed<()> {
         return Ok(());
     }
     let message = format!("this name is longer than the limit of {MAX_NAME_BYTES} bytes");
-    Err(Diagnostic::error(message).at(place))
+    Err(Code::Limit.error(message).at(place))
 }
 
 impl Excerpt<'_> {
@@ -35,7 +35,7 @@ impl Excerpt<'_> {
         let text = self.text(pair)?;
         let span = self.span_of(pair);
         if text.trim().is_empty() {
-            return Err(Diagnostic::error("a name cannot be blank").at(&span));
+            return Err(Code::Syntax.error("a name cannot be blank").at(&span));
         }
         Ok(Name { text, span })
     }
@@ -55,7 +55,8 @@ impl Excerpt<'_> {
             });
         let seconds = seconds.filter(|seconds| (1..=MAX_WINDOW_DAYS * DAY).contains(seconds));
         seconds.map(Duration::from_secs).ok_or_else(|| {
-            Diagnostic::error(format_args!("a window lasts from 1s to {MAX_WINDOW_DAYS}d"))
+            Code::Limit
+                .error(format_args!("a window lasts from 1s to {MAX_WINDOW_DAYS}d"))
                 .at(&self.span_of(pair))
         })
     }
@@ -63,7 +64,7 @@ impl Excerpt<'_> {
     /// The sign is part of the number, since the lowest integer has no positive counterpart.
     pub(super) fn number(&self, pair: &Pair, negative: bool) -> Parsed<ExprKind> {
         let refuse = |message: &str, help: &str| {
-            Diagnostic::error(message).at(&self.span_of(pair)).help(help)
+            Code::Syntax.error(message).at(&self.span_of(pair)).help(help)
         };
         let mut spelling = pair.as_str().to_ascii_lowercase();
         spelling.retain(|c| c != '_');
@@ -120,7 +121,7 @@ impl Excerpt<'_> {
             _ => format!("`{escape}` is not an escape"),
         };
         let example = if quoted.len() <= 60 { quoted } else { "'...'" };
-        Diagnostic::error(message).at(&self.span(start..start + escape.len())).help(format_args!(
+        Code::Syntax.error(message).at(&self.span(start..start + escape.len())).help(format_args!(
             "write r{example} to keep backslashes as they are, or double each backslash"
         ))
     }

@@ -9,6 +9,7 @@ mod file;
 pub(crate) mod items;
 mod lines;
 mod literal;
+pub(crate) mod names;
 mod tokens;
 mod typos;
 mod words;

@@ -2,7 +2,7 @@
 
 use super::tokens::{Token, tokens};
 use super::{Excerpt, Production};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 
 impl Excerpt<'_> {
     /// A slip that explains why the parser read `before` and stopped at `found`.
@@ -26,7 +26,8 @@ impl Excerpt<'_> {
             }
             Some(previous) if found.is("=") && matches!(previous.text, "==" | "!=") => Some(
                 self.refuse(found, "there is one `=` too many")
-                    .help(format_args!("write `{}`", previous.text)),
+                    .help(format_args!("write `{}`", previous.text))
+                    .replace_with(""),
             ),
             Some(hyphen) if hyphen.is("-") && found.is_keyword() => {
                 self.hyphenated(before.iter().nth_back(1)?.range.start)
@@ -52,13 +53,16 @@ impl Excerpt<'_> {
             && (after_target.starts_with('=') || target.text == "def")
             && !matches!(target.text, "window" | "comment" | "covers" | "sensor" | "aggregate")
         {
-            return Some(self.refuse(sign, "`=` does not assign").help("write `:=`"));
+            return Some(
+                self.refuse(sign, "`=` does not assign").help("write `:=`").replace_with(":="),
+            );
         }
         let name = target.range.start..target.range.start + target_end;
         if after_target.starts_with(":=") && line[name.clone()].contains('-') {
-            let problem = Diagnostic::error("a name with a hyphen needs backticks");
+            let problem = Code::Syntax.error("a name with a hyphen needs backticks");
             let help = format!("write `{}` with the backticks", &line[name.clone()]);
-            return Some(problem.at(&self.span(name)).help(help));
+            let quoted = format!("`{}`", &line[name.clone()]);
+            return Some(problem.at(&self.span(name)).help(help).replace_with(quoted));
         }
         head.iter()
             .filter(|token| token.rule == Production::symbol)
@@ -95,14 +99,21 @@ impl Excerpt<'_> {
                 return Some(self.refuse(token, &message).help(help));
             }
         };
-        Some(self.refuse(token, message).help(help))
+        let problem = self.refuse(token, message).help(help);
+        Some(match first {
+            '–' | '—' | '−' => problem.replace_with('-'),
+            '#' => problem.replace_with("//"),
+            ';' | '\\' => problem.replace_with(""),
+            _ => problem,
+        })
     }
 
     fn unclosed_text(&self, opening: &Token) -> Diagnostic {
         let start = opening.range.start + usize::from(opening.text.starts_with('r'));
         let line = self.text[start..].lines().next().unwrap_or_default();
         let quote = &line[..1];
-        let problem = Diagnostic::error("this text is not closed").at(&self.span(start..start + 1));
+        let problem =
+            Code::Syntax.error("this text is not closed").at(&self.span(start..start + 1));
         match line.contains(&format!("\\{quote}")) {
             true => problem.help(ESCAPED_QUOTE),
             false => problem.help(format_args!("end it with {quote}")),
@@ -124,7 +135,7 @@ impl Excerpt<'_> {
         let after = second.trim_start_matches(|c| in_name(c) || c == '-');
         let name = rest[..rest.len() - after.len()].trim_end_matches(':');
         let problem =
-            Diagnostic::error(format_args!("`{name}` could be one name or a subtraction"));
+            Code::Ambiguous.error(format_args!("`{name}` could be one name or a subtraction"));
         Some(problem.at(&self.span(start..start + name.len())).help(format_args!(
             "write a name in backticks, as `{name}`, or a subtraction with spaces, as {}",
             name.replace('-', " - ")

@@ -5,7 +5,8 @@ use std::io;
 use super::Fields;
 use super::key::{Key, Network, Subject, ascii_tail, split_scheme, without_final_dot};
 use super::rows::{KeyKinds, Record, RowWriter, Rows};
-use super::url::Url;
+use super::url::{host_key, respellings};
+use crate::value::Url;
 use crate::value::{Arena, Error, Result, Value};
 
 /// Longer parents of a host are not tried, which bounds the work on a hostile name.
@@ -132,8 +133,8 @@ impl Table {
     fn find_url(&self, text: &str, port: Option<u16>) -> Option<Hit<'_>> {
         self.probe_url(text).or_else(|| {
             let url = Url::split(text);
-            let respelled = url.respellings(port).find_map(|other| self.probe_url(&other));
-            respelled.or_else(|| self.find_host(url.host()?, port.or(url.default_port())))
+            let respelled = respellings(url, port).find_map(|other| self.probe_url(&other));
+            respelled.or_else(|| self.find_host(host_key(url)?, port.or(url.default_port())))
         })
     }
 

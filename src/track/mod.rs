@@ -1,14 +1,16 @@
 //! Sliding windows of event time, one for each key.
 //!
 //! An event leaves an [`Observation`] for each tracker that it feeds: a key, a time and a few
-//! values, as bytes. Whoever owns the key adds it to a [`State`]. Nothing here does I/O or knows
-//! the rule language, so the owner may be another thread or another machine.
+//! values, as bytes. Whoever owns the key adds it to a [`State`]. The owner may be
+//! another thread or another machine.
 
 mod aggregate;
+mod count;
 mod datum;
 mod distinct;
 mod identity;
 mod keys;
+mod language;
 mod observation;
 mod plan;
 mod slices;
@@ -16,6 +18,8 @@ mod state;
 mod window;
 
 pub(crate) use aggregate::Kind;
+pub use count::TrackerCount;
+pub(crate) use language::{Observers, Subject, Trackers};
 pub use observation::{Observation, Observations};
 pub(crate) use plan::{Plan, Plans, position};
 pub use state::{DEFAULT_MEMORY, State};

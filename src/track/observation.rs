@@ -110,6 +110,16 @@ impl Observations {
         Observation::parse(bytes).expect("only whole observations are added")
     }
 
+    /// Adds a copy of each of `others`.
+    #[inline]
+    pub fn extend(&mut self, others: &Self) {
+        let Some(&length) = others.ends.last() else { return };
+        let start = self.start(self.len());
+        self.bytes.truncate(start);
+        self.bytes.extend_from_slice(&others.bytes[..length]);
+        self.ends.extend(others.ends.iter().map(|end| start + end));
+    }
+
     /// Adds a copy of one.
     #[inline]
     pub fn push(&mut self, observation: Observation<'_>) {

@@ -101,11 +101,10 @@ impl Arena {
         Ok(())
     }
 
-    /// Ends the limit on memory until the reset, for what must be written however much the event
-    /// has used.
+    /// Lifts the limit on memory, for what must be written however much the event has used.
     #[inline]
-    pub(crate) fn lift_limit(&self) {
-        self.is_unlimited.set(true);
+    pub(crate) fn set_unlimited(&self, is_unlimited: bool) {
+        self.is_unlimited.set(is_unlimited);
     }
 
     /// For the engine's own scratch data, whose size the program bounds.

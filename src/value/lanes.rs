@@ -59,6 +59,25 @@ pub(crate) fn find(text: &[u8], select: impl Fn(u8x16) -> u8x16) -> Option<usize
     }
 }
 
+/// The position of the first byte that is one of `bytes`.
+#[inline(always)]
+pub(crate) fn find_any<const N: usize>(text: &[u8], bytes: [u8; N]) -> Option<usize> {
+    find_unusual(text, bytes, 0..=u8::MAX)
+}
+
+/// The position of the first byte that is one of `bytes`, or lies outside `usual`.
+#[inline(always)]
+pub(crate) fn find_unusual<const N: usize>(
+    text: &[u8],
+    bytes: [u8; N],
+    usual: std::ops::RangeInclusive<u8>,
+) -> Option<usize> {
+    find(text, |chunk| {
+        let unusual = !between(chunk, *usual.start(), *usual.end());
+        bytes.iter().fold(unusual, |found, byte| found | chunk.simd_eq(u8x16::splat(*byte)))
+    })
+}
+
 /// Picks the bytes from `least` to `most`.
 #[inline(always)]
 pub(crate) fn between(bytes: u8x16, least: u8, most: u8) -> u8x16 {

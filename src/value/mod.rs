@@ -17,6 +17,7 @@ mod opaque;
 mod owned;
 mod time;
 mod to_json;
+mod url;
 
 pub(crate) use address::parse_ip;
 pub use arena::{Arena, TextBuffer};
@@ -31,6 +32,7 @@ pub use opaque::Opaque;
 pub use owned::OwnedValue;
 pub(crate) use time::parse_timestamp;
 pub(crate) use to_json::{needs_escape, write_escaped, write_string};
+pub(crate) use url::Url;
 
 /// The largest value that a rule may compute, in bytes of JSON.
 pub(crate) const MAX_BYTES: usize = 16 << 20;

@@ -12,7 +12,7 @@ use std::{env, fs};
 
 pub use live::{Live, signal};
 use serde_json::Value;
-use sidereal::Config;
+use sidereal::{Config, Function};
 use tempfile::TempDir;
 pub use terminal::Terminal;
 
@@ -34,6 +34,25 @@ pub fn assert_recorded(path: &Path, text: &str) {
     for (number, (was, is)) in (1..).zip(lines(&recorded).zip(lines(text))) {
         assert_eq!(was, is, "{path}:{number} is out of date; `BLESS=1 cargo test` rewrites it");
     }
+}
+
+/// Rules that call [`fragile`] on `x` for each event, and on `k` in a tracker.
+pub const FRAGILE_RULES: &str = "
+sensor s when true
+enrich { y := FRAGILE(x) }
+track seen {
+  per k
+  window 1m
+  n := COUNT()
+  emit when FRAGILE(k) and n >= 1
+}";
+
+/// A host's function that panics at the text `boom`.
+pub fn fragile() -> Function {
+    Function::new("FRAGILE", &["text"], "", |arguments, _| {
+        assert!(arguments[0] != "boom".into(), "it went boom");
+        Ok(true.into())
+    })
 }
 
 pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {

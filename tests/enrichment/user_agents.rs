@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use sidereal::Expression;
 use uaparser::{Parser, UserAgentParser};
 
+use crate::common::{Live, Scratch};
 use crate::{compile, evaluate};
 
 type Case = HashMap<String, Option<String>>;
@@ -64,14 +65,14 @@ fn uap_cores_cases_of_clients_and_systems_pass() {
 }
 
 #[test]
-#[ignore = "slow unless optimised: cargo test --release --test enrichment -- --ignored"]
+#[ignore = "slow, so only CI runs it: cargo test --test enrichment -- --ignored"]
 fn uap_cores_long_lists_pass() {
     pass(&FILES[6..]);
 }
 
 /// Agents are also cut and spliced, which reaches patterns that the cases' own order hides.
 #[test]
-#[ignore = "slow unless optimised: cargo test --release --test enrichment -- --ignored"]
+#[ignore = "slow, so only CI runs it: cargo test --test enrichment -- --ignored"]
 fn results_are_those_of_uaparser() {
     let theirs = UserAgentParser::from_yaml(uap_core("regexes.yaml").to_str().unwrap()).unwrap();
     let all = FILES.iter().flat_map(|(file, _)| cases(file));
@@ -153,4 +154,30 @@ fn only_the_first_1024_bytes_are_read() {
     assert_eq!(after(1010)["version"], "128.0");
     assert_eq!(after(1024)["name"], "Other");
     assert_eq!(after(1 << 20)["name"], "Other");
+}
+
+fn patterns(family: &str) -> String {
+    let client = format!("- regex: '(Kite)/(\\d+)\\.(\\d+)'\n  family_replacement: '{family}'");
+    format!("user_agent_parsers:\n{client}\nos_parsers: []\ndevice_parsers: []\n")
+}
+
+#[test]
+fn a_newer_file_of_patterns_is_used_by_tests_and_runs_and_is_reloaded() {
+    let scratch = Scratch::new();
+    scratch.write("regexes.yaml", patterns("Kite Browser"));
+    let rules = "sensor web when true\nenrich { agent := USER_AGENT_PARSE(ua) }\n\
+        test \"t\" {\n given {'ua': 'Kite/7.1'}\n expect agent.name == 'Kite Browser'\n}";
+    scratch.write("web.stellar", rules);
+    let with = |command| [command, "--rules", "web.stellar", "--user-agents", "regexes.yaml"];
+    scratch.run(&with("test")).succeeds();
+    scratch.run(&with("test")[..3]).fails(1, "");
+
+    let mut live = Live::start(scratch.command(&with("run")));
+    let event = r#"{"ua":"Kite/7.1"}"#;
+    assert_eq!(live.ask(event)["agent.version"], "7.1");
+    scratch.write("regexes.yaml", patterns("Renamed"));
+    live.ask_until(event, "agent.name", "Renamed");
+
+    scratch.write("regexes.yaml", "<html>");
+    scratch.run(&with("run")).fails(2, "cannot use the user-agent patterns regexes.yaml");
 }

@@ -70,8 +70,9 @@ fn indexed_rules_fire_exactly_when_their_conditions_hold() {
         let x =
             if rng.u8(..20) == 0 { json!(rng.i8(-11..=11)) } else { Json::from(word(&mut rng, 6)) };
         let event = json!({"x": x}).to_string();
-        handle.process(event.as_bytes(), &mut Vec::new()).unwrap();
-        let fired: Vec<usize> = handle.fired().map(|rule| rule.name.parse().unwrap()).collect();
+        let mut out = Vec::new();
+        let evaluation = handle.run(event.as_str().into(), &mut out).unwrap();
+        let fired: Vec<usize> = evaluation.fired().map(|rule| rule.name.parse().unwrap()).collect();
         let answers = unindexed.eval(&event).unwrap();
         for (n, holds) in answers.get().items().unwrap().iter().enumerate() {
             assert_eq!(fired.contains(&n), holds.is_true(), "{} on {event}", conditions[n]);

@@ -92,6 +92,7 @@ impl Kafka {
     pub fn sender(&self, compression: &str) -> Sender {
         let mut config = self.config();
         config.set("enable.idempotence", "true").set("compression.type", compression);
+        config.set("message.max.bytes", "20000000");
         Sender(config.create().unwrap())
     }
 

@@ -5,6 +5,7 @@ mod client;
 mod common;
 mod failures;
 mod operating;
+mod rejections;
 mod results;
 mod rig;
 mod tables;

@@ -4,5 +4,6 @@
 mod common;
 mod diagnostics;
 mod files;
+mod fixes;
 mod limits;
 mod metron;

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod formats;
+mod panics;
 mod properties;
 mod reload;
 mod run;

@@ -234,3 +234,21 @@ fn an_unknown_table_stops_the_start_unless_it_is_optional() {
         );
     }
 }
+
+#[test]
+fn indicator_finds_the_host_that_url_to_host_gives() {
+    let scratch = Scratch::new();
+    scratch.load("hosts.txt", "evil.example\nbank.example\n", &[]).succeeds();
+    for (url, host) in [
+        (r"http://evil.example\@bank.example/", "evil.example"),
+        (r"ftp://evil.example\@bank.example/", "evil.example"),
+        (r"smb://domain.example\kim@evil.example/share", "evil.example"),
+        (" http://evil.example/ ", "evil.example"),
+        ("soap.beep://evil.example/a", "evil.example"),
+        ("http://evil.example:080/", "evil.example"),
+        ("http://evil.example?@bank.example", "evil.example"),
+    ] {
+        assert_eq!(scratch.eval(&format!("URL_TO_HOST(r'{url}')")), host, "{url}");
+        assert_eq!(scratch.indicator(url), host, "{url}");
+    }
+}

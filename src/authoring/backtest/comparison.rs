@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 
-use crate::authoring::runner::{Output, Runner};
-use crate::event::NotAnEvent;
-use crate::pipeline::formats::Origin;
-use crate::sensor::Outcome;
+use crate::authoring::runner::Runner;
+use crate::engine::Rejected;
+use crate::engine::{Evaluation, Tracked};
+use crate::formats::Origin;
+use crate::runtime::Outcome;
 
 /// The events and findings on which the old and the new rules disagree.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -71,16 +72,16 @@ struct Recorded {
 
 impl Side {
     #[inline]
-    pub fn see(&mut self, output: &Output<'_>) {
-        if output.tracker.is_none() {
+    pub fn see(&mut self, output: &Evaluation<'_>) {
+        if output.tracker().is_none() {
             self.outputs.clear();
             self.fired.clear();
         }
         let start = self.fired.len();
-        self.fired.extend(output.handle.report.fired.iter().map(|part| part.index()));
+        self.fired.extend(output.report.fired.iter().map(|part| part.index()));
         self.outputs.push(Recorded {
-            tracker: output.tracker.map(str::to_owned),
-            outcome: output.outcome,
+            tracker: output.tracker().map(str::to_owned),
+            outcome: output.outcome(),
             fired: start..self.fired.len(),
         });
     }
@@ -121,8 +122,12 @@ impl Baseline {
         origin: Origin<'_>,
         line: &[u8],
         new: &Runner,
-    ) -> Result<(), NotAnEvent> {
-        self.runner.run(None, line, |output| self.before.see(&output))?;
+    ) -> Result<(), Rejected> {
+        self.runner.run(line, |tracked| {
+            if let Tracked::Finding(output) = tracked {
+                self.before.see(output)
+            }
+        })?;
         let (before, after) = (&self.before, &self.after);
         let gone = before.outputs.iter().filter(|recorded| after.find(&recorded.tracker).is_none());
         for Recorded { tracker, .. } in after.outputs.iter().chain(gone) {

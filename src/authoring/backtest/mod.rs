@@ -12,13 +12,15 @@ pub use histogram::Bucket;
 use histogram::Histogram;
 use serde::Serialize;
 
-use super::place::{Locator, Place};
+use super::place::Place;
 use super::reader::{EventReader, Unread};
 use super::runner::Runner;
 use super::tally::{Activity, Tally};
-use crate::event::NotAnEvent;
-use crate::pipeline::formats::{Events, Origin};
-use crate::sensor::{Engine, PartKind, TrackerCount};
+use crate::engine::Rejected;
+use crate::engine::{Engine, Tracked};
+use crate::formats::{Events, Origin};
+use crate::runtime::PartKind;
+use crate::track::TrackerCount;
 
 /// Runs events through rules and keeps only counts, so its memory does not grow with the input.
 pub struct Backtest {
@@ -107,18 +109,19 @@ impl Backtest {
     }
 
     #[inline]
-    pub(super) fn see(&mut self, origin: Origin<'_>, line: &[u8]) -> Result<(), NotAnEvent> {
-        self.runner.run(None, line, |output| {
-            self.tally.see(origin, &output);
-            self.findings += u64::from(output.tracker.is_some());
-            if let Some(count) = output.handle.sensor().and_then(|name| self.taken.get_mut(name)) {
+    pub(super) fn see(&mut self, origin: Origin<'_>, line: &[u8]) -> Result<(), Rejected> {
+        self.runner.run(line, |tracked| {
+            self.tally.see(origin, &tracked);
+            let Tracked::Finding(output) = tracked else { return };
+            self.findings += u64::from(output.tracker().is_some());
+            if let Some(count) = output.sensor().and_then(|name| self.taken.get_mut(name)) {
                 *count += 1;
             }
-            if let Some(score) = output.outcome.score {
+            if let Some(score) = output.outcome().score {
                 self.histogram.add(score);
             }
             if let Some(baseline) = &mut self.baseline {
-                baseline.after.see(&output);
+                baseline.after.see(output);
             }
         })?;
         self.baseline
@@ -127,7 +130,8 @@ impl Backtest {
     }
 
     pub(super) fn finish(mut self, unread: Unread) -> Backtested {
-        let (activities, counters) = self.tally.finish(&mut self.runner);
+        let activities = self.tally.finish();
+        let counters = self.runner.handle.take_counters();
         let engine = &self.runner.engine;
         Backtested {
             events: counters.events,
@@ -151,7 +155,6 @@ impl fmt::Debug for Backtest {
 }
 
 fn results(engine: &Engine, activities: Vec<Activity>) -> Vec<PartResult> {
-    let mut locator = Locator::default();
     let results = engine.parts().iter().zip(activities).filter_map(|(part, activity)| {
         let kind = match part.kind {
             PartKind::Alert => "alert",
@@ -164,7 +167,7 @@ fn results(engine: &Engine, activities: Vec<Activity>) -> Vec<PartResult> {
             PartKind::Choice => "sensor",
             PartKind::Event => "event",
         };
-        let place = part.span.as_ref().map(|span| locator.place(span));
+        let place = part.span.as_ref().map(|span| Place::of(span));
         Some(PartResult {
             sensor: part.sensor.clone(),
             name: part.name.clone(),

@@ -5,17 +5,17 @@ use std::fmt::Write;
 use std::mem::discriminant;
 
 use crate::authoring::constants::Constants;
-use crate::authoring::place::Locator;
-use crate::authoring::walk;
-use crate::diagnostic::Diagnostic;
-use crate::sensor::Config;
-use crate::sensor::model::{SensorModel, StatementKind};
+use crate::authoring::place::Place;
+use crate::compile::Config;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::walk;
+use crate::model::{SensorModel, StatementKind};
 use crate::syntax::ast::{Comparison, Expr, ExprKind};
 use crate::syntax::items::{Rule, TestStep};
 use crate::value::Value;
 
 /// Rules with the name or the condition of an earlier one.
-pub(super) fn duplicates(model: &SensorModel, locator: &mut Locator) -> Vec<Diagnostic> {
+pub(super) fn duplicates(model: &SensorModel) -> Vec<Diagnostic> {
     let mut names = HashMap::new();
     let mut conditions = HashMap::new();
     let mut warnings = Vec::new();
@@ -23,17 +23,17 @@ pub(super) fn duplicates(model: &SensorModel, locator: &mut Locator) -> Vec<Diag
         if let Some(name) = &rule.name
             && let Some(earlier) = names.insert(&name.text, &name.span)
         {
-            let warning = Diagnostic::warning(format_args!("two rules are named `{label}`"));
-            let other = locator.place(earlier);
+            let warning = Code::Duplicate.warning(format_args!("two rules are named `{label}`"));
+            let other = Place::of(earlier);
             warnings.push(warning.at(&name.span).help(format_args!("the other is at {other}")));
         }
         let key = (rule.raises_alert, fingerprint(&rule.when));
         if !scores_every_alert(rule)
             && let Some((other, earlier)) = conditions.insert(key, (label.clone(), &rule.when.span))
         {
-            let warning =
-                Diagnostic::warning(format_args!("`{label}` has the same condition as `{other}`"));
-            let help = format!("both will fire; the other is at {}", locator.place(earlier));
+            let warning = Code::SameCondition
+                .warning(format_args!("`{label}` has the same condition as `{other}`"));
+            let help = format!("both will fire; the other is at {}", Place::of(earlier));
             warnings.push(warning.at(&rule.when.span).help(help));
         }
     }
@@ -79,7 +79,8 @@ pub(super) fn constants(model: &SensorModel, config: &Config) -> Vec<Diagnostic>
     let mut warnings: Vec<_> = Constants::of(model, config, |constants| {
         let settled = conditions.filter_map(|condition| {
             let truth = constants.value(condition)?.get().is_true();
-            let warning = Diagnostic::warning(format_args!("this condition is always {truth}"));
+            let warning =
+                Code::ConstantCondition.warning(format_args!("this condition is always {truth}"));
             Some(warning.at(&condition.span).help("it reads nothing from the event"))
         });
         settled.collect()
@@ -97,7 +98,8 @@ pub(super) fn constants(model: &SensorModel, config: &Config) -> Vec<Diagnostic>
 /// Finds `port == 22 or 23`, `port != 22 or port != 23` and `port == 22 and port == 23`. One
 /// operand whose truth is `decisive` settles the chain.
 fn settled_chain(chain: &Expr, operands: &[Expr], decisive: bool) -> Option<Diagnostic> {
-    let warning = || Diagnostic::warning(format_args!("this condition is always {decisive}"));
+    let warning =
+        || Code::ConstantCondition.warning(format_args!("this condition is always {decisive}"));
     let mut compared = HashMap::new();
     for operand in operands {
         if let Some(value) = literal(operand).filter(|value| value.is_true() == decisive) {
@@ -142,7 +144,7 @@ pub(super) fn idle_triage(model: &SensorModel, all: &[SensorModel]) -> Option<Di
     let first = model.rules.first()?;
     // A Metron statement with no name unfolds a map, which may hold anything.
     let raises = walk::statements(model).any(|statement| {
-        walk::is_mark(statement)
+        statement.is_mark()
             || (statement.kind == StatementKind::Field
                 && ["is_alert", "threatintels", ""].contains(&&*statement.name.text))
     });
@@ -151,7 +153,7 @@ pub(super) fn idle_triage(model: &SensorModel, all: &[SensorModel]) -> Option<Di
     if raises || takes_alerts || model.rules.iter().any(|rule| rule.raises_alert) {
         return None;
     }
-    let warning = Diagnostic::warning(format_args!(
+    let warning = Code::NoEffect.warning(format_args!(
         "nothing in the sensor `{}` raises an alert for its triage rules to score",
         model.name.text
     ));
@@ -163,6 +165,6 @@ pub(super) fn empty_tests(model: &SensorModel) -> impl Iterator<Item = Diagnosti
     let is_expect = |step: &TestStep| matches!(step, TestStep::Expect(_));
     let empty = model.tests.iter().filter(move |test| !test.steps.iter().any(is_expect));
     empty.map(|test| {
-        Diagnostic::warning("this test expects nothing, so it cannot fail").at(&test.name.span)
+        Code::NoEffect.warning("this test expects nothing, so it cannot fail").at(&test.name.span)
     })
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::authoring::counted;
 use crate::authoring::field_names::{FieldNames, closest};
-use crate::authoring::walk::{self, Definitions, lineage};
-use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::diagnostic::{Code, Diagnostic, Span, nearest};
 use crate::event::{is_verdict, prefixes};
-use crate::sensor::model::{SensorModel, Statement, StatementKind};
+use crate::model::Resolver;
+use crate::model::walk::{self, lineage};
+use crate::model::{SensorModel, Statement, StatementKind};
 use crate::syntax::ast::ExprKind;
 
 /// How many names are kept for each sensor, beyond those that its rules read.
@@ -103,7 +104,7 @@ impl<'m> Fields<'m> {
             let message = format!("`{outer}` comes out as a value and as the prefix of `{inner}`");
             let help = "Elasticsearch rejects the second kind that it sees; rename one of them";
             let span = statement.map(|statement| statement.name.span.clone());
-            Diagnostic { span, ..Diagnostic::warning(message).help(help) }
+            Diagnostic { span, ..Code::FieldConflict.warning(message).help(help) }
         });
         warnings.collect()
     }
@@ -117,7 +118,7 @@ fn wanted(model: &SensorModel) -> HashMap<&str, &Span> {
     let mut own: HashMap<_, _> = defaults.map(|(name, _)| (&**name, false)).collect();
     own.extend(walk::statements(model).map(|it| (&*it.name.text, it.kind == StatementKind::Field)));
     let mut wanted = HashMap::new();
-    for (name, span) in Definitions::of(model).reads(walk::on_events(model)).names {
+    for (name, span) in Resolver::of(model).reads(walk::on_events(model)).names {
         let is_own =
             own.contains_key(name) || prefixes(name).any(|prefix| own.get(prefix) == Some(&false));
         if !is_own && !is_verdict(name) && name != "is_alert" {
@@ -142,12 +143,17 @@ impl Seen<'_> {
         real.extend(&assigned);
         real.extend(model.definitions.iter().map(|definition| &*definition.name.text));
         let warnings = missing.into_iter().enumerate().map(|(position, (name, span))| {
-            let warning = Diagnostic::warning(format_args!("no event has the field `{name}`"));
-            let help = match (position < MAX_SUGGESTIONS).then(|| closest(name, &real)).flatten() {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("`{}` took {}", model.name.text, counted(self.events, "event")),
-            };
-            warning.at(span).help(help)
+            let warning =
+                Code::UnknownField.warning(format_args!("no event has the field `{name}`"));
+            let warning = warning.at(span);
+            match (position < MAX_SUGGESTIONS).then(|| closest(name, &real)).flatten() {
+                Some(meant) => warning.suggest(name, meant),
+                None => warning.help(format_args!(
+                    "`{}` took {}",
+                    model.name.text,
+                    counted(self.events, "event")
+                )),
+            }
         });
         warnings.collect()
     }
@@ -181,14 +187,14 @@ fn spare_names<'m>(model: &'m SensorModel, real: &HashSet<&str>) -> HashSet<&'m 
 /// For a sensor that took nothing: fields of its `when` that the events left over nearly have.
 fn misspelt_choice(model: &SensorModel, unmatched: &Seen<'_>) -> Vec<Diagnostic> {
     let real = unmatched.with_prefixes();
-    let names = Definitions::of(model).reads(&model.when).names.into_iter();
+    let names = Resolver::of(model).reads(&model.when).names.into_iter();
     let warnings = names.filter(|(name, _)| !real.contains(name)).filter_map(|(name, span)| {
         let meant = nearest(name, real.iter().copied())?;
-        let warning = Diagnostic::warning(format_args!(
+        let warning = Code::UnknownField.warning(format_args!(
             "the sensor `{}` took no event, and none that was left has the field `{name}`",
             model.name.text
         ));
-        Some(warning.at(span).help(format_args!("did you mean `{meant}`?")))
+        Some(warning.at(span).suggest(name, meant))
     });
     warnings.collect()
 }

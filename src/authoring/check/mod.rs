@@ -7,17 +7,16 @@ mod paths;
 mod samples;
 mod shadows;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use super::place::Locator;
 use super::testing::Tests;
+use crate::compile::{Compiled, Config};
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::engine::Engine;
 use crate::eval::CompileOptions;
-use crate::pipeline::formats::Events;
+use crate::formats::Events;
+use crate::load::LoadedRules;
 use crate::resources::{Needs, Snapshot};
-use crate::sensor::load::{self, LoadedRules};
-use crate::sensor::{Compiled, Config, Engine};
 
 /// What [`check`] looked at, and what it found.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +44,7 @@ impl Checked {
 /// Looks for everything that would stop the rules or their tests from loading, and for likely
 /// mistakes. Without `samples` it needs no GeoIP database.
 pub fn check(config: &Config, samples: Option<Events>) -> Checked {
-    let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
+    let loaded = config.load_rules();
     let mut checked = Checked {
         sensors: loaded.sensors.len(),
         rules: loaded.sensors.iter().map(|model| model.rules.len()).sum(),
@@ -73,16 +72,18 @@ pub fn check(config: &Config, samples: Option<Events>) -> Checked {
 
 fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
     // With one file, what it imports may well be there for the sake of others.
-    let sees_all_sensors = config.rules.as_deref().is_none_or(Path::is_dir);
+    let sees_all_sensors = config
+        .rules
+        .as_deref()
+        .is_none_or(|rules| config.source_reader().provider.is_folder(rules));
     let mut warnings = names::unused(&loaded.sensors, sees_all_sensors);
     warnings.extend_from_slice(&loaded.warnings);
-    let mut locator = Locator::default();
     for model in &loaded.sensors {
-        warnings.extend(conditions::duplicates(model, &mut locator));
+        warnings.extend(conditions::duplicates(model));
         warnings.extend(conditions::constants(model, config));
         warnings.extend(conditions::idle_triage(model, &loaded.sensors));
         warnings.extend(conditions::empty_tests(model));
-        warnings.extend(names::early_reads(model, &mut locator));
+        warnings.extend(names::early_reads(model));
         warnings.extend(paths::mangled(model));
     }
     warnings

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::authoring::place::Locator;
-use crate::authoring::walk::{self, Definitions, lineage};
-use crate::diagnostic::Diagnostic;
-use crate::sensor::model::{Format, SensorModel, Statement, StatementKind};
+use crate::authoring::place::Place;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::Resolver;
+use crate::model::walk::{self, lineage};
+use crate::model::{SensorModel, Statement, StatementKind};
 use crate::syntax::ast::{ExprKind, Name};
 
 /// Constants, definitions, `let`s and tables that no sensor uses.
@@ -23,14 +24,16 @@ pub(super) fn unused(models: &[SensorModel], includes_imports: bool) -> Vec<Diag
     }
     let idle = found.into_values().filter(|(.., is_used)| !is_used);
     idle.map(|(name, kind, _)| {
-        Diagnostic::warning(format_args!("the {kind} `{}` is never used", name.text)).at(&name.span)
+        Code::Unused
+            .warning(format_args!("the {kind} `{}` is never used", name.text))
+            .at(&name.span)
     })
     .collect()
 }
 
 /// Each name that a sensor declares, what it is, and whether the sensor uses it.
 fn declarations(model: &SensorModel) -> Vec<(&Name, &'static str, bool)> {
-    let reads = Definitions::of(model).reads(walk::running(model).chain(walk::in_tests(model)));
+    let reads = Resolver::of(model).reads(walk::running(model).chain(walk::in_tests(model)));
     let read: HashSet<_> = reads.names.iter().flat_map(|(name, _)| lineage(name)).collect();
     let definitions = model.definitions.iter().map(|definition| {
         let kind = if definition.parameters.is_some() { "definition" } else { "constant" };
@@ -59,8 +62,8 @@ struct Assignment<'m> {
 }
 
 /// Reads of a name that is assigned only further down, or in another group of a Metron config.
-pub(super) fn early_reads(model: &SensorModel, locator: &mut Locator) -> Vec<Diagnostic> {
-    let definitions = Definitions::of(model);
+pub(super) fn early_reads(model: &SensorModel) -> Vec<Diagnostic> {
+    let resolver = Resolver::of(model);
     let mut ordered = Vec::new();
     for (stage, groups) in model.stages.iter().map(|stage| &stage.groups).enumerate() {
         for (group, statements) in groups.iter().enumerate() {
@@ -73,7 +76,7 @@ pub(super) fn early_reads(model: &SensorModel, locator: &mut Locator) -> Vec<Dia
         let Statement { name, value, .. } = assignment.statement;
         // `x := TO_LOWER(x)` and `x := null` show that `x` is meant to come with the event.
         let changes_input = matches!(value.kind, ExprKind::Null)
-            || (definitions.reads([value]).names.iter())
+            || (resolver.reads([value]).names.iter())
                 .any(|(read, _)| lineage(read).any(|prefix| prefix == name.text));
         first.entry(&*name.text).or_insert((!changes_input).then_some(assignment));
     }
@@ -82,9 +85,9 @@ pub(super) fn early_reads(model: &SensorModel, locator: &mut Locator) -> Vec<Dia
     let mut assigned = HashMap::new();
     let mut warnings = Vec::new();
     for Assignment { statement, group } in &ordered {
-        for (name, span) in definitions.reads([&statement.value]).names {
+        for (name, span) in resolver.reads([&statement.value]).names {
             let is_visible = |(stage, last): &(usize, (usize, usize))| {
-                model.format == Format::Stellar || *stage < group.0 || last == group
+                !model.stages[*stage].has_local_variables || *stage < group.0 || last == group
             };
             if lineage(name).any(|prefix| assigned.get(prefix).is_some_and(is_visible)) {
                 continue;
@@ -92,15 +95,19 @@ pub(super) fn early_reads(model: &SensorModel, locator: &mut Locator) -> Vec<Dia
             let Some(source) = lineage(name).find_map(|prefix| *first.get(prefix)?) else {
                 continue;
             };
-            let place = locator.place(&source.statement.name.span);
+            let place = Place::of(&source.statement.name.span);
             let warning = if source.group.0 == group.0 && source.group != *group {
-                Diagnostic::warning(format_args!("`{name}` is assigned in another group")).help(
-                    format_args!("groups of a stage do not see each other; it is set at {place}"),
-                )
+                Code::ReadTooEarly
+                    .warning(format_args!("`{name}` is assigned in another group"))
+                    .help(format_args!(
+                        "groups of a stage do not see each other; it is set at {place}"
+                    ))
             } else {
-                Diagnostic::warning(format_args!("`{name}` is read before it is assigned")).help(
-                    format_args!("here it is the event's own field; it is assigned at {place}"),
-                )
+                Code::ReadTooEarly
+                    .warning(format_args!("`{name}` is read before it is assigned"))
+                    .help(format_args!(
+                        "here it is the event's own field; it is assigned at {place}"
+                    ))
             };
             warnings.push(warning.at(span));
         }

@@ -1,8 +1,8 @@
 //! Windows paths in which a backslash and a letter became a control character.
 
-use crate::authoring::walk;
-use crate::diagnostic::Diagnostic;
-use crate::sensor::model::SensorModel;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::model::SensorModel;
+use crate::model::walk;
 use crate::syntax::ast::ExprKind;
 
 const ESCAPES: [(char, &str); 5] = [
@@ -20,7 +20,7 @@ pub(super) fn mangled(model: &SensorModel) -> impl Iterator<Item = Diagnostic> {
     parts.filter_map(|part| {
         let ExprKind::Text(text) = &part.kind else { return None };
         let is_raw = part.span.text().starts_with('r');
-        let warning = Diagnostic::warning(mistake(text).filter(|_| !is_raw)?).at(&part.span);
+        let warning = Code::EscapeInPath.warning(mistake(text).filter(|_| !is_raw)?).at(&part.span);
         Some(warning.help(r"write raw text, as in r'C:\temp', or double each backslash"))
     })
 }

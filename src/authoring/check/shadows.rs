@@ -2,11 +2,12 @@
 
 use crate::authoring::counted;
 use crate::authoring::runner::Runner;
-use crate::diagnostic::Diagnostic;
+use crate::compile::{Compiled, Config};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::engine::Engine;
 use crate::eval::CompileOptions;
-use crate::sensor::load::LoadedRules;
-use crate::sensor::model::SensorModel;
-use crate::sensor::{Compiled, Config, Engine};
+use crate::load::LoadedRules;
+use crate::model::SensorModel;
 
 pub(super) struct Shadows<'c> {
     models: &'c [SensorModel],
@@ -39,8 +40,7 @@ impl<'c> Shadows<'c> {
         let later = &self.models[last + 1..];
         let chooser = || chooser(later, self.config, self.engine);
         let runner = self.followers[last].get_or_insert_with(chooser).as_mut()?;
-        runner.rehearse(None, line).ok()?;
-        let name = runner.handle.sensor()?;
+        let name = runner.evaluate(line).ok()?.sensor()?;
         Some(last + 1 + later.iter().position(|model| model.name.text == name)?)
     }
 
@@ -51,8 +51,8 @@ impl<'c> Shadows<'c> {
             let (taker, count) = (*loss)?;
             let name = &model.name.text;
             let taker = &self.models[taker].name.text;
-            let warning =
-                Diagnostic::warning(format_args!("the sensor `{name}` is shadowed by `{taker}`"));
+            let warning = Code::ShadowedSensor
+                .warning(format_args!("the sensor `{name}` is shadowed by `{taker}`"));
             Some(warning.at(&model.name.span).help(format_args!(
                 "its `when` held for {}, and it got none; sensors are tried in file name order",
                 counted(count, "event")
@@ -68,7 +68,7 @@ fn chooser(models: &[SensorModel], config: &Config, engine: &Engine) -> Option<R
         when: model.when.clone(),
         definitions: model.definitions.clone(),
         tables: model.tables.clone(),
-        ..SensorModel::new(model.name.clone(), model.format)
+        ..SensorModel::new(model.name.clone())
     });
     let loaded = LoadedRules { sensors: bare.collect(), ..LoadedRules::default() };
     loaded.sensors.first()?;

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use crate::authoring::place::Place;
-use crate::authoring::scored::Scored;
+
 use crate::authoring::steps::{Step, as_json};
 use crate::diagnostic::Diagnostic;
+use crate::runtime::Match;
 use crate::value::OwnedValue;
 
 /// One event's way through the rules.
@@ -51,6 +52,25 @@ impl Explanation {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// A rule's share in an event's score.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Scored {
+    /// The rule's name. One from a Metron config may have none.
+    pub name: Option<String>,
+    /// What it scored.
+    pub score: f64,
+    /// The reason that it gave.
+    pub reason: Option<String>,
+}
+
+impl From<&Match<'_>> for Scored {
+    fn from(matched: &Match<'_>) -> Self {
+        let [name, reason] = [matched.name, matched.reason].map(|text| text.map(str::to_owned));
+        Self { name, score: matched.score, reason }
     }
 }
 

@@ -5,19 +5,22 @@ mod trace_reader;
 
 use std::fmt;
 
-pub use explanation::{Choice, Explanation, RuleStatus, RuleTrace, StatementTrace, TrackerTrace};
+pub use explanation::{
+    Choice, Explanation, RuleStatus, RuleTrace, Scored, StatementTrace, TrackerTrace,
+};
 use trace_reader::TraceReader;
 
 use super::constants::Constants;
 use super::runner::Runner;
-use super::scored::scored_rules;
+
+use crate::compile::{Compiled, Config};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::Engine;
+use crate::engine::Rejected;
 use crate::eval::CompileOptions;
-use crate::event::NotAnEvent;
+use crate::load::LoadedRules;
+use crate::model::{Aggregator, SensorModel};
 use crate::resources::Snapshot;
-use crate::sensor::load::{self, LoadedRules};
-use crate::sensor::model::{Aggregator, SensorModel};
-use crate::sensor::{Compiled, Config, Engine};
 use crate::value::OwnedValue;
 
 /// Every rule is run, so that each has something to show.
@@ -33,7 +36,7 @@ pub struct Explainer {
 impl Explainer {
     /// Loads the rules, and the tables and databases that they need.
     pub fn load(config: &Config) -> Result<Self, Diagnostics> {
-        let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
+        let loaded = config.load_rules();
         let compiled = Compiled::new(&loaded, config, TRACED)?;
         Ok(Self::new(loaded, config, Engine::with_resources(compiled, &Snapshot::default())?))
     }
@@ -49,11 +52,11 @@ impl Explainer {
     }
 
     /// Runs one event, given as a JSON object.
-    pub fn explain(&mut self, line: &[u8]) -> Result<Explanation, NotAnEvent> {
-        let output = self.runner.rehearse(None, line)?;
-        let (handle, outcome) = (output.handle, output.outcome);
-        let mut trace_reader = TraceReader::new(handle);
-        let model = self.sensors.iter().find(|model| Some(&*model.name.text) == handle.sensor());
+    pub fn explain(&mut self, line: &[u8]) -> Result<Explanation, Rejected> {
+        let output = self.runner.evaluate(line)?;
+        let outcome = output.outcome();
+        let mut trace_reader = TraceReader::new(&output);
+        let model = self.sensors.iter().find(|model| Some(&*model.name.text) == output.sensor());
         let aggregator = model.map(|model| model.aggregator).unwrap_or_default();
         let named = Aggregator::NAMED.iter().find(|(_, named)| *named == aggregator);
         let mut explanation = Explanation {
@@ -63,7 +66,7 @@ impl Explainer {
             rules: Vec::new(),
             trackers: Vec::new(),
             is_alert: outcome.is_alert,
-            scores: outcome.score.map(|_| scored_rules(output.json())).unwrap_or_default(),
+            scores: output.matches().iter().map(Scored::from).collect(),
             aggregator: named.expect("every aggregator has a name").0,
             score: outcome.score,
             output: OwnedValue::from_json(output.json()).unwrap_or_default(),

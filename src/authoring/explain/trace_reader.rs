@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Choice, RuleStatus, RuleTrace, StatementTrace, TrackerTrace};
 use crate::authoring::constants::Constants;
-use crate::authoring::place::{Locator, SpanId, id};
+use crate::authoring::place::{Place, SpanId, id};
 use crate::authoring::steps::{Answer, Recording, Step};
-use crate::authoring::walk;
+use crate::compile::Config;
 use crate::diagnostic::Span;
+use crate::engine::Evaluation;
 use crate::event::Event;
-use crate::sensor::model::{SensorModel, StatementKind};
-use crate::sensor::{Config, Handle, PartKind};
+use crate::model::walk;
+use crate::model::{SensorModel, StatementKind};
+use crate::runtime::PartKind;
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::value::Value;
 
@@ -25,18 +27,16 @@ pub(super) struct TraceReader {
     recording: Recording,
     fired: HashSet<SpanId>,
     errors: HashMap<ErrorSource, Vec<String>>,
-    locator: Locator,
 }
 
 impl TraceReader {
-    pub fn new(handle: &Handle) -> Self {
+    pub fn new(evaluation: &Evaluation<'_>) -> Self {
         let mut trace_reader = Self {
-            recording: Recording::new(handle.trace.take()),
-            fired: handle.fired().filter_map(|part| part.span.as_ref().map(id)).collect(),
+            recording: Recording::new(evaluation.take_trace()),
+            fired: evaluation.fired().filter_map(|part| part.span.as_ref().map(id)).collect(),
             errors: HashMap::new(),
-            locator: Locator::default(),
         };
-        for (part, error) in handle.failures() {
+        for (part, error) in evaluation.failures() {
             let key = match part.kind {
                 // A tracker that sensors share has the place of its first block.
                 PartKind::Tracker => ErrorSource::Tracker(part.name.clone()),
@@ -96,7 +96,7 @@ impl TraceReader {
                 name: statement.name.text.clone(),
                 kind: match statement.kind {
                     StatementKind::Let => "let",
-                    _ if walk::is_mark(statement) => "mark",
+                    _ if statement.is_mark() => "mark",
                     _ => "field",
                 },
                 value: self.step(&statement.value, &errors, constants),
@@ -150,7 +150,7 @@ impl TraceReader {
         };
         let stopped = condition.zip(when.as_ref()).filter(|_| fate == RuleStatus::Stopped);
         let stopped_by = stopped.map(|(condition, step)| obstacle(condition, step).clone());
-        let place = self.locator.place(span);
+        let place = Place::of(span);
         RuleTrace { name, kind, place, fate, when, stopped_by, score: None, errors }
     }
 

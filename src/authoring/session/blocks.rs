@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
-use crate::sensor::load;
-use crate::sensor::model::SensorModel;
+use crate::load;
+use crate::model::SensorModel;
 use crate::syntax::ast::Name;
 use crate::syntax::items::Item;
 use crate::syntax::parse_items;

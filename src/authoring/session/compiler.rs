@@ -6,13 +6,15 @@ use super::log::text;
 use super::slice::slice;
 use super::variables::Variables;
 use crate::authoring::runner::Runner;
-use crate::authoring::walk;
+use crate::compile::{Compiled, Config};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::engine::{Engine, Evaluator, Expression};
 use crate::eval::CompileOptions;
+use crate::load::LoadedRules;
+use crate::model::SensorModel;
+use crate::model::walk;
 use crate::resources::Snapshot;
-use crate::sensor::load::LoadedRules;
-use crate::sensor::model::SensorModel;
-use crate::sensor::{Compiled, Config, Engine, Evaluator, Expression, Route};
+
 use crate::syntax::ast::Expr;
 use crate::value::{OwnedValue, Result};
 
@@ -43,7 +45,7 @@ impl Query<'_> {
     pub fn ask(&mut self, event: &[u8]) -> Result<OwnedValue> {
         match self {
             Self::Plain(evaluator) => evaluator.eval(&text(event), OwnedValue::new),
-            Self::AfterSensor(runner) => runner.probe(Route::To(0), event),
+            Self::AfterSensor(runner) => runner.through(0).probe(0, event),
         }
     }
 }

@@ -7,11 +7,12 @@ use super::slice::slice;
 use super::{Result, Session, parse, sensors};
 use crate::authoring::field_names::closest;
 use crate::authoring::reader::Unread;
-use crate::authoring::walk::{self, Definitions, lineage};
 use crate::diagnostic::Diagnostic;
 use crate::event::is_verdict;
-use crate::pipeline::formats::{Events, Origin};
-use crate::sensor::model::SensorModel;
+use crate::formats::{Events, Origin};
+use crate::model::Resolver;
+use crate::model::SensorModel;
+use crate::model::walk::{self, lineage};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::value::Value;
 
@@ -185,7 +186,7 @@ impl Session {
         let own: HashSet<_> =
             walk::statements(model).map(|it| &*it.name.text).chain(defaults).collect();
         let sampled = Self::subjects(&self.log, &self.typed)?.fields.clone();
-        let mut suspects = Definitions::of(model).reads(expressions).names;
+        let mut suspects = Resolver::of(model).reads(expressions).names;
         let mut seen = HashSet::new();
         suspects.retain(|(name, _)| {
             let is_set =

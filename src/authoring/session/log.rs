@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use super::Interrupt;
 use crate::authoring::field_names::FieldNames;
 use crate::authoring::reader::{EventReader, Unread};
-use crate::authoring::walk::lineage;
 use crate::diagnostic::Diagnostic;
 use crate::event::{NotAnEvent, Scanner, Schema};
-use crate::pipeline::formats::{Events, Origin};
+use crate::formats::{Events, Origin};
+use crate::model::walk::lineage;
 
 pub(super) const MAX_MIB: usize = 1024;
 
@@ -47,7 +47,7 @@ impl Log {
         let mut log = Self::default();
         let mut reader = EventReader::new(events);
         let mut check = Default::default();
-        while reader.next_batch(|origin, line| log.push(origin, line, &mut check)) {
+        while reader.next_batch(|origin, line| Ok(log.push(origin, line, &mut check)?)) {
             interrupt.check()?;
             if log.json.len() + size_of_val(&*log.entries) > max_mib << 20 {
                 let message = format!("the events take more than the limit of {max_mib} MiB");

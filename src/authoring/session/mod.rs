@@ -22,9 +22,9 @@ pub use variables::Variable;
 pub use vocabulary::Vocabulary;
 
 use super::typing;
+use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
-use crate::sensor::Config;
-use crate::sensor::model::SensorModel;
+use crate::model::SensorModel;
 use crate::syntax::ast::Expr;
 use crate::syntax::parse_expression;
 use crate::value::OwnedValue;

@@ -6,11 +6,13 @@ use super::events::{Matches, Scan, nothing_loaded};
 use super::{Result, Session};
 use crate::authoring::explain::TRACED;
 use crate::authoring::reader::Unread;
-use crate::authoring::{Backtest, Backtested, Explainer, Explanation, TestResult, Tests, walk};
+use crate::authoring::{Backtest, Backtested, Explainer, Explanation, TestResult, Tests};
+use crate::compile::{Compiled, Config};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::eval::CompileOptions;
-use crate::sensor::model::{Format, SensorModel};
-use crate::sensor::{Compiled, Config, load};
+use crate::model::SensorModel;
+use crate::model::walk;
+
 use crate::syntax::ast::Name;
 
 /// What the lines and blocks of one entry did.
@@ -32,7 +34,7 @@ pub struct Trial {
 pub(super) fn empty() -> SensorModel {
     let source = Source::new("session", "typed");
     let span = Span::new(&source, 0..source.text().len());
-    SensorModel::new(Name { text: source.text().to_owned(), span }, Format::Stellar)
+    SensorModel::new(Name { text: source.text().to_owned(), span })
 }
 
 impl Session {
@@ -188,7 +190,7 @@ impl Session {
 
 /// Sensors that compile.
 fn read(config: &Config) -> Result<Vec<SensorModel>> {
-    let loaded = load::load(config.rules.as_deref(), config.settings.encoding);
+    let loaded = config.load_rules();
     Compiled::new(&loaded, config, CompileOptions::default())?;
     Ok(loaded.sensors)
 }

@@ -3,16 +3,17 @@
 
 use std::collections::HashSet;
 
-use crate::authoring::walk::{self, Definitions, lineage};
 use crate::event::is_verdict;
-use crate::sensor::model::{SensorModel, Stage, Statement};
+use crate::model::Resolver;
+use crate::model::walk::lineage;
+use crate::model::{SensorModel, Stage, Statement};
 use crate::syntax::ast::Expr;
 
 /// A sensor whose probe is `expression`, and gives what it would give after all of `whole`.
 pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
-    let definitions = Definitions::of(whole);
+    let resolver = Resolver::of(whole);
     let mut wanted = Wanted::default();
-    wanted.add(&definitions, expression);
+    wanted.add(&resolver, expression);
     if wanted.verdict {
         return unsliced(whole, expression);
     }
@@ -21,9 +22,9 @@ pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
         let groups = stage.groups.iter().map(|group| {
             let needed = group.iter().rev().filter(|statement| {
                 wanted.includes(statement) && {
-                    wanted.add(&definitions, &statement.value);
+                    wanted.add(&resolver, &statement.value);
                     // A suppression that covers a mark changes what is read of it.
-                    wanted.verdict |= walk::is_mark(statement) && !whole.suppressions.is_empty();
+                    wanted.verdict |= statement.is_mark() && !whole.suppressions.is_empty();
                     true
                 }
             });
@@ -31,7 +32,10 @@ pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
             needed.reverse();
             needed
         });
-        stages.insert(0, Stage { groups: groups.collect(), defaults: stage.defaults.clone() });
+        stages.insert(
+            0,
+            Stage { groups: groups.collect(), defaults: stage.defaults.clone(), ..*stage },
+        );
     }
     if wanted.verdict {
         return unsliced(whole, expression);
@@ -43,7 +47,7 @@ pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
         stages,
         rule_defaults: whole.rule_defaults.clone(),
         probes: vec![expression.clone()],
-        ..SensorModel::new(whole.name.clone(), whole.format)
+        ..SensorModel::new(whole.name.clone())
     }
 }
 
@@ -62,8 +66,8 @@ struct Wanted<'m> {
 }
 
 impl<'m> Wanted<'m> {
-    fn add(&mut self, definitions: &Definitions<'m>, expression: &'m Expr) {
-        let reads = definitions.reads([expression]);
+    fn add(&mut self, resolver: &Resolver<'m>, expression: &'m Expr) {
+        let reads = resolver.reads([expression]);
         // An assignment may hide a constant.
         let names =
             reads.names.iter().map(|(name, _)| *name).chain(reads.definitions.iter().copied());

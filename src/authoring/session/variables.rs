@@ -2,10 +2,11 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::authoring::walk::{self, Definitions, lineage};
 use crate::diagnostic::{Source, Span};
 use crate::eval::{Effect, Function};
-use crate::sensor::model::SensorModel;
+use crate::model::Resolver;
+use crate::model::SensorModel;
+use crate::model::walk::{self, lineage};
 use crate::syntax::ast::{Expr, ExprKind, Name};
 use crate::syntax::items::Definition;
 use crate::value::OwnedValue;
@@ -37,7 +38,7 @@ impl Variables {
         let expressions = walk::running(model).chain(walk::in_tests(model)).chain(&model.probes);
         let bodies =
             model.definitions.iter().filter(|it| it.parameters.is_none()).map(|it| &it.body);
-        let reads = Definitions::of(model).reads(expressions.chain(bodies));
+        let reads = Resolver::of(model).reads(expressions.chain(bodies));
         let names = (reads.names.iter().flat_map(|(name, _)| lineage(name)))
             .chain(model.definitions.iter().map(|definition| &*definition.name.text))
             .chain(walk::statements(model).map(|statement| &*statement.name.text));

@@ -3,7 +3,7 @@
 use super::Session;
 use super::log::add_fields;
 use crate::authoring::typing::spelling;
-use crate::authoring::walk;
+use crate::model::walk;
 
 /// What can be written in a session, beyond the built-in functions.
 #[derive(Clone, Debug, Default)]

@@ -13,15 +13,15 @@ use script::Script;
 use serde::Serialize;
 
 use super::place::Place;
-use super::runner::Runner;
+
 use super::steps::Step;
-use super::walk;
+use crate::compile::{Compiled, Config};
 use crate::diagnostic::Diagnostics;
+use crate::engine::Engine;
 use crate::eval::CompileOptions;
+use crate::load::LoadedRules;
+use crate::model::walk;
 use crate::resources::Snapshot;
-use crate::sensor::load::{self, LoadedRules};
-use crate::sensor::{Compiled, Config, Engine, Route};
-use crate::value::{OwnedValue, Result};
 
 /// What an `expect` sees before the first `given`.
 const EMPTY_EVENT: &[u8] = b"{}";
@@ -32,7 +32,7 @@ pub struct Tests {
     scripts: Vec<Script>,
 }
 
-/// The sensors, each compiled with a probe that can evaluate any step of its tests.
+/// The sensors, each compiled with the steps of its tests as its probes.
 struct Harness {
     loaded: LoadedRules,
     compiled: Arc<Compiled>,
@@ -77,7 +77,7 @@ pub struct FailedExpectation {
 impl Tests {
     /// Loads the rules and their tests. A mistake in either is an error.
     pub fn load(config: &Config) -> Result<Self, Diagnostics> {
-        Self::compile(load::load(config.rules.as_deref(), config.settings.encoding), config)
+        Self::compile(config.load_rules(), config)
     }
 
     pub(super) fn compile(mut loaded: LoadedRules, config: &Config) -> Result<Self, Diagnostics> {
@@ -87,12 +87,10 @@ impl Tests {
         for model in &mut loaded.sensors {
             loaded.problems.0.extend(functions::misuses(model));
             loaded.problems.0.extend(functions::unknown_tables(model));
-            let steps: Vec<_> = walk::in_tests(model).collect();
-            model.probes = vec![functions::selector(&steps, 0, &model.name.span)];
+            model.probes = walk::in_tests(model).cloned().collect();
         }
         let compiled = Compiled::new(&loaded, &config, CompileOptions::default())?;
-        let empty = Snapshot::for_test(&compiled.needs, &[])
-            .map_err(crate::diagnostic::Diagnostic::error)?;
+        let empty = Snapshot::for_tests(&compiled.needs, &config.settings)?;
         let harness = Harness { loaded, compiled, config, shared, empty };
         Ok(Self { scripts: script::prepare(&harness)?, harness })
     }
@@ -111,20 +109,6 @@ impl Tests {
 impl Harness {
     fn engine(&self, snapshot: &Snapshot) -> Engine {
         Engine::with_snapshot(Arc::clone(&self.compiled), snapshot.clone())
-    }
-
-    /// Evaluates a step of a test as if it stood after the sensor's rules.
-    fn evaluate(
-        &self,
-        runner: &mut Runner,
-        sensor: usize,
-        step: usize,
-        event: &[u8],
-    ) -> Result<OwnedValue> {
-        self.shared.get().wanted = Some(step);
-        let value = runner.probe(Route::To(sensor), event);
-        self.shared.get().wanted = None;
-        value
     }
 }
 

@@ -1,5 +1,6 @@
 //! Playing the scripts of tests, one after another.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -7,14 +8,16 @@ use indexmap::IndexSet;
 use super::script::{Action, Script};
 use super::{EMPTY_EVENT, FailedExpectation, Harness, TestResult, functions};
 use crate::authoring::constants::Constants;
-use crate::authoring::place::Locator;
-use crate::authoring::runner::{Output, Runner};
+use crate::authoring::place::Place;
+use crate::authoring::runner::Runner;
 use crate::authoring::steps::{Answer, Recording};
-use crate::authoring::walk::{self, Definitions};
+use crate::compile::Compiled;
+use crate::engine::{Engine, Tracked};
 use crate::eval::CompileOptions;
-use crate::sensor::{Compiled, Engine, PartKind, Route};
+use crate::model::Resolver;
+use crate::model::walk;
+use crate::runtime::Part;
 use crate::syntax::ast::Expr;
-use crate::value::OwnedValue;
 
 /// Tracing an event runs every rule, so only this many failures show the values of their parts.
 const MAX_TRACED_FAILURES: usize = 100;
@@ -23,20 +26,14 @@ const MAX_TRACED_FAILURES: usize = 100;
 pub(super) struct Player<'h> {
     harness: &'h Harness,
     runner: Runner,
-    /// The positions of the trackers among the engine's parts.
-    trackers: Vec<usize>,
     traced: Option<Arc<Compiled>>,
     failures: usize,
-    locator: Locator,
 }
 
 impl<'h> Player<'h> {
     pub fn new(harness: &'h Harness) -> Self {
         let runner = Runner::new(harness.engine(&harness.empty));
-        let parts = runner.engine.parts().iter().enumerate();
-        let trackers = parts.filter(|(_, part)| part.kind == PartKind::Tracker);
-        let trackers = trackers.map(|(position, _)| position).collect();
-        Self { harness, runner, trackers, traced: None, failures: 0, locator: Locator::default() }
+        Self { harness, runner, traced: None, failures: 0 }
     }
 
     pub fn play(&mut self, script: &Script) -> TestResult {
@@ -71,14 +68,14 @@ impl<'h> Player<'h> {
         self.clear_up(script);
 
         let model = &harness.loaded.sensors[sensor];
-        if !errors.is_empty() && script.reads_errors(&Definitions::of(model)) {
+        if !errors.is_empty() && script.reads_errors(&Resolver::of(model)) {
             errors.clear();
         }
         let name = &model.tests[script.test].name;
         TestResult {
             sensor: model.name.text.clone(),
             name: name.text.clone(),
-            place: self.locator.place(&name.span),
+            place: Place::of(&name.span),
             failures,
             errors: errors.into_iter().collect(),
         }
@@ -95,28 +92,20 @@ impl<'h> Player<'h> {
 
     /// Runs an event, and tells what failed on it.
     fn give(&mut self, sensor: usize, event: &[u8]) -> IndexSet<String> {
-        let describe = |name: &str, error: String| format!("`{name}` failed: {error}");
         let mut errors = IndexSet::new();
-        let note = |output: Output<'_>| {
-            let failures = output.handle.failures();
-            errors.extend(failures.map(|(part, error)| describe(&part.name, error.to_string())));
-            let mut known = self.harness.shared.get();
-            match output.tracker {
-                None => known.fired = output.handle.fired().map(|it| it.name.clone()).collect(),
-                Some(tracker) => {
-                    let finding = OwnedValue::from_json(output.json()).unwrap_or_default();
-                    known.findings.push((tracker.to_owned(), finding));
-                }
-            }
+        let mut fail = |part: &Part, error: &dyn Display| {
+            errors.insert(format!("`{}` failed: {error}", part.name));
         };
-        let runner = &mut self.runner;
-        self.trackers.iter().for_each(|part| runner.handle.counts[*part].first_error = None);
-        runner.run(Some(Route::To(sensor)), event, note).expect("the script has run it before");
-        // An `emit when` that fails gives no output to note.
-        for part in &self.trackers {
-            let error = runner.handle.counts[*part].first_error.take();
-            errors.extend(error.map(|error| describe(&runner.engine.parts()[*part].name, error)));
-        }
+        let parts = &self.harness.compiled.parts.0;
+        let ran = self.runner.through(sensor).run(event, |tracked| match tracked {
+            Tracked::Finding(output) => {
+                output.failures().for_each(|(part, error)| fail(part, error));
+                self.harness.shared.get().record(output);
+            }
+            Tracked::Failed(part, error) => fail(&parts[part], error),
+            Tracked::Rejected(part, reason) => fail(part, &reason),
+        });
+        errors.extend(ran.err().map(|reason| format!("the event was rejected: {reason}")));
         errors
     }
 
@@ -127,7 +116,7 @@ impl<'h> Player<'h> {
         condition: &Expr,
         event: &[u8],
     ) -> Option<FailedExpectation> {
-        let answer = Answer::from(self.harness.evaluate(&mut self.runner, sensor, step, event));
+        let answer = Answer::from(self.runner.through(sensor).probe(step, event));
         if answer.is_true() {
             return None;
         }
@@ -138,7 +127,7 @@ impl<'h> Player<'h> {
         let rules = walk::rule_names(model).zip(shown);
         let recording = traced.unwrap_or_default();
         Some(Constants::of(model, &self.harness.config, |constants| FailedExpectation {
-            place: self.locator.place(&condition.span),
+            place: Place::of(&condition.span),
             expect: recording.step_giving(answer, condition, constants),
             fired: self.harness.shared.get().fired.clone(),
             conditions: rules
@@ -160,8 +149,9 @@ impl<'h> Player<'h> {
         });
         let snapshot = self.runner.engine.snapshot.clone();
         let mut runner = Runner::new(Engine::with_snapshot(Arc::clone(traced), snapshot));
+        let evaluation = runner.through(sensor).evaluate(event).ok()?;
         // Only the trace is new.
-        _ = self.harness.evaluate(&mut runner, sensor, step, event);
-        Some(Recording::new(runner.handle.trace.take()))
+        _ = evaluation.probe(step);
+        Some(Recording::new(evaluation.take_trace()))
     }
 }

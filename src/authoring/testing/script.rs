@@ -2,10 +2,11 @@
 
 use super::{EMPTY_EVENT, Harness};
 use crate::authoring::runner::Runner;
-use crate::authoring::walk::Definitions;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::model::Resolver;
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::resources::Snapshot;
-use crate::sensor::Route;
+
 use crate::syntax::ast::Expr;
 use crate::syntax::items::TestStep;
 use crate::value::{Error, OwnedValue, Result, Value, fail};
@@ -26,12 +27,12 @@ pub(super) enum Action {
 }
 
 impl Script {
-    pub fn reads_errors<'s>(&'s self, definitions: &Definitions<'s>) -> bool {
+    pub fn reads_errors<'s>(&'s self, resolver: &Resolver<'s>) -> bool {
         let conditions = self.actions.iter().filter_map(|action| match action {
             Action::Expect(_, condition) => Some(condition),
             _ => None,
         });
-        definitions.reads(conditions).names.iter().any(|(name, _)| name.starts_with("sidereal."))
+        resolver.reads(conditions).names.iter().any(|(name, _)| name.starts_with("sidereal."))
     }
 }
 
@@ -72,25 +73,26 @@ impl Writer<'_> {
     ) -> Result<Vec<Action>, Diagnostic> {
         match step {
             TestStep::Expect(condition) => Ok(vec![Action::Expect(position, condition.clone())]),
-            TestStep::Given(events) => {
-                self.events(position).map_err(|error| Diagnostic::error(error).at(&events.span))
-            }
+            TestStep::Given(events) => self
+                .events(position)
+                .map_err(|error| Code::InvalidTest.error(error).at(&events.span)),
             TestStep::With { table, rows } => {
                 let value = self.value(position);
-                let value = value.map_err(|error| Diagnostic::error(error).at(&rows.span))?;
+                let value = value.map_err(|error| Code::InvalidTest.error(error).at(&rows.span))?;
                 supplied.retain(|(name, _)| *name != table.text);
                 supplied.push((table.text.clone(), value));
-                let snapshot = Snapshot::for_test(&self.harness.compiled.needs, supplied);
+                let snapshot =
+                    self.harness.empty.with_test_rows(&self.harness.compiled.needs, supplied);
                 snapshot.map(|snapshot| vec![Action::Supply(snapshot)]).map_err(|error| {
                     supplied.pop();
-                    Diagnostic::error(error).at(&table.span)
+                    Code::InvalidTest.error(error).at(&table.span)
                 })
             }
         }
     }
 
     fn value(&mut self, position: usize) -> Result<OwnedValue> {
-        self.harness.evaluate(&mut self.runner, self.sensor, position, EMPTY_EVENT)
+        self.runner.through(self.sensor).probe(position, EMPTY_EVENT)
     }
 
     fn events(&mut self, position: usize) -> Result<Vec<Action>> {
@@ -109,7 +111,7 @@ impl Writer<'_> {
             Value::Text(line) => json.extend_from_slice(line.as_bytes()),
             _ => return Err(Error::expected("an event, as a map or as JSON text", event)),
         }
-        self.runner.rehearse(Some(Route::To(self.sensor)), &json)?;
+        self.runner.through(self.sensor).evaluate(&json)?;
         Ok(Action::Give(json))
     }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use sidereal::authoring::{Checked, Locator, check, counted};
+use sidereal::authoring::{Checked, check, counted};
 use sidereal::pipeline::formats::Events;
-use sidereal::{Diagnostic, Severity};
+use sidereal::{Diagnostic, Severity, Span};
 
 use super::style::{self, GREEN, RED, YELLOW, paint};
 use crate::cli::outcome::show;
@@ -72,15 +72,21 @@ fn summary(checked: &Checked) -> String {
 }
 
 fn as_json(checked: &Checked) -> serde_json::Value {
-    let mut locator = Locator::default();
     let problems = checked.problems.0.iter().map(|problem| {
-        let place = problem.span.as_ref().map(|span| locator.place(span));
+        let span = problem.span.as_ref();
+        let fix = problem
+            .fix
+            .as_ref()
+            .map(|fix| json!({"range": fix.span.positions(), "replacement": fix.replacement}));
         json!({
             "severity": if problem.severity == Severity::Error { "error" } else { "warning" },
+            "code": problem.code,
             "message": problem.message,
-            "file": place.as_ref().map(|place| &place.file),
-            "line": place.as_ref().map(|place| place.line),
+            "file": span.map(|span| span.source().name()),
+            "line": span.map(Span::line),
+            "range": span.map(Span::positions),
             "help": problem.help,
+            "fix": fix,
         })
     });
     json!({

@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use ureq::Body;
@@ -122,16 +121,25 @@ impl GeoDownload {
         Ok((url, response.into_body()))
     }
 
-    fn install(&self, body: Body, partial: &Path) -> io::Result<()> {
+    #[cfg(feature = "cli")]
+    fn with_progress(&self, body: Body) -> impl io::Read + use<> {
+        use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}");
-        let progress = body
-            .content_length()
-            .map_or_else(ProgressBar::no_length, ProgressBar::new)
+        (body.content_length().map_or_else(ProgressBar::no_length, ProgressBar::new))
             .with_style(style.expect("the template is valid"))
             .with_message(format!("Downloading the DB-IP Lite {} database", self.kind))
-            .with_finish(ProgressFinish::AndClear);
+            .with_finish(ProgressFinish::AndClear)
+            .wrap_read(body.into_reader())
+    }
+
+    #[cfg(not(feature = "cli"))]
+    fn with_progress(&self, body: Body) -> impl io::Read + use<> {
+        body.into_reader()
+    }
+
+    fn install(&self, body: Body, partial: &Path) -> io::Result<()> {
         let mut file = BufWriter::new(File::create(partial)?);
-        unpack(progress.wrap_read(body.into_reader()), &mut file, MAX_UNPACKED_BYTES)?;
+        unpack(self.with_progress(body), &mut file, MAX_UNPACKED_BYTES)?;
         file.flush()?;
         file.get_ref().sync_all()?;
 

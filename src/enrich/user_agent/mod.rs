@@ -1,15 +1,22 @@
 //! User agents, read with uap-core's patterns.
 
 mod device;
+mod file;
 mod fold;
 mod matcher;
 
 use std::hash::RandomState;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use file::PatternFile;
 
 use matcher::{CLIENTS, DEVICES, Product, SYSTEMS, Scan};
 
 use super::cache::{Cache, CacheStats, Entry};
 use super::texts::{Texts, known};
+use crate::input::FileStamp;
 use crate::value::{Arena, Result, Value};
 
 /// Only this much of a user agent is read. Real ones are far shorter.
@@ -35,13 +42,26 @@ impl Entry for Agent {
 
 /// Parses user agents and remembers the results. Each thread has a clone.
 #[derive(Clone, Default)]
-pub(crate) struct UserAgents(Cache<Agent>);
+pub(crate) struct UserAgents {
+    cache: Cache<Agent>,
+    /// In place of the built-in patterns.
+    file: Option<Arc<PatternFile>>,
+}
 
 impl UserAgents {
+    /// With the patterns of a `regexes.yaml`.
+    pub fn read(path: &Path) -> io::Result<Self> {
+        Ok(Self { cache: Cache::default(), file: Some(Arc::new(PatternFile::read(path)?)) })
+    }
+
+    /// The file of its patterns, and the version that was read.
+    pub fn file(&self) -> Option<(&Path, &FileStamp)> {
+        self.file.as_ref().map(|file| (&*file.path, &file.stamp))
+    }
     #[inline]
     pub fn parse<'a>(&'a self, text: &str, arena: &'a Arena) -> Result<Value<'a>> {
         let text = &text[..text.floor_char_boundary(MAX_AGENT_BYTES)];
-        let agent = self.0.get(text, arena, || Ok(parse(text)))?;
+        let agent = self.cache.get(text, arena, || Ok(parse(text, self.file.as_deref())))?;
         let [_, name, version, system, system_version, device, kind] = agent.0.get();
         arena.record([
             ("name", name.into()),
@@ -54,20 +74,25 @@ impl UserAgents {
     }
 
     pub fn release_caches(&mut self) {
-        self.0.release_caches();
+        self.cache.release_caches();
     }
 
     pub fn stats(&self) -> CacheStats {
-        self.0.stats()
+        self.cache.stats()
     }
 }
 
-fn parse(text: &str) -> Agent {
+fn parse(text: &str, file: Option<&PatternFile>) -> Agent {
     fn name(product: &Product) -> &str {
         if product.name.is_empty() { "Other" } else { &product.name }
     }
-    let scan = Scan::new(text);
-    let [client, system, device] = [CLIENTS, SYSTEMS, DEVICES].map(|list| scan.first(list));
+    let [client, system, device] = match file {
+        Some(file) => file.products(text),
+        None => {
+            let scan = Scan::new(text);
+            [CLIENTS, SYSTEMS, DEVICES].map(|list| scan.first(list))
+        }
+    };
     let kind = device::device_type(text, &system.name, &device.name);
     Agent(Texts::new([
         text,

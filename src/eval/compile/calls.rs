@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::names::Local;
 use super::{Compiler, Names, Reach};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::eval::function::Argument;
 use crate::eval::layout::{Identity, Origin};
 use crate::eval::param::LambdaPlan;
@@ -21,7 +21,7 @@ impl<'c> Compiler<'c> {
     /// Checks every definition, whether or not anything uses it. A `def` is compiled only where
     /// it is called, so that one which nothing calls loads no table or database.
     pub fn check_definitions(&mut self) {
-        let mut definitions: Vec<_> = self.definitions.values().copied().collect();
+        let mut definitions: Vec<_> = self.definitions.iter().collect();
         definitions.sort_by_key(|definition| &definition.name.text);
         let mut checked = HashSet::new();
         for definition in definitions {
@@ -29,8 +29,8 @@ impl<'c> Compiler<'c> {
             if definition.parameters.is_none() {
                 self.constant(definition);
             } else if self.build.library.functions.contains_key(&*name.text) {
-                let problem =
-                    Diagnostic::error(format_args!("`{}` is a built-in function", name.text));
+                let problem = Code::ReservedName
+                    .error(format_args!("`{}` is a built-in function", name.text));
                 self.report(problem.at(&name.span).help("give the definition another name"));
             } else {
                 self.check_calls(definition, &mut checked);
@@ -46,7 +46,7 @@ impl<'c> Compiler<'c> {
         {
             return;
         }
-        self.expanding.push(name);
+        self.expanding.push(definition);
         let mut pending = vec![&definition.body];
         while let Some(tree) = pending.pop() {
             if let ExprKind::Call { function, arguments } = &tree.kind {
@@ -86,15 +86,11 @@ impl<'c> Compiler<'c> {
         let library = &self.build.library;
         let miscounted = |signature: String| {
             let plural = if arguments == 1 { "" } else { "s" };
-            let problem = Diagnostic::error(format_args!(
-                "`{}` cannot take {arguments} argument{plural}",
-                name.text
-            ));
+            let problem = Code::InvalidArgument
+                .error(format_args!("`{}` cannot take {arguments} argument{plural}", name.text));
             Err(problem.at(span).help(format_args!("call it as {signature}")))
         };
-        if let Some(definition) = self.definitions.get(&*name.text)
-            && let Some(parameters) = &definition.parameters
-        {
+        if let Some((definition, parameters)) = self.definitions.function(&name.text) {
             if parameters.len() != arguments {
                 let names: Vec<_> = parameters.iter().map(|parameter| &*parameter.text).collect();
                 return miscounted(format!("{}({})", name.text, names.join(", ")));
@@ -106,11 +102,13 @@ impl<'c> Compiler<'c> {
             }
             Ok(Callee::Function(function.clone()))
         } else if let Some(reason) = library.refused.get(&*name.text) {
-            Err(Diagnostic::error(format_args!("`{}` is not available: {reason}", name.text))
+            Err(Code::RefusedFunction
+                .error(format_args!("`{}` is not available: {reason}", name.text))
                 .at(&name.span))
         } else {
-            let known = library.functions.keys().chain(self.definitions.keys()).copied();
-            let problem = Diagnostic::error(format_args!("unknown function `{}`", name.text));
+            let known = library.functions.keys().copied().chain(self.definitions.names());
+            let problem =
+                Code::UnknownFunction.error(format_args!("unknown function `{}`", name.text));
             Err(problem.at(&name.span).did_you_mean(&name.text, known))
         }
     }

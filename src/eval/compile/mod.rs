@@ -9,11 +9,12 @@ pub(crate) use names::{Names, Slots};
 
 use super::trace::Traced;
 use super::{Frame, Layout, Library, Operand, Term};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::event::{Schema, View};
 use crate::resources::{Needs, Reader, TableDeclaration};
 use crate::syntax::ast::{self, ExprKind};
 use crate::syntax::items::Definition;
+use crate::syntax::names::Definitions;
 use crate::value::{Arena, OwnedValue};
 use names::Local;
 
@@ -49,14 +50,14 @@ pub(crate) struct Compiler<'c> {
     pub layout: &'c mut Layout,
     /// Whether equal calls such as `TO_LOWER(uri)` share a slot, which the rule index can watch.
     pub shares_calls: bool,
-    definitions: HashMap<&'c str, &'c Definition>,
+    definitions: Definitions<'c>,
     tables: &'c [TableDeclaration],
     constants: HashMap<&'c str, Operand>,
     /// The parameters in scope, innermost last.
     locals: Vec<Local>,
     /// Locals before this belong to the callers of the definition that is being written out.
     visible_from: usize,
-    expanding: Vec<&'c str>,
+    expanding: Vec<&'c Definition>,
     expanded: usize,
     depth: usize,
     lambda_depth: usize,
@@ -83,10 +84,7 @@ impl<'c> Compiler<'c> {
             build,
             layout,
             shares_calls: false,
-            definitions: definitions
-                .iter()
-                .map(|definition| (&*definition.name.text, definition))
-                .collect(),
+            definitions: Definitions::new(definitions),
             tables,
             constants: HashMap::new(),
             locals: Vec::new(),
@@ -110,8 +108,7 @@ impl<'c> Compiler<'c> {
 
     pub fn compile(&mut self, tree: &ast::Expr, names: &mut dyn Names) -> Term {
         if let Some(problem) = self.exceeded_limit() {
-            let place =
-                self.expanding.first().map_or(&tree.span, |name| &self.definitions[name].name.span);
+            let place = self.expanding.first().map_or(&tree.span, |outermost| &outermost.name.span);
             return self.report(problem.at(place));
         }
         let outer = std::mem::replace(&mut self.reach, Reach::Nothing);
@@ -136,11 +133,12 @@ impl<'c> Compiler<'c> {
     fn exceeded_limit(&mut self) -> Option<Diagnostic> {
         self.expanded += usize::from(!self.expanding.is_empty());
         if self.depth > MAX_DEPTH {
-            Some(Diagnostic::error(format_args!(
-                "definitions nest deeper than the limit of {MAX_DEPTH}"
-            )))
+            Some(
+                Code::Limit
+                    .error(format_args!("definitions nest deeper than the limit of {MAX_DEPTH}")),
+            )
         } else if self.expanded > MAX_EXPANDED && !self.expanding.is_empty() {
-            Some(Diagnostic::error(format_args!(
+            Some(Code::Limit.error(format_args!(
                 "definitions expand to more than the limit of {MAX_EXPANDED} parts"
             )))
         } else {
@@ -193,9 +191,8 @@ impl<'c> Compiler<'c> {
             // Stellar lets the result of a `match` arm be written as `() -> result`.
             ExprKind::Lambda { parameters, body } if parameters.is_empty() => part(body),
             ExprKind::Lambda { .. } => {
-                let problem = Diagnostic::error(
-                    "a lambda can only be the argument of a function such as MAP",
-                );
+                let problem = Code::InvalidArgument
+                    .error("a lambda can only be the argument of a function such as MAP");
                 self.report(problem.at(&tree.span))
             }
         }
@@ -210,7 +207,8 @@ impl<'c> Compiler<'c> {
                 && let Some(text) = seen.replace(text.into_owned())
             {
                 self.report(
-                    Diagnostic::error(format_args!("the map has the key '{text}' twice"))
+                    Code::Duplicate
+                        .error(format_args!("the map has the key '{text}' twice"))
                         .at(&key_tree.span),
                 );
             }

@@ -1,11 +1,12 @@
 //! What a name refers to: a parameter, an assigned variable, a constant or a field.
 
 use super::{Compiler, Reach};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Code, Span};
 use crate::eval::layout::{Identity, Origin};
 use crate::eval::{Layout, Operand, SlotId, Term};
 use crate::event::Schema;
 use crate::syntax::items::Definition;
+use crate::syntax::names::Binding;
 
 /// The names that a program gives its expressions, beyond their parameters and constants.
 pub(crate) trait Names {
@@ -53,14 +54,6 @@ pub(super) struct Local {
     pub reach: Reach,
 }
 
-/// What follows `prefix` in a dotted `name`: nothing if they are the same.
-fn beyond<'n>(name: &'n str, prefix: &str) -> Option<Option<&'n str>> {
-    match name.strip_prefix(prefix)? {
-        "" => Some(None),
-        rest => rest.strip_prefix('.').map(Some),
-    }
-}
-
 impl<'c> Compiler<'c> {
     pub fn slots(&mut self) -> Slots<'_> {
         Slots { schema: &mut self.build.schema, layout: self.layout }
@@ -79,27 +72,16 @@ impl<'c> Compiler<'c> {
     }
 
     pub(super) fn read(&mut self, name: &str, span: &Span, names: &mut dyn Names) -> Term {
-        let mut visible =
-            self.locals[self.visible_from..].iter().rev().filter(|local| !local.name.is_empty());
-        let (value, path) = if let Some((local, path)) =
-            visible.find_map(|local| Some((local, beyond(name, &local.name)?)))
-        {
-            self.reach = self.reach.min(local.reach);
-            (local.value.clone().into(), path)
-        } else if let Some((definition, path)) =
-            self.constant_named(name).filter(|_| !names.assigns(name))
-        {
-            (self.constant(definition), path)
-        } else if let Some(constant) = self.innermost_constant() {
-            let problem = Diagnostic::error(format_args!(
-                "the constant `{constant}` reads `{name}`, which is no constant"
-            ));
-            let fix = format!("to read the event, make it a function: `def {constant}() := ...`");
-            let known = self.definitions.keys().copied();
-            return self.report(problem.at(span).help(fix).did_you_mean(name, known));
-        } else {
-            self.reach = Reach::Event;
-            return names.read(name, &mut self.slots());
+        let visible = self.locals[self.visible_from..].iter().rev();
+        let parameters = visible.filter(|it| !it.name.is_empty()).map(|it| (&*it.name, it));
+        let (binding, path) = self.definitions.resolve(name, parameters, || names.assigns(name));
+        let value = match binding {
+            Binding::Parameter(local) => {
+                self.reach = self.reach.min(local.reach);
+                local.value.clone().into()
+            }
+            Binding::Constant(definition) => self.constant(definition),
+            Binding::Free => return self.read_free(name, span, names),
         };
         match path {
             Some(path) => self.slots().inside(value, path),
@@ -107,21 +89,17 @@ impl<'c> Compiler<'c> {
         }
     }
 
-    fn constant_named<'n>(&self, name: &'n str) -> Option<(&'c Definition, Option<&'n str>)> {
-        let splits =
-            name.rmatch_indices('.').map(|(dot, _)| (&name[..dot], Some(&name[dot + 1..])));
-        [(name, None)].into_iter().chain(splits).find_map(|(prefix, path)| {
-            let definition = *self.definitions.get(prefix)?;
-            definition.parameters.is_none().then_some((definition, path))
-        })
-    }
-
-    fn innermost_constant(&self) -> Option<&'c str> {
-        self.expanding
-            .iter()
-            .rev()
-            .copied()
-            .find(|name| self.definitions[name].parameters.is_none())
+    fn read_free(&mut self, name: &str, span: &Span, names: &mut dyn Names) -> Term {
+        let mut innermost_first = self.expanding.iter().rev();
+        let Some(constant) = innermost_first.find(|it| it.parameters.is_none()) else {
+            self.reach = Reach::Event;
+            return names.read(name, &mut self.slots());
+        };
+        let constant = &constant.name.text;
+        let problem = Code::NotConstant
+            .error(format_args!("the constant `{constant}` reads `{name}`, which is no constant"));
+        let help = format!("to read the event, make it a function: `def {constant}() := ...`");
+        self.report(problem.at(span).help(help).did_you_mean(name, self.definitions.names()))
     }
 
     /// The value of a `const`, which is computed when it is first asked for.
@@ -134,9 +112,8 @@ impl<'c> Compiler<'c> {
         self.build.options = Default::default();
         let mut value = self.expand(definition, self.locals.len(), &mut NoNames);
         if self.reach == Reach::Event && self.build.problems.0.len() == outer.2 {
-            let problem = Diagnostic::error(
-                "a constant cannot read the event, the clock, a table or a database",
-            );
+            let problem = Code::NotConstant
+                .error("a constant cannot read the event, the clock, a table or a database");
             let fix = format!("make it a function: `def {}() := ...`", definition.name.text);
             value = self.report(problem.at(&definition.body.span).help(fix));
         }
@@ -157,7 +134,7 @@ impl<'c> Compiler<'c> {
             return Term::null();
         }
         let caller = std::mem::replace(&mut self.visible_from, first_parameter);
-        self.expanding.push(&definition.name.text);
+        self.expanding.push(definition);
         let body = self.compile(&definition.body, names);
         self.expanding.pop();
         self.visible_from = caller;
@@ -167,9 +144,10 @@ impl<'c> Compiler<'c> {
     /// Tells whether `definition` is already being written out, and reports it if so.
     pub(super) fn recurses(&mut self, definition: &Definition) -> bool {
         let name = &definition.name;
-        let circular = self.expanding.contains(&&*name.text);
+        let circular = self.expanding.iter().any(|open| open.name.text == name.text);
         if circular {
-            let problem = Diagnostic::error(format_args!("`{}` is defined by itself", name.text));
+            let problem =
+                Code::Recursion.error(format_args!("`{}` is defined by itself", name.text));
             self.report(
                 problem.at(&name.span).help("a definition cannot recurse; loop with MAP or REDUCE"),
             );

@@ -4,7 +4,6 @@ mod domain;
 pub(super) mod protocols;
 mod subnets;
 mod typosquat;
-mod url;
 
 use std::net::IpAddr;
 
@@ -12,10 +11,10 @@ use self::domain::Domain;
 pub(super) use self::domain::is_public_name;
 use self::subnets::Subnets;
 use self::typosquat::Typosquats;
-pub(super) use self::url::Url;
+
 use super::string::lowercase;
 use crate::eval::{Prepared, builtins};
-use crate::value::{Arena, Result, Value};
+use crate::value::{Arena, Result, Url, Value};
 
 builtins!(
     /// Tells whether `ip` lies in any of the `subnets`. Each is an IPv4 or IPv6 network, a single
@@ -116,14 +115,14 @@ builtins!(
     #[effect(Pure)]
     fn URL_TO_PORT<'a>(url: &'a str) -> Option<i64> {
         let url = Url::parse(url)?;
-        url.port.or_else(|| url.usual_port()).map(i64::from)
+        url.port().or_else(|| url.default_port().map(u32::from)).map(i64::from)
     }
 
     /// The path of a URL, neither decoded nor normalised.
     #[example("URL_TO_PATH('https://example.com/a%20b/../c?q=1')", r#""/a%20b/../c""#)]
     #[effect(Pure)]
     fn URL_TO_PATH<'a>(url: &'a str) -> Option<&'a str> {
-        Some(Url::parse(url)?.path)
+        Some(Url::parse(url)?.path())
     }
 
     /// The text between the `?` and any `#`, not decoded; null if there is no `?`. It also takes
@@ -132,7 +131,7 @@ builtins!(
     #[example("URL_TO_QUERY('/search?q=a%20b')", r#""q=a%20b""#)]
     #[effect(Pure)]
     fn URL_TO_QUERY<'a>(url: &'a str) -> Option<&'a str> {
-        if url.starts_with('/') { self::url::split_query(url).1 } else { Url::parse(url)?.query }
+        if url.starts_with('/') { Url::split(url) } else { Url::parse(url)? }.query()
     }
 
     /// Decodes each `%XX` once. A `+` and a malformed escape stay as they are, and bytes that are

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{CallSite, Frame, IndexKey, Kinds, Param, Shape, Term};
 use crate::value::{Error, Result, Value, fail};
 
@@ -120,7 +120,7 @@ impl<'a> Param<'a> for Needles<'a> {
         };
         let texts: Result<_> =
             texts(value.items().unwrap_or(&[value])).map(|text| text.map(String::from)).collect();
-        let texts = texts.map_err(|error| Diagnostic::error(error).at(&span))?;
+        let texts = texts.map_err(|error| Code::InvalidArgument.error(error).at(&span))?;
         Ok(NeedlesPlan::Constant(Constants::new(texts)))
     }
 

@@ -7,8 +7,9 @@ use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::{Notice, STACK_BYTES};
+use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::sensor::{Config, Engine};
+use crate::engine::Engine;
 use stamps::Stamps;
 
 /// How often the files are looked at. They are loaded once two looks agree, so that changes which

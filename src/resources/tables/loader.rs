@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{LoadedTable, TableDeclaration, TableNeeds, Tables, Version, stored_version};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::resources::Settings;
 use crate::tables::{
     FeedOptions, StoreView, Table, TableBuilder, TableError, feed_name, read_feed,
@@ -35,10 +35,9 @@ impl Loader<'_> {
                 Version::Absent
             }
             Err(error) => {
-                return Err(Diagnostic::error(format_args!(
-                    "cannot read {}: {error}",
-                    path.display()
-                )));
+                return Err(
+                    Code::Unreadable.error(format_args!("cannot read {}: {error}", path.display()))
+                );
             }
         };
         let options = FeedOptions {
@@ -87,8 +86,8 @@ impl Loader<'_> {
                 "load it with `sidereal table load {name} FILE`, \
                  or declare `table {name} from \"FILE\"` or `table {name} optional`"
             );
-            let problem =
-                Diagnostic::error(format_args!("the store at {store} has no table `{name}`"));
+            let problem = Code::UnknownTable
+                .error(format_args!("the store at {store} has no table `{name}`"));
             let known =
                 view.tables.keys().chain(&self.needs.declared).filter(|other| *other != name);
             return Err(problem.help(fix).did_you_mean(name, known.map(String::as_str)));
@@ -125,8 +124,8 @@ impl Loader<'_> {
         let table = match self.earlier(declaration).filter(|earlier| earlier.version == version) {
             Some(earlier) => Arc::clone(&earlier.table),
             None => {
-                let mut warn = |message| self.warnings.push(Diagnostic::warning(message));
-                Arc::new(read(&mut warn).map_err(Diagnostic::error)?)
+                let mut warn = |message| self.warnings.push(Code::MissingData.warning(message));
+                Arc::new(read(&mut warn).map_err(|cause| Code::Unreadable.error(cause))?)
             }
         };
         Ok(LoadedTable { declaration: declaration.clone(), version, table })

@@ -11,7 +11,7 @@ use loader::Loader;
 pub(crate) use needs::{TableDeclaration, TableId, TableNeeds};
 
 use super::Settings;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::input::FileStamp;
 use crate::tables::{Current, Store, StoreView, Table, TableBuilder, TableError};
 use crate::value::{Error, OwnedValue, Result, Value, fail};
@@ -61,14 +61,18 @@ impl Tables {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self, Diagnostics> {
         let store = needs.uses_store().then(|| settings.table_store()).transpose();
-        let store = store.map_err(Diagnostic::error)?;
+        let store = store.map_err(|cause| Code::Unreadable.error(cause))?;
         let mut loader = Loader { needs, settings, previous, only, warnings };
 
         // Files come first, so that the store is not locked while they are read.
         let from_files: Vec<_> = (needs.tables.iter())
             .map(|table| table.file.as_deref().map(|path| loader.read_file(table, path)))
             .collect();
-        let view = store.as_ref().map(Store::view).transpose().map_err(Diagnostic::error)?;
+        let view = store
+            .as_ref()
+            .map(Store::view)
+            .transpose()
+            .map_err(|cause| Code::Unreadable.error(cause))?;
         let mut needed = Vec::new();
         let mut problems = Diagnostics::default();
         for (table, from_file) in needs.tables.iter().zip(from_files) {
@@ -84,7 +88,7 @@ impl Tables {
             });
             tables.collect::<Result<_, TableError>>().map(Arc::new)
         });
-        let by_name = by_name.transpose().map_err(Diagnostic::error)?;
+        let by_name = by_name.transpose().map_err(|cause| Code::Unreadable.error(cause))?;
         problems.or_else(Self { needed: needed.into(), by_name, store })
     }
 

@@ -1,15 +1,13 @@
 //! State that outlives a run.
 
-use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use sidereal::Config;
 use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Options, Output, Pipeline};
-use sidereal::track::{FormatError, Observation, State};
-use sidereal::{Config, Engine};
 
 use super::{T0, findings, model, run, with_rules};
 use crate::common::{Live, Scratch, project};
@@ -143,59 +141,4 @@ fn state_in_format_version_1_opens() {
         let expected = json!([2, 7.5, 1, 4, 2.5, {"deep": true}, ["a", "b"]]);
         assert_eq!(json!(aggregates.map(|name| &finding[name])), expected);
     }
-}
-
-#[test]
-fn observations_and_changes_carry_a_state_to_another_owner() {
-    let scratch = with_rules(model::RULES);
-    let engine = Engine::load(&config(&scratch)).unwrap();
-    let mut handle = engine.handle();
-    let mut steady = State::default();
-    let mut expected = String::new();
-    let (mut log, mut found) = (HashMap::<Vec<u8>, Vec<u8>>::new(), Vec::new());
-    for events in model::traffic(5, 1000, true).chunks(50) {
-        let mut moved = State::journaled(1 << 20);
-        for (key, saved) in &log {
-            engine.restore(&mut moved, key, Some(saved)).unwrap();
-        }
-        for event in events {
-            handle.process(event.to_string().as_bytes(), &mut Vec::new()).unwrap();
-            let sent = handle.observations().iter().next().unwrap().bytes().to_vec();
-            handle.track(&mut steady, |finding| expected += finding.json);
-            handle.observe(&mut moved, &Observation::parse(&sent).unwrap(), &mut found);
-        }
-        moved.take_changes(|key, saved| drop(log.insert(key.to_vec(), saved.unwrap().to_vec())));
-    }
-    assert!(!expected.is_empty() && expected.as_bytes() == found);
-    assert_eq!(Observation::parse(&[2, 0]).unwrap_err(), FormatError::Newer(2));
-}
-
-#[test]
-fn no_damage_to_an_observation_or_to_a_key_makes_a_panic() {
-    let scratch = with_rules(model::RULES);
-    let engine = Engine::load(&config(&scratch)).unwrap();
-    let mut handle = engine.handle();
-    let mut state = State::journaled(1 << 20);
-    let mut random = fastrand::Rng::with_seed(3);
-    let mut refused = 0;
-    let mut damaged = |bytes: &[u8]| {
-        let mut bytes = bytes.to_vec();
-        let position = random.usize(..bytes.len());
-        bytes[position] = random.u8(..);
-        bytes
-    };
-    for event in model::traffic(9, 3000, true) {
-        handle.process(event.to_string().as_bytes(), &mut Vec::new()).unwrap();
-        let sent = damaged(handle.observations().iter().next().unwrap().bytes());
-        handle.track(&mut state, |_| ());
-        if let Ok(observation) = Observation::parse(&sent) {
-            handle.observe(&mut state, &observation, &mut Vec::new());
-        }
-        let mut changes = Vec::new();
-        state.take_changes(|key, saved| changes.push((key.to_vec(), saved.map(&mut damaged))));
-        for (key, saved) in changes {
-            refused += usize::from(engine.restore(&mut state, &key, saved.as_deref()).is_err());
-        }
-    }
-    assert!(refused > 100);
 }

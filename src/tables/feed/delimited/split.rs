@@ -1,11 +1,8 @@
-//! Splitting text into rows of cells.
-//!
-//! Feeds put a space before an opening quote, and one stray quote must not swallow the rows after
-//! it. The `csv` crate allows for neither. Logs have a splitter of their own, since they need not be
-//! UTF-8, have no comments, and must not wait for text ahead.
+//! Splitting a feed into rows, some of which are comments.
 
 use std::borrow::Cow;
 
+use crate::csv::{self, Cell, closing_quote};
 use crate::tables::feed::buffer::{LOOK_AHEAD_BYTES, is_comment, line_length};
 
 /// How many cells of a row may span lines. It bounds how often broken text is read again.
@@ -48,56 +45,46 @@ impl Dialect {
     /// Reads cells up to `end`, which moves on whenever a line ends within quotes.
     #[inline]
     pub(super) fn cells(self, text: &str, mut end: usize) -> Option<(Cells<'_>, usize)> {
-        let mut cells = Vec::with_capacity(8);
-        let mut at = 0;
-        let mut tall_cells = 0;
-        let stop = |from: usize, end: usize| {
-            let found = text.as_bytes()[from..end].iter().position(|byte| *byte == self.delimiter);
-            found.map_or(end, |offset| from + offset)
-        };
-        loop {
-            let mut next = stop(at, end);
-            let plain = text[at..next].trim();
-            cells.push(if self.is_zeek {
-                Cow::from(if plain == "-" { "" } else { plain })
-            } else if plain.starts_with('"') {
-                let open = at + text[at..].find('"')? + 1;
-                let close = closing_quote(
-                    &text.as_bytes()[..end.max(LOOK_AHEAD_BYTES).min(text.len())],
-                    open,
-                )?;
-                let is_tall = close >= end;
-                if is_tall {
-                    end = close + line_length(&text[close..]);
-                    tall_cells += 1;
-                }
-                next = stop(close + 1, end);
-                let inside = text[open..close].trim();
-                match text[close + 1..next].trim() {
-                    _ if tall_cells > MAX_TALL_CELLS => return None,
-                    "" if inside.contains('"') => inside.replace("\"\"", "\"").into(),
-                    "" => inside.into(),
-                    // The quotes are part of the text, as in `"C:\a.exe" -x`.
-                    _ if !is_tall => text[at..next].trim().into(),
-                    _ => return None,
-                }
-            } else {
-                plain.into()
-            });
-            if next == end {
-                return Some((cells, end));
-            }
-            at = next + 1;
+        let row = |end: usize| text[..end].trim_end_matches(['\r', '\n']);
+        if self.is_zeek {
+            let cells = row(end).split(char::from(self.delimiter)).map(str::trim);
+            return Some((
+                cells.map(|cell| if cell == "-" { "" } else { cell }.into()).collect(),
+                end,
+            ));
         }
+        let ahead = &text.as_bytes()[..end.max(LOOK_AHEAD_BYTES).min(text.len())];
+        'row: for tall_cells in 0..=MAX_TALL_CELLS {
+            let mut cells = Vec::with_capacity(8);
+            for cell in csv::Cells::new(row(end).as_bytes(), self.delimiter) {
+                match cell {
+                    Cell::Unclosed(inside) => {
+                        let open = row(end).len() - inside.len();
+                        let close = open + closing_quote(ahead.get(open..)?)?;
+                        end = close + line_length(&text[close..]);
+                        continue 'row;
+                    }
+                    // The quote that let the row go on does not close where a cell ends.
+                    Cell::Bare(bytes) if tall_cells > 0 && is_broken(bytes, self.delimiter) => {
+                        return None;
+                    }
+                    _ => cells.push(trimmed(cell)),
+                }
+            }
+            return Some((cells, end));
+        }
+        None
     }
 }
 
-fn closing_quote(text: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr::memchr(b'"', &text[at..])?;
-        if text.get(at + 1) != Some(&b'"') {
-            return Some(at);
-        }
-        at += 2;
+fn is_broken(bare: &[u8], delimiter: u8) -> bool {
+    let alone = csv::Cells::new(bare, delimiter).next();
+    bare.iter().any(|byte| matches!(byte, b'\r' | b'\n')) || alone.is_some_and(Cell::is_unclosed)
+}
+
+fn trimmed(cell: Cell<'_>) -> Cow<'_, str> {
+    match cell.text() {
+        Cow::Borrowed(bytes) => str::from_utf8(bytes).expect("it was cut at ASCII").trim().into(),
+        Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).trim().to_owned().into(),
     }
 }

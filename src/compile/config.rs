@@ -1,0 +1,51 @@
+//! What to load.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::eval::{Build, CompileOptions, Function};
+use crate::functions;
+use crate::load::{self, Disk, LoadedRules, Packaged, SourceProvider, SourceReader};
+use crate::resources::Settings;
+
+/// What an [`Engine`](crate::Engine) loads. Start from the default and set the fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// A rule file or a folder of them. The default is the packaged sensors.
+    pub rules: Option<PathBuf>,
+    /// Where the text of [`rules`](Self::rules) comes from. The default is the disk.
+    pub sources: Option<Arc<dyn SourceProvider>>,
+    /// The sensor for every event, in place of choosing one for each.
+    pub sensor: Option<String>,
+    /// Where tables and GeoIP databases come from.
+    pub settings: Settings,
+    /// The host program's own functions. One that is named like a built-in replaces it.
+    pub functions: Vec<Function>,
+}
+
+impl Config {
+    pub(crate) fn load_rules(&self) -> LoadedRules {
+        let rules = self.rules.as_deref().unwrap_or(Packaged::folder());
+        load::load(rules, self.source_reader())
+    }
+
+    pub(crate) fn source_reader(&self) -> SourceReader<'_> {
+        match &self.rules {
+            None => SourceReader { provider: &Packaged, encoding: None },
+            Some(_) => SourceReader {
+                provider: self.sources.as_deref().unwrap_or(&Disk),
+                encoding: self.settings.encoding,
+            },
+        }
+    }
+
+    /// Starts a compilation with the built-ins and the host's functions.
+    pub(crate) fn build(&self, options: CompileOptions) -> Build {
+        let mut library = functions::library();
+        for function in &self.functions {
+            library.add(function.clone());
+        }
+        Build { library, options, ..Build::default() }
+    }
+}

@@ -1,0 +1,320 @@
+//! From a sensor's model to its program.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::scope::Scope;
+use crate::diagnostic::Code;
+use crate::eval::{Build, Compiler, Layout, Operand, SlotId, Term};
+use crate::event::{Style, is_verdict, prefixes};
+use crate::model::{Defaults, MARK_PREFIX, SensorModel, Statement, StatementKind};
+use crate::runtime::CompiledScoring;
+use crate::runtime::RuleIndex;
+use crate::runtime::Write;
+use crate::runtime::{CompiledRule, CompiledSuppression, Mark, RuleSet, Triage};
+use crate::runtime::{CompiledStatement, Program, VerdictSlots};
+use crate::runtime::{PartKind, Parts};
+use crate::track::{Observers, Trackers};
+
+use crate::syntax::ast::ExprKind;
+
+const IS_ALERT: &str = "is_alert";
+
+/// A sensor that is ready for events.
+pub(crate) struct CompiledSensor {
+    pub program: Program,
+    pub observers: Observers,
+    /// The model's probes, in order.
+    pub probes: Vec<Term>,
+}
+
+impl CompiledSensor {
+    /// Problems go to `build`, and leave a sensor that must not be run.
+    pub(super) fn new(
+        model: &SensorModel,
+        build: &mut Build,
+        parts: &mut Parts,
+        trackers: &Trackers,
+    ) -> Self {
+        let mut layout = Layout::default();
+        let tables = model.table_declarations();
+        let mut sensor = SensorCompiler {
+            model,
+            compiler: Compiler::new(build, &mut layout, &model.definitions, &tables),
+            scope: Scope::default(),
+            parts,
+            steps: Vec::new(),
+            covered: HashMap::new(),
+            covering_all: Vec::new(),
+        };
+        sensor.compiler.check_definitions();
+        let writes = sensor.stages();
+        let style = sensor.style(&writes);
+        let (marks, mut writes): (Vec<_>, Vec<_>) =
+            writes.into_iter().partition(|write| write.target.path().starts_with(MARK_PREFIX));
+        writes.retain(|write| write.target.path() != IS_ALERT);
+        let triage = sensor.triage(marks, trackers);
+
+        let is_alert = sensor.verdict_slot(IS_ALERT);
+        let score = sensor.verdict_slot("threat.triage.score");
+        let SensorCompiler { mut compiler, mut scope, mut steps, .. } = sensor;
+        scope.offer_conclusions(compiler.layout.assigned("threat.triage"));
+        let observers = Observers::compile(model, trackers, &mut compiler, &mut scope);
+        let probes = model.probes.iter().map(|probe| compiler.compile(probe, &mut scope)).collect();
+        for step in &mut steps {
+            step.echo = scope.echo_of(step.slot);
+        }
+        let program = Program {
+            name: model.name.text.clone(),
+            layout,
+            steps,
+            triage,
+            verdict_slots: VerdictSlots { is_alert, score, rest: scope.wanted_conclusions() },
+            writes,
+            is_alert: build.schema.target(IS_ALERT),
+            style,
+        };
+        Self { program, observers, probes }
+    }
+}
+
+struct SensorCompiler<'c> {
+    model: &'c SensorModel,
+    compiler: Compiler<'c>,
+    scope: Scope,
+    parts: &'c mut Parts,
+    steps: Vec<CompiledStatement>,
+    /// The positions of the suppressions that name a rule or a mark, and of those that cover all.
+    covered: HashMap<&'c str, Vec<usize>>,
+    covering_all: Vec<usize>,
+}
+
+impl SensorCompiler<'_> {
+    /// Compiles every statement, and gives what they write.
+    fn stages(&mut self) -> Vec<Write> {
+        let mut all = Vec::new();
+        for stage in &self.model.stages {
+            self.scope.begin_stage(stage);
+            self.use_defaults(&stage.defaults);
+            let first = all.len();
+            for group in &stage.groups {
+                all.extend(self.group(group));
+                self.scope.end_group();
+            }
+            self.scope.end_stage(&all[first..]);
+        }
+        if self.model.stages.iter().any(|stage| stage.has_local_variables) {
+            // A group's `x := null` removes the input's field, never another group's output.
+            let is_null = |slot| {
+                self.steps[self.steps.partition_point(|step| step.slot < slot)]
+                    .value
+                    .as_constant()
+                    .is_some_and(|value| value.is_null())
+            };
+            all.sort_by_key(|write| !(write.removes_input && is_null(write.slot)));
+        }
+        all
+    }
+
+    fn use_defaults(&mut self, defaults: &Defaults) {
+        let constants = defaults.iter().map(|(name, value)| {
+            let value = self.compiler.compile(value, &mut Scope::default());
+            (name.clone(), self.compiler.layout.once(value))
+        });
+        self.scope.set_defaults(constants);
+    }
+
+    fn group(&mut self, statements: &[Statement]) -> impl Iterator<Item = Write> + use<> {
+        let mut writes: IndexMap<String, Write> = IndexMap::new();
+        for statement in statements {
+            let name = &statement.name;
+            let path = match statement.kind {
+                StatementKind::Mark => format!("{MARK_PREFIX}{}", name.text),
+                StatementKind::Field | StatementKind::Let => name.text.clone(),
+            };
+            let kind = if statement.is_mark() { PartKind::Mark } else { PartKind::Statement };
+            let part = self.parts.add(&self.model.name.text, &name.text, kind, &name.span);
+            let value = self.compiler.compile(&statement.value, &mut self.scope);
+            let slot = self.compiler.layout.assigned(&name.text);
+            self.steps.push(CompiledStatement { value, slot, echo: None, part });
+            match statement.kind {
+                StatementKind::Mark => self.assign_mark(&name.text, slot),
+                StatementKind::Field | StatementKind::Let => {
+                    self.scope.assign(&path, Operand::Slot(slot))
+                }
+            }
+            if statement.kind == StatementKind::Let {
+                continue;
+            }
+            let target = self.compiler.build.schema.target(&path);
+            let write = (writes.entry(path))
+                .and_modify(|write| write.earlier.push(std::mem::replace(&mut write.slot, slot)))
+                .or_insert(Write { target, slot, earlier: Vec::new(), removes_input: false, part });
+            write.removes_input |= matches!(statement.value.kind, ExprKind::Null);
+        }
+        // Where `x` and `x.key` are both written, the one that was assigned last must win.
+        if overlap(writes.keys().map(String::as_str)) {
+            writes.sort_by_key(|_, write| write.slot);
+        }
+        writes.into_values()
+    }
+
+    /// A mark is read by its own name, and under `threatintels.` if it is a hit.
+    fn assign_mark(&mut self, name: &str, slot: SlotId) {
+        let hit = Term::choice(vec![(Term::Slot(slot), Term::Slot(slot))], Term::null());
+        self.scope.assign(name, Operand::Slot(slot));
+        self.scope.assign(&format!("{MARK_PREFIX}{name}"), self.compiler.layout.once(hit));
+    }
+
+    fn style(&self, writes: &[Write]) -> Style {
+        let own = writes.iter().map(|write| write.target.path()).filter(|path| *path != IS_ALERT);
+        let reaches_verdicts = |path: &str| {
+            matches!(path, "" | "threat") || (is_verdict(path) && !path.starts_with(MARK_PREFIX))
+        };
+        if self.model.nested_output {
+            Style::Nested
+        } else if own.clone().any(reaches_verdicts) || overlap(own) {
+            Style::FlatOverlapping
+        } else {
+            Style::Flat
+        }
+    }
+
+    fn triage(&mut self, marks: Vec<Write>, trackers: &Trackers) -> Triage {
+        let model = self.model;
+        let mut slots = self.compiler.slots();
+        let alert_flag = [self.scope.read_written(IS_ALERT, &mut slots), slots.field(IS_ALERT)];
+        self.use_defaults(&model.rule_defaults);
+        self.check_covered_names(&marks, trackers);
+        // Suppressions see the marks as they were set; rules see what is left of them.
+        let suppressions = self.suppressions();
+        let marks = marks.into_iter().map(|write| self.mark(write)).collect();
+        Triage {
+            lenient_alert_flag: model.lenient_alert_flag,
+            alert_flag,
+            marks,
+            alerts: self.rule_set(PartKind::Alert),
+            triage: self.rule_set(PartKind::Triage),
+            suppressions,
+            finding_covered_by: self.covering(&[&model.name.text]),
+            aggregator: model.aggregator,
+            negative_trumps: model.negative_trumps,
+        }
+    }
+
+    fn suppressions(&mut self) -> Vec<CompiledSuppression> {
+        let compiled = self.model.suppressions.iter().enumerate().map(|(position, suppression)| {
+            self.covering_all.extend(suppression.covers.is_none().then_some(position));
+            for name in suppression.covers.iter().flatten() {
+                self.covered.entry(&name.text).or_default().push(position);
+            }
+            let name = &suppression.name;
+            CompiledSuppression {
+                name: name.text.clone(),
+                when: self.compiler.compile(&suppression.when, &mut self.scope),
+                part: self.parts.add(
+                    &self.model.name.text,
+                    &name.text,
+                    PartKind::Suppression,
+                    &name.span,
+                ),
+            }
+        });
+        compiled.collect()
+    }
+
+    fn check_covered_names(&mut self, marks: &[Write], trackers: &Trackers) {
+        let rules = self.model.rules.iter().filter_map(|rule| Some(&*rule.name.as_ref()?.text));
+        let tracker = trackers.names().filter(|name| *name == self.model.name.text);
+        let known: HashSet<&str> =
+            rules.chain(tracker).chain(marks.iter().flat_map(mark_names)).collect();
+        for name in self
+            .model
+            .suppressions
+            .iter()
+            .flat_map(|suppression| suppression.covers.iter().flatten())
+        {
+            if !known.contains(&*name.text) {
+                let problem = Code::UnknownName.error(format_args!(
+                    "the sensor `{}` has no rule or threat mark named `{}`",
+                    self.model.name.text, name.text
+                ));
+                self.compiler
+                    .report(problem.at(&name.span).did_you_mean(&name.text, known.iter().copied()));
+            }
+        }
+    }
+
+    /// The suppressions that cover something which goes by any of `names`.
+    fn covering(&self, names: &[&str]) -> Vec<usize> {
+        let named = names.iter().filter_map(|name| self.covered.get(*name)).flatten();
+        let positions: BTreeSet<_> = named.chain(&self.covering_all).copied().collect();
+        positions.into_iter().collect()
+    }
+
+    fn mark(&mut self, write: Write) -> Mark {
+        let [path, name] = mark_names(&write);
+        let covered_by = self.covering(&[path, name]);
+        let in_threat_block = self.parts.get(write.part).name == name;
+        let after_suppression =
+            (!covered_by.is_empty()).then(|| self.compiler.layout.assigned(name));
+        match after_suppression {
+            Some(slot) if in_threat_block => self.assign_mark(name, slot),
+            Some(slot) => self.scope.assign(path, Operand::Slot(slot)),
+            None => {}
+        }
+        Mark { write, writes_misses: !in_threat_block, covered_by, after_suppression }
+    }
+
+    fn rule_set(&mut self, kind: PartKind) -> RuleSet {
+        let model = self.model;
+        let is_alert = self.verdict_slot(IS_ALERT);
+        let mut rules = Vec::new();
+        for (position, rule) in model.rules.iter().enumerate() {
+            if rule.raises_alert != (kind == PartKind::Alert) {
+                continue;
+            }
+            let name = rule.name.as_ref().map(|name| name.text.clone());
+            let label = name.clone().unwrap_or_else(|| format!("rule {}", position + 1));
+            self.compiler.shares_calls = true;
+            let when = self.compiler.compile(&rule.when, &mut self.scope);
+            self.compiler.shares_calls = false;
+            rules.push(CompiledRule {
+                position,
+                when,
+                scoring: CompiledScoring::compile(
+                    &rule.scoring,
+                    &mut self.compiler,
+                    &mut self.scope,
+                ),
+                covered_by: self.covering(name.as_deref().as_slice()),
+                part: self.parts.add(&model.name.text, &label, kind, &rule.span),
+                name,
+            });
+        }
+        let index =
+            RuleIndex::new(rules.iter().map(|rule| &rule.when), self.compiler.build.options);
+        RuleSet { rules, index, is_alert }
+    }
+
+    /// From here on, `name` is read from a slot that the engine sets.
+    fn verdict_slot(&mut self, name: &str) -> SlotId {
+        let slot = self.compiler.layout.assigned(name);
+        self.scope.assign(name, Operand::Slot(slot));
+        slot
+    }
+}
+
+/// A mark's name with and without `threatintels.`.
+fn mark_names(write: &Write) -> [&str; 2] {
+    let path = write.target.path();
+    [path, &path[MARK_PREFIX.len()..]]
+}
+
+/// Tells whether two of the paths are the same, or one lies under another.
+fn overlap<'p>(mut paths: impl Iterator<Item = &'p str> + Clone) -> bool {
+    let mut seen = HashSet::new();
+    !paths.clone().all(|path| seen.insert(path))
+        || paths.any(|path| prefixes(path).any(|prefix| seen.contains(prefix)))
+}

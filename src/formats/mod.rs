@@ -1,0 +1,86 @@
+//! Reading logs as users have them, and handing each event on as one line of JSON.
+
+mod batch;
+mod buffer;
+mod cells;
+mod csv;
+mod detect;
+mod events;
+mod files;
+mod json;
+mod lines;
+mod reader;
+
+#[cfg(test)]
+mod tests;
+mod zeek;
+
+use std::str::FromStr;
+use std::{fmt, io};
+
+pub use batch::{Batch, Origin, Record, Rejection};
+use buffer::ReadBuffer;
+pub use events::Events;
+
+/// Starts a file, and so also lies wherever files were joined end to end.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Finds where the records of one format end.
+trait Cutter: Send {
+    /// Moves every whole record from the buffer to the batch.
+    fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch);
+}
+
+/// How a log is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One JSON object on each line.
+    JsonLines,
+    /// JSON objects laid out in any way: alone, in arrays, or under CloudTrail's `Records`.
+    Json,
+    /// Zeek's tab-separated logs.
+    Zeek,
+    /// A header and rows, separated by commas, semicolons, tabs or bars.
+    Csv,
+}
+
+impl Format {
+    const ALL: [Self; 4] = [Self::JsonLines, Self::Json, Self::Zeek, Self::Csv];
+
+    /// The names that [`FromStr`] reads.
+    pub const NAMES: [&str; 4] = ["jsonl", "json", "zeek", "csv"];
+}
+
+impl FromStr for Format {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::NAMES.iter().position(|known| known.eq_ignore_ascii_case(name));
+        known
+            .map(|position| Self::ALL[position])
+            .ok_or_else(|| format!("the formats are {}", Self::NAMES.join(", ")))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[*self as usize])
+    }
+}
+
+/// An input that cannot be read, or not to its end.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", crate::diagnostic::printable(name))]
+pub struct InputError {
+    /// The input's name.
+    pub name: String,
+    /// What went wrong.
+    pub cause: io::Error,
+}
+
+impl InputError {
+    fn new(name: impl fmt::Display, cause: io::Error) -> Self {
+        Self { name: name.to_string(), cause }
+    }
+}

@@ -1,0 +1,141 @@
+//! From rule files, in any format, to sensor models.
+
+mod imports;
+mod metron;
+mod provider;
+mod sources;
+mod stellar;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use imports::Modules;
+pub(crate) use provider::{Disk, PACKAGED, Packaged};
+pub use provider::{SourceProvider, Unsaved};
+pub(crate) use sources::{SourceReader, Sources};
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source};
+use crate::model::SensorModel;
+
+use crate::syntax::{parse_items, with_deep_stack};
+
+/// What loading found. Whatever parsed is kept, so that the compiler can add its own errors.
+#[derive(Debug, Default)]
+pub(crate) struct LoadedRules {
+    /// In the order of their files' names.
+    pub sensors: Vec<SensorModel>,
+    pub sources: Sources,
+    pub problems: Diagnostics,
+    /// What does not stop the rules from loading, but was probably not meant.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Loads a rule file or a folder of them.
+pub(crate) fn load(rules: &Path, reader: SourceReader<'_>) -> LoadedRules {
+    let mut loader = Loader::new(reader);
+    let is_folder = reader.provider.is_folder(rules);
+    with_deep_stack(|| {
+        if is_folder {
+            let listed = loader.loaded.sources.list(rules, reader);
+            let paths = loader.keep(listed).unwrap_or_default();
+            loader.folder(paths);
+        } else {
+            loader.file(rules);
+        }
+    });
+    let mut loaded = loader.loaded;
+    let names = loaded.sensors.iter().map(|sensor| &sensor.name);
+    loaded.problems.0.extend(stellar::repeats("sensor", names));
+    if loaded.sensors.is_empty() && loaded.problems.0.is_empty() {
+        loaded.problems.0.push(no_sensor(rules, is_folder));
+    }
+    loaded
+}
+
+/// Adds the items of `source` to a sensor, as if they stood at the end of its file. Files that they
+/// name are found from the working directory.
+pub(crate) fn extend(sensor: &mut SensorModel, source: &Arc<Source>) -> Result<(), Diagnostics> {
+    let mut loader = Loader::new(SourceReader { provider: &Disk, encoding: None });
+    with_deep_stack(|| {
+        let (items, problems) = parse_items(source);
+        loader.loaded.problems = problems;
+        loader.assemble(sensor, Path::new(""), items);
+    });
+    loader.loaded.problems.or_else(())
+}
+
+struct Loader<'p> {
+    reader: SourceReader<'p>,
+    modules: Modules,
+    loaded: LoadedRules,
+}
+
+impl<'p> Loader<'p> {
+    fn new(reader: SourceReader<'p>) -> Self {
+        Self { reader, modules: Modules::default(), loaded: LoadedRules::default() }
+    }
+
+    /// Records the problem, if there is one.
+    fn keep<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|problem| self.loaded.problems.0.push(problem)).ok()
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
+        let source = self.reader.read(path)?;
+        self.loaded.sources.files.push((path.to_owned(), Arc::clone(&source)));
+        Ok(source)
+    }
+
+    fn file(&mut self, path: &Path) {
+        let read = self.read(path);
+        let Some(source) = self.keep(read) else { return };
+        let is_json = sources::has_extension(path, "json")
+            || !sources::has_extension(path, "stellar")
+                && source.text().trim_start().starts_with('{');
+        let sensor = match is_json {
+            true => metron::load(path, &source, &mut self.loaded),
+            false => {
+                self.add_module(path, &source);
+                self.stellar_sensor(path)
+            }
+        };
+        self.loaded.sensors.extend(sensor);
+    }
+
+    fn folder(&mut self, paths: Vec<PathBuf>) {
+        let (json, stellar): (Vec<_>, Vec<_>) =
+            paths.iter().enumerate().partition(|(_, path)| sources::has_extension(path, "json"));
+        let mut sensors = Vec::new();
+        for &(position, path) in &stellar {
+            let opened = self.open_module(path);
+            self.keep(opened);
+            sensors.extend(self.stellar_sensor(path).map(|sensor| (position, sensor)));
+        }
+        // Only now is it known which of the JSON files are tables.
+        let tables: HashSet<PathBuf> = self.modules.table_files().collect();
+        for (position, path) in json {
+            if !tables.contains(&self.reader.provider.identify(path)) {
+                let read = self.read(path);
+                let source = self.keep(read).filter(|source| !metron::is_settings(path, source));
+                let sensor =
+                    source.and_then(|source| metron::load(path, &source, &mut self.loaded));
+                sensors.extend(sensor.map(|sensor| (position, sensor)));
+            }
+        }
+        sensors.sort_by_key(|(position, _)| *position);
+        self.loaded.sensors.extend(sensors.into_iter().map(|(_, sensor)| sensor));
+        self.loaded.warnings.extend(self.modules.orphans());
+    }
+}
+
+fn no_sensor(path: &Path, is_folder: bool) -> Diagnostic {
+    let problem = Code::NoSensor.error(format_args!("there is no sensor in {}", path.display()));
+    problem.help(match is_folder {
+        true => {
+            "a sensor is a .stellar file with a `sensor NAME` line, or a Metron .json config, \
+             directly in the folder"
+        }
+        false => "start the file with a line like `sensor web when exists(url)`",
+    })
+}

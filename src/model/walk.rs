@@ -1,0 +1,73 @@
+//! The expressions of a sensor.
+
+use super::{SensorModel, Statement};
+use crate::syntax::ast::Expr;
+use crate::syntax::items::{Scoring, TestStep};
+use crate::syntax::names::splits;
+
+/// An expression and everything inside it, in source order.
+pub(crate) fn parts(expression: &Expr) -> impl Iterator<Item = &Expr> {
+    let mut pending = vec![expression];
+    std::iter::from_fn(move || {
+        let part = pending.pop()?;
+        pending.extend(part.children().into_iter().rev());
+        Some(part)
+    })
+}
+
+/// A dotted name, and then each of its prefixes.
+pub(crate) fn lineage(name: &str) -> impl Iterator<Item = &str> {
+    splits(name).map(|(prefix, _)| prefix)
+}
+
+pub(crate) fn statements(model: &SensorModel) -> impl Iterator<Item = &Statement> {
+    model.stages.iter().flat_map(|stage| stage.groups.iter().flatten())
+}
+
+/// What messages call each rule: its name, or else its number.
+pub(crate) fn rule_names(model: &SensorModel) -> impl Iterator<Item = String> {
+    model.rules.iter().zip(1..).map(|(rule, number)| match &rule.name {
+        Some(name) => name.text.clone(),
+        None => format!("rule {number}"),
+    })
+}
+
+pub(crate) fn clauses(scoring: &Scoring) -> impl Iterator<Item = &Expr> {
+    [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten()
+}
+
+/// The expressions that read an event which the sensor has taken.
+pub(crate) fn on_events(model: &SensorModel) -> impl Iterator<Item = &Expr> {
+    let rules = model.rules.iter();
+    let trackers = model.trackers.iter().flat_map(|tracker| {
+        let aggregated = tracker.aggregates.iter().map(|aggregate| &aggregate.value);
+        tracker.when.iter().chain(&tracker.per).chain(aggregated)
+    });
+    statements(model)
+        .map(|statement| &statement.value)
+        .chain(rules.flat_map(|rule| [&rule.when].into_iter().chain(clauses(&rule.scoring))))
+        .chain(model.suppressions.iter().map(|suppression| &suppression.when))
+        .chain(&model.time)
+        .chain(trackers)
+}
+
+/// Every expression that runs, which leaves out definitions and tests.
+pub(crate) fn running(model: &SensorModel) -> impl Iterator<Item = &Expr> {
+    let trackers = model.trackers.iter();
+    let on_windows = trackers
+        .flat_map(|tracker| [&tracker.emit_when].into_iter().chain(clauses(&tracker.scoring)));
+    model.when.iter().chain(on_events(model)).chain(on_windows)
+}
+
+pub(crate) fn outside_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> {
+    model.definitions.iter().map(|definition| &definition.body).chain(running(model))
+}
+
+/// The expression of each step of each test, in order.
+pub(crate) fn in_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> {
+    model.tests.iter().flat_map(|test| &test.steps).map(|step| match step {
+        TestStep::With { rows: value, .. } | TestStep::Given(value) | TestStep::Expect(value) => {
+            value
+        }
+    })
+}

@@ -1,0 +1,191 @@
+//! Deciding on a finding from a key's window, and drafting it.
+
+use super::definition::{Field, FieldSource, TrackerDefinition};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::eval::{Build, CompileOptions, Compiler, Frame, Layout, Names, SlotId, Slots, Term};
+use crate::event::{Rewriter, Schema, Style, Target};
+use crate::model::SensorModel;
+use crate::runtime::CompiledScoring;
+use crate::syntax::ast::{self, ExprKind};
+use crate::syntax::names::splits;
+use crate::track::{Observation, Plan, Window};
+use crate::value::{Arena, Result, Value};
+
+/// A tracker's `emit when`, `score`, `reason` and `tags`. They read the fields of the finding.
+pub(crate) struct Condition {
+    pub layout: Layout,
+    condition: Term,
+    /// Without it a finding is no alert.
+    pub scoring: Option<CompiledScoring>,
+    /// What the condition reads. Nothing else is computed unless it holds.
+    needed: Vec<(SlotId, FieldSource)>,
+    /// With their place in the finding.
+    fields: Vec<(SlotId, FieldSource, Target)>,
+    style: Style,
+}
+
+/// A window, just after an observation was added to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub plan: &'a Plan,
+    pub window: &'a Window,
+    pub observation: &'a Observation<'a>,
+}
+
+impl Condition {
+    pub fn compile(
+        outline: &TrackerDefinition<'_>,
+        model: &SensorModel,
+        is_nested: bool,
+        build: &mut Build,
+    ) -> Self {
+        let block = outline.block;
+        let mut layout = Layout::default();
+        let tables = model.table_declarations();
+        let slots: Vec<_> = outline.fields.iter().map(|it| layout.assigned(&it.name)).collect();
+        let mut names = FindingNames {
+            fields: &outline.fields,
+            slots: &slots,
+            needed: Vec::new(),
+            unknown: Vec::new(),
+        };
+        // A trace explains one event, and these expressions see none.
+        let untraced = CompileOptions { traced: false, ..build.options };
+        let options = std::mem::replace(&mut build.options, untraced);
+        let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
+        let condition = compiler.compile(&block.emit_when, &mut names);
+        let needed = names.needed.clone();
+        let scoring = CompiledScoring::compile(&block.scoring, &mut compiler, &mut names);
+        build.options = options;
+        build.problems.0.extend(names.unknown.iter().map(|name| unknown_name(name, outline)));
+        if let (None, Some(clause)) =
+            (&block.scoring.score, block.scoring.reason.as_ref().or(block.scoring.tags.as_ref()))
+        {
+            let problem = Code::InvalidTracker.error("only an alert has a `reason` or `tags`");
+            build.problems.0.push(problem.at(&clause.span).help("give the tracker a `score`"));
+        }
+
+        let mut schema = Schema::default();
+        let fields = outline
+            .fields
+            .iter()
+            .zip(slots)
+            .map(|(field, slot)| (slot, field.source, schema.target(&field.name)));
+        Self {
+            layout,
+            condition,
+            scoring: block.scoring.score.is_some().then_some(scoring),
+            needed,
+            fields: fields.collect(),
+            style: if is_nested { Style::Nested } else { Style::Flat },
+        }
+    }
+
+    #[inline]
+    pub fn holds<'a>(&'a self, subject: Subject<'a>, frame: &'a Frame<'a>) -> Result<bool> {
+        for (slot, source) in &self.needed {
+            frame.set(*slot, subject.value(*source, frame.arena)?);
+        }
+        self.condition.test(frame)
+    }
+
+    /// Appends the finding, as yet without a verdict, and lets the frame read all of its fields.
+    /// One that cannot be written does not take the others with it.
+    pub fn draft<'a>(
+        &'a self,
+        subject: Subject<'a>,
+        frame: &'a Frame<'a>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let mut finding = Rewriter::new(frame.event, self.style, frame.arena, out);
+        let written = self.fields.iter().map(|(slot, source, target)| {
+            let value = subject.value(*source, frame.arena)?;
+            frame.set(*slot, value);
+            if value.is_null() { Ok(()) } else { finding.set(target, value) }
+        });
+        let result = written.fold(Ok(()), Result::and);
+        finding.finish();
+        result
+    }
+}
+
+impl<'a> Subject<'a> {
+    #[inline]
+    fn value(self, source: FieldSource, arena: &'a Arena) -> Result<Value<'a>> {
+        Ok(match source {
+            FieldSource::TrackerName => Value::Text(&self.plan.name),
+            FieldSource::Time => self.observation.time().into(),
+            FieldSource::WindowStart => self.window.span(self.plan).start.into(),
+            FieldSource::WindowEnd => self.window.span(self.plan).end.into(),
+            FieldSource::KeyPart(position) => {
+                self.observation.key_part(self.plan, position, arena)?
+            }
+            FieldSource::Count => self.window.count().into(),
+            FieldSource::Aggregate(position) => self.window.aggregate(position, arena)?,
+        })
+    }
+}
+
+struct FindingNames<'o> {
+    fields: &'o [Field],
+    slots: &'o [SlotId],
+    needed: Vec<(SlotId, FieldSource)>,
+    unknown: Vec<String>,
+}
+
+impl FindingNames<'_> {
+    /// The field with the longest name that `name` starts with, and the path that follows.
+    fn find<'n>(&self, name: &'n str) -> Option<(usize, Option<&'n str>)> {
+        splits(name).find_map(|(prefix, path)| {
+            Some((self.fields.iter().position(|field| field.name == prefix)?, path))
+        })
+    }
+}
+
+impl Names for FindingNames<'_> {
+    fn assigns(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn read(&mut self, name: &str, slots: &mut Slots<'_>) -> Term {
+        let Some((position, path)) = self.find(name) else {
+            self.unknown.push(name.to_owned());
+            return Term::null();
+        };
+        let slot = self.slots[position];
+        let source = self.fields[position].source;
+        if !self.needed.contains(&(slot, source)) {
+            self.needed.push((slot, source));
+        }
+        path.into_iter().fold(Term::Slot(slot), |map, path| slots.inside(map, path))
+    }
+
+    fn whole_event(&mut self, _: &mut Slots<'_>) -> Term {
+        self.unknown.push("_".to_owned());
+        Term::null()
+    }
+}
+
+/// Points to where a clause reads `name`, or to the tracker if a `def` does.
+fn unknown_name(name: &str, outline: &TrackerDefinition<'_>) -> Diagnostic {
+    fn find<'t>(tree: &'t ast::Expr, name: &str) -> Option<&'t ast::Expr> {
+        match &tree.kind {
+            ExprKind::Name(found) if found == name => Some(tree),
+            _ => tree.children().into_iter().find_map(|child| find(child, name)),
+        }
+    }
+    let block = outline.block;
+    let scoring = &outline.block.scoring;
+    let optional = [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten();
+    let reader = [&block.emit_when].into_iter().chain(optional).find_map(|tree| find(tree, name));
+    Code::UnknownName
+        .error(format_args!(
+            "`{name}` is neither a `per` field nor an aggregate of the tracker `{}`",
+            block.name.text
+        ))
+        .at(reader.map_or(&block.name.span, |reader| &reader.span))
+        .help(format_args!(
+            "a tracker keeps only those; add `{name} := LAST({name})` to keep this too"
+        ))
+        .did_you_mean(name, outline.fields.iter().map(|field| &*field.name))
+}

@@ -1,0 +1,115 @@
+//! The expressions of `track` blocks.
+//!
+//! A tracker belongs to the engine, and goes by its name: sensors that import the same one feed the
+//! same windows. Each of them compiles its [`Observers`], which run after triage and leave
+//! observations. The [`Condition`] runs wherever the observation's key lives, far from the event.
+
+mod condition;
+mod definition;
+mod observer;
+
+use condition::Condition;
+pub(crate) use condition::Subject;
+use definition::TrackerDefinition;
+use indexmap::IndexMap;
+pub(crate) use observer::Observers;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::eval::Build;
+use crate::model::SensorModel;
+use crate::runtime::{PartId, PartKind, Parts, Router};
+use crate::syntax::items;
+use crate::track::Plans;
+
+/// All of an engine's trackers.
+#[derive(Default)]
+pub(crate) struct Trackers {
+    /// In the same order.
+    pub plans: Plans,
+    pub list: Vec<CompiledTracker>,
+}
+
+pub(crate) struct CompiledTracker {
+    pub part: PartId,
+    pub check: Condition,
+    /// The position of the sensor that its findings go through.
+    pub sensor: usize,
+}
+
+impl Trackers {
+    /// Also gives an empty sensor for each tracker that has none of its name. Their positions follow
+    /// those of `models`.
+    pub fn compile(
+        models: &[SensorModel],
+        router: &Router,
+        build: &mut Build,
+        parts: &mut Parts,
+    ) -> (Self, Vec<SensorModel>) {
+        let mut implied = Vec::new();
+        let mut by_name: IndexMap<&str, Vec<_>> = IndexMap::new();
+        for model in models {
+            for block in &model.trackers {
+                by_name.entry(&block.name.text).or_default().push((model, block));
+            }
+        }
+        let (mut plans, mut list) = (Vec::new(), Vec::new());
+        for (name, blocks) in by_name {
+            build.problems.0.extend(conflict(&blocks));
+            let (model, block) = blocks[0];
+            let outline = TrackerDefinition::of(block, &mut build.problems);
+            let plan = outline.plan().map_err(|problem| build.problems.0.push(problem));
+            let named = router.named(name);
+            let is_nested = named.map_or(model, |sensor| &models[sensor]).nested_output;
+            let outlet = named.unwrap_or_else(|| {
+                let empty = SensorModel::new(block.name.clone());
+                implied.push(SensorModel { nested_output: is_nested, ..empty });
+                models.len() + implied.len() - 1
+            });
+            let check = Condition::compile(&outline, model, is_nested, build);
+            let sensor = if blocks.len() == 1 { &model.name.text } else { "" };
+            let part = parts.add(sensor, name, PartKind::Tracker, &block.name.span);
+            if let Ok(plan) = plan {
+                plans.push(plan);
+                list.push(CompiledTracker { part, check, sensor: outlet });
+            }
+        }
+        (Self { plans: plans.into(), list }, implied)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.plans.iter().map(|plan| &*plan.name)
+    }
+
+    #[cfg(feature = "kafka")]
+    pub fn name_of(&self, key: &[u8]) -> Option<&str> {
+        crate::track::position(&self.plans, key).map(|tracker| &*self.plans[tracker].name)
+    }
+
+    /// The position of the tracker of this name.
+    pub fn named(&self, name: &str) -> Option<usize> {
+        self.names().position(|other| other == name)
+    }
+}
+
+/// What keeps the blocks of one name from being one tracker, if anything does.
+fn conflict(blocks: &[(&SensorModel, &items::Tracker)]) -> Option<Diagnostic> {
+    let mut neighbours = blocks.iter().zip(&blocks[1..]);
+    neighbours.find_map(|((first_model, first), (model, block))| {
+        let name = &block.name.text;
+        let sensor = &first_model.name.text;
+        let problem =
+            if std::ptr::eq(*first_model, *model) {
+                Code::Duplicate
+                    .error(format_args!("the sensor `{sensor}` has two trackers named `{name}`"))
+            } else if definition::meaning(first, first_model) != definition::meaning(block, model) {
+                let other = &model.name.text;
+                Code::InvalidTracker.error(format_args!(
+                "the tracker `{name}` is not the same in the sensors `{sensor}` and `{other}`"
+            ))
+            .help("trackers of one name share their state, so only `when` may differ; rename one")
+            } else {
+                return None;
+            };
+        Some(problem.at(&block.name.span))
+    })
+}
