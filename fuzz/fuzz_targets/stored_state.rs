@@ -1,37 +1,46 @@
-//! The reader of a key's saved window, and a tracker that goes on from whatever it accepts.
+//! The reader of saved state in either format, and a tracker that goes on from whatever it accepts.
 
 #![no_main]
 
+use std::io::{self, Cursor};
 use std::sync::LazyLock;
 
-use sidereal::Engine;
-use sidereal::track::{DEFAULT_MEMORY, State};
+use sidereal::pipeline::formats::Events;
+use sidereal::pipeline::{Options, Output, Pipeline};
+use sidereal_fuzz::{scratch, write};
 
 const RULES: &[u8] = include_bytes!("../../tests/fixtures/state-v1/main.stellar");
-const EVENT: &[u8] = br#"{"k":1,"timestamp":1750000000,"text":"a","x":2,"detail":[1]}"#;
+const VERSION_1: &[u8] = include_bytes!("../../tests/fixtures/state-v1/all.state");
+const EVENTS: &str = r#"{"k":443,"timestamp":1800000007,"text":"a","x":2,"detail":[1]}
+{"k":443,"timestamp":1799999990,"text":"c","x":3}"#;
 
-static ENGINE: LazyLock<Engine> =
-    LazyLock::new(|| sidereal_fuzz::load("main.stellar", RULES).unwrap());
+/// What precedes the compressed records.
+const HEADER_BYTES: usize = 32;
 
-fn feed(state: &mut State) {
-    let mut handle = ENGINE.handle();
-    handle.process(EVENT, &mut Vec::new()).unwrap();
-    handle.track(state, |finding| {
-        serde_json::from_str::<serde::de::IgnoredAny>(finding.json).unwrap();
-    });
+static VERSION_2: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    run(VERSION_1);
+    std::fs::read(scratch().join("all.state")).unwrap()
+});
+
+fn run(saved: &[u8]) {
+    write("all.state", saved);
+    let mut config = sidereal_fuzz::config();
+    config.rules = Some(write("main.stellar", RULES));
+    let mut options = Options::default();
+    options.threads = std::num::NonZeroUsize::MIN;
+    options.state = Some(scratch().into());
+    let Ok(pipeline) = Pipeline::load(&config, options, |_| ()) else { return };
+    let events = Events::from_reader("events", Cursor::new(EVENTS), None, None);
+    let running = pipeline.start(events, Output::new("nothing", io::sink()), None).unwrap();
+    assert_eq!(running.join().unwrap().rejected, 0);
 }
 
 libfuzzer_sys::fuzz_target!(|damage: &[u8]| {
-    let mut sound = State::journaled(DEFAULT_MEMORY);
-    let mut state = State::new(DEFAULT_MEMORY);
-    feed(&mut sound);
-    feed(&mut sound);
-    sound.take_changes(|key, saved| {
+    for sound in [VERSION_1, &VERSION_2] {
         // Flipping bits of a sound state gets further than starting from nothing.
-        let padded = saved.unwrap().iter().chain(std::iter::repeat(&0));
-        let damaged: Vec<u8> = padded.zip(damage).map(|(byte, flips)| byte ^ flips).collect();
-        if ENGINE.restore(&mut state, key, Some(&damaged)).is_ok() {
-            feed(&mut state);
-        }
-    });
+        let (header, frame) = sound.split_at(HEADER_BYTES);
+        let mut records = zstd::decode_all(frame).unwrap();
+        records.iter_mut().zip(damage).for_each(|(byte, flips)| *byte ^= flips);
+        run(&[header, &zstd::encode_all(&records[..], 1).unwrap()].concat());
+    }
 });

@@ -7,6 +7,7 @@ mod explain;
 mod field_names;
 mod place;
 mod reader;
+mod replay;
 mod runner;
 
 mod session;

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::counted;
-use crate::engine::Rejected;
-use crate::formats::{Batch, Events, Origin};
+
+use crate::formats::{Batch, Events, Origin, Record};
 
 /// What could not be read as events.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -22,6 +22,11 @@ impl Unread {
     /// Whether everything was read.
     pub fn is_empty(&self) -> bool {
         self.rejected == 0 && self.unreadable_inputs.is_empty()
+    }
+
+    pub(super) fn reject(&mut self, origin: Origin<'_>, reason: impl std::fmt::Display) {
+        self.rejected += 1;
+        self.first_rejection.get_or_insert_with(|| format!("{origin}: {reason}"));
     }
 
     /// A line for each thing that went wrong.
@@ -44,29 +49,12 @@ impl EventReader {
         Self { events, batch: Batch::default(), unread: Unread::default() }
     }
 
-    /// Gives each line of the next batch to `take`, or returns false at the end.
-    pub fn next_batch(
-        &mut self,
-        mut take: impl FnMut(Origin<'_>, &[u8]) -> Result<(), Rejected>,
-    ) -> bool {
+    /// Gives the next batch to `take`, or returns false at the end.
+    pub fn next_batch(&mut self, take: impl FnOnce(&[Record<'_>], &mut Unread)) -> bool {
         match self.events.fill(&mut self.batch) {
-            Ok(true) => {}
+            Ok(true) => take(&self.batch.records().collect::<Vec<_>>(), &mut self.unread),
             Ok(false) => return false,
-            Err(problem) => {
-                self.unread.unreadable_inputs.push(problem.to_string());
-                return true;
-            }
-        }
-        for record in self.batch.records() {
-            let problem = match record.event.map(|line| take(record.origin, line)) {
-                Ok(Ok(())) => continue,
-                Ok(Err(problem)) => &problem.to_string(),
-                Err(rejection) => rejection.message,
-            };
-            self.unread.rejected += 1;
-            self.unread
-                .first_rejection
-                .get_or_insert_with(|| format!("{}: {problem}", record.origin));
+            Err(problem) => self.unread.unreadable_inputs.push(problem.to_string()),
         }
         true
     }

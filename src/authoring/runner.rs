@@ -1,13 +1,19 @@
-//! Running events and their trackers on one thread.
+//! Running one event at a time, as a stream does.
 
-use crate::engine::{BatchResults, Engine, Evaluation, Handle, Rejected, Tracked};
+use std::sync::Arc;
+
+use crate::engine::{
+    BatchResults, Derived, Engine, Evaluation, Handle, Rejected, Tracked, TrackerRunner,
+};
 use crate::runtime::Route;
 use crate::track::State;
 use crate::value::{OwnedValue, Result};
 
 pub(super) struct Runner {
-    pub engine: Engine,
-    pub handle: Handle,
+    pub engine: Arc<Engine>,
+    handle: Handle,
+    /// Made for the first event that is tracked.
+    trackers: Option<TrackerRunner>,
     state: State,
     results: BatchResults,
     out: Vec<u8>,
@@ -17,7 +23,8 @@ impl Runner {
     pub fn new(engine: Engine) -> Self {
         Self {
             handle: engine.handle(),
-            engine,
+            engine: Arc::new(engine),
+            trackers: None,
             state: State::default(),
             results: BatchResults::default(),
             out: Vec::new(),
@@ -26,8 +33,7 @@ impl Runner {
 
     /// Goes on with another engine, and the same windows.
     pub fn switch_to(&mut self, engine: Engine) {
-        self.handle = engine.handle();
-        self.engine = engine;
+        *self = Self { state: std::mem::take(&mut self.state), ..Self::new(engine) };
     }
 
     pub fn empty_trackers(&mut self) {
@@ -40,23 +46,27 @@ impl Runner {
         self
     }
 
-    /// Gives `see` the event as it comes out, and then each finding that it causes.
+    /// Gives `see` the event as it comes out. [`track`](Self::track) then gives its findings.
     pub fn run(
         &mut self,
         line: &[u8],
-        mut see: impl FnMut(Tracked<'_, '_>),
+        mut see: impl FnMut(&Evaluation<'_>),
     ) -> Result<(), Rejected> {
         self.handle.run_batch([line], &mut self.results, |_, evaluation| {
-            see(Tracked::Finding(evaluation));
+            see(evaluation);
             false
         });
-        for observation in self.results.observations.iter() {
-            self.handle.observe(&mut self.state, &observation, &mut see);
-        }
         self.results.records[0].result.clone().map(drop)
     }
 
-    /// Runs an event without feeding the trackers.
+    pub fn track(&mut self, mut see: impl FnMut(Tracked<'_, '_>)) {
+        let trackers =
+            self.trackers.get_or_insert_with(|| TrackerRunner::new(Arc::clone(&self.engine)));
+        let observations = &self.results.observations;
+        trackers.run(&mut self.state, observations, Derived::Add, &mut |_, tracked| see(tracked));
+    }
+
+    /// Runs an event for its result alone.
     pub fn evaluate<'r>(&'r mut self, line: &'r [u8]) -> Result<Evaluation<'r>, Rejected> {
         self.out.clear();
         self.handle.run(line.into(), &mut self.out)

@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::runner::Runner;
 use super::steps::as_optional_json;
-use crate::engine::Tracked;
+use crate::engine::{Engine, Evaluation, Tracked};
 use crate::formats::Origin;
 use crate::runtime::PartKind;
 use crate::value::OwnedValue;
@@ -42,19 +41,22 @@ pub struct Example {
 pub(super) struct Tally(Vec<Activity>);
 
 impl Tally {
-    pub fn new(runner: &Runner) -> Self {
-        Self(vec![Activity::default(); runner.engine.parts().len()])
+    pub fn new(engine: &Engine) -> Self {
+        Self(vec![Activity::default(); engine.parts().len()])
+    }
+
+    pub fn see_tracked(&mut self, origin: Origin<'_>, tracked: &Tracked<'_, '_>) {
+        match tracked {
+            Tracked::Finding(finding) => self.see(origin, finding),
+            Tracked::Failed(part, error) => {
+                self.0[*part].fail(format_args!("in `emit when`: {error}"))
+            }
+            Tracked::Rejected(..) => {}
+        }
     }
 
     #[inline]
-    pub fn see(&mut self, origin: Origin<'_>, tracked: &Tracked<'_, '_>) {
-        let output = match tracked {
-            Tracked::Finding(output) => output,
-            Tracked::Failed(part, error) => {
-                return self.0[*part].fail(format_args!("in `emit when`: {error}"));
-            }
-            Tracked::Rejected(..) => return,
-        };
+    pub fn see(&mut self, origin: Origin<'_>, output: &Evaluation<'_>) {
         for (id, part) in output.report.fired.iter().zip(output.fired()) {
             let activity = &mut self.0[id.index()];
             activity.hits += 1;

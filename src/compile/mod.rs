@@ -60,7 +60,7 @@ impl Compiled {
         let router = compile_router(models, &mut build, &mut parts);
         let (trackers, implied) = Trackers::compile(models, &router, &mut build, &mut parts);
         let sensors = (models.iter().chain(&implied))
-            .map(|model| CompiledSensor::new(model, &mut build, &mut parts, &trackers))
+            .map(|model| CompiledSensor::new(model, models, &mut build, &mut parts, &trackers))
             .collect();
         build.problems.or_else(())?;
         let route = match &config.sensor {

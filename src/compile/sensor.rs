@@ -15,7 +15,7 @@ use crate::runtime::Write;
 use crate::runtime::{CompiledRule, CompiledSuppression, Mark, RuleSet, Triage};
 use crate::runtime::{CompiledStatement, Program, VerdictSlots};
 use crate::runtime::{PartKind, Parts};
-use crate::track::{Observers, Trackers};
+use crate::track::{FindingObservers, Observers, Trackers};
 
 use crate::syntax::ast::ExprKind;
 
@@ -25,6 +25,8 @@ const IS_ALERT: &str = "is_alert";
 pub(crate) struct CompiledSensor {
     pub program: Program,
     pub observers: Observers,
+    /// For the findings of the tracker of its name.
+    pub finding_observers: FindingObservers,
     /// The model's probes, in order.
     pub probes: Vec<Term>,
 }
@@ -33,6 +35,7 @@ impl CompiledSensor {
     /// Problems go to `build`, and leave a sensor that must not be run.
     pub(super) fn new(
         model: &SensorModel,
+        all: &[SensorModel],
         build: &mut Build,
         parts: &mut Parts,
         trackers: &Trackers,
@@ -62,6 +65,14 @@ impl CompiledSensor {
         scope.offer_conclusions(compiler.layout.assigned("threat.triage"));
         let observers = Observers::compile(model, trackers, &mut compiler, &mut scope);
         let probes = model.probes.iter().map(|probe| compiler.compile(probe, &mut scope)).collect();
+        let finding_observers = FindingObservers::compile(
+            &model.name.text,
+            all,
+            trackers,
+            build,
+            &mut layout,
+            &mut scope,
+        );
         for step in &mut steps {
             step.echo = scope.echo_of(step.slot);
         }
@@ -75,7 +86,7 @@ impl CompiledSensor {
             is_alert: build.schema.target(IS_ALERT),
             style,
         };
-        Self { program, observers, probes }
+        Self { program, observers, finding_observers, probes }
     }
 }
 
@@ -226,7 +237,8 @@ impl SensorCompiler<'_> {
 
     fn check_covered_names(&mut self, marks: &[Write], trackers: &Trackers) {
         let rules = self.model.rules.iter().filter_map(|rule| Some(&*rule.name.as_ref()?.text));
-        let tracker = trackers.names().filter(|name| *name == self.model.name.text);
+        let own_name = &*self.model.name.text;
+        let tracker = trackers.named(own_name).map(|_| own_name);
         let known: HashSet<&str> =
             rules.chain(tracker).chain(marks.iter().flat_map(mark_names)).collect();
         for name in self

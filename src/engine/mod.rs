@@ -9,6 +9,7 @@ mod handle;
 mod pass;
 #[cfg(test)]
 mod tests;
+mod tracker_runner;
 mod tracking;
 
 use std::fmt;
@@ -21,6 +22,7 @@ pub use enrichment::{Enrichment, Sensor};
 pub use evaluation::{Evaluation, Input, Rejected};
 pub use expression::{Evaluator, Expression};
 pub use handle::Handle;
+pub(crate) use tracker_runner::{Derived, TrackerRunner};
 pub use tracking::Finding;
 pub(crate) use tracking::Tracked;
 
@@ -29,6 +31,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::eval::CompileOptions;
 use crate::resources::Snapshot;
 use crate::runtime::Part;
+use crate::track::Plan;
 
 /// Loaded sensors, with the tables and databases that their rules need.
 ///
@@ -109,6 +112,10 @@ impl Engine {
     /// Every statement, rule and tracker of every sensor.
     pub fn parts(&self) -> &[Part] {
         &self.compiled.parts.0
+    }
+
+    pub(crate) fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> {
+        self.compiled.trackers.plans()
     }
 
     /// The files and folders whose change calls for a [`reload`](Self::reload).

@@ -78,12 +78,16 @@ impl<'h> Pass<'h> {
         self,
         draft: &'h str,
         position: usize,
+        time: i64,
         alert: Option<&TrackerAlert<'h>>,
         scanner: &'h mut Scanner,
         out: Outputs<'_>,
     ) -> Result<Evaluated<'h>, NotAnEvent> {
         let line = self.scan(draft, scanner, out.report)?;
-        self.run_sensor(position, line, scanner, alert, out, |_, _| {})
+        self.run_sensor(position, line, scanner, alert, out, |frame, out| {
+            let observers = &self.compiled.sensors[position].finding_observers;
+            observers.observe(frame, time, out.report, out.observations, out.tracker_counts);
+        })
     }
 
     #[inline]

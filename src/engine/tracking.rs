@@ -1,15 +1,19 @@
 //! Adding observations to a state, and the findings that come of it.
 
+use std::time::SystemTime;
+
+use super::counters::Counts;
 use super::evaluation::catch_panic;
 use super::handle::Scratch;
 use super::pass::{Outputs, Pass};
-use super::{Engine, Evaluation, Handle, Rejected};
-use crate::event::{NotAnEvent, View};
+use super::{Evaluation, Handle, Rejected};
+use crate::compile::Compiled;
+use crate::eval::Frame;
+use crate::event::View;
+use crate::resources::Reader;
 use crate::runtime::{Outcome, Part, Report, TrackerAlert};
-use crate::track::{
-    self, Added, FormatError, Observation, Observations, Plans, State, Subject, Window,
-};
-use crate::value::Error;
+use crate::track::{Checker, CompiledTracker, Observation, Observations, State, Subject, Window};
+use crate::value::{Error, Result};
 
 /// An event that a tracker has made.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +32,7 @@ pub(crate) enum Tracked<'a, 'h> {
     Finding(&'a Evaluation<'h>),
     /// The `emit when` of the tracker at this position among the engine's parts has failed.
     Failed(usize, &'a Error),
-    /// The tracker has met a bug, so a finding may be lost.
+    /// The tracker has met a bug, or has made a finding that is no event.
     Rejected(&'a Part, Rejected),
 }
 
@@ -39,127 +43,173 @@ pub(super) struct FindingBuffers {
     json: Vec<u8>,
     report: Report,
     observations: Observations,
-}
-
-impl Engine {
-    /// The name of the tracker that an [`Observation::key`] belongs to. There is none if the key
-    /// comes from rules in which that tracker's key, window or aggregates are different.
-    #[cfg(feature = "kafka")]
-    pub(crate) fn tracker_of(&self, key: &[u8]) -> Option<&str> {
-        self.compiled.trackers.name_of(key)
-    }
-
-    /// Puts back what [`State::take_changes`] gave, and tells how many other keys had to leave. A
-    /// key of no tracker of this engine is ignored.
-    pub fn restore(
-        &self,
-        state: &mut State,
-        key: &[u8],
-        saved: Option<&[u8]>,
-    ) -> Result<u64, FormatError> {
-        state.restore(self.plans(), key, saved)
-    }
-
-    pub(crate) fn plans(&self) -> &Plans {
-        &self.compiled.trackers.plans
-    }
+    /// What the findings so far have for the trackers that take them.
+    pub derived: Observations,
 }
 
 impl Handle {
     /// Feeds the last event to its trackers, whose windows `state` holds, and gives each finding.
     pub fn track(&mut self, state: &mut State, mut each: impl FnMut(Finding<'_>)) {
-        let mut observations = std::mem::take(&mut self.last.observations);
-        for observation in observations.iter() {
-            self.observe(state, &observation, &mut |tracked| {
-                if let Tracked::Finding(finding) = tracked {
-                    let tracker = finding.tracker().unwrap_or_default();
-                    each(Finding { tracker, json: finding.json(), outcome: finding.outcome() });
-                }
-            });
-        }
-        observations.clear();
-        self.last.observations = observations;
+        let mut give = |tracked: Tracked<'_, '_>| {
+            if let Tracked::Finding(finding) = tracked {
+                let tracker = finding.tracker().unwrap_or_default();
+                each(Finding { tracker, json: finding.json(), outcome: finding.outcome() });
+            }
+        };
+        state.set_clock(SystemTime::now());
+        self.findings.derived.extend(&self.last.observations);
+        self.last.observations.clear();
+        self.observe_derived(state, &mut give);
     }
 
-    /// Adds an observation to its key's window in `state`, unless it is for no tracker of this
-    /// engine.
-    pub(crate) fn observe(
+    /// Adds the observations that findings have made, and any that those lead to.
+    #[inline]
+    pub(super) fn observe_derived(
+        &mut self,
+        state: &mut State,
+        each: &mut dyn FnMut(Tracked<'_, '_>),
+    ) {
+        while !self.findings.derived.is_empty() {
+            for observation in std::mem::take(&mut self.findings.derived).iter() {
+                self.observe(state, &observation, state.hash(&observation), each);
+            }
+        }
+    }
+
+    /// Adds an observation to `state`, and tells whether it is for a tracker of this engine.
+    #[inline]
+    pub(super) fn observe(
         &mut self,
         state: &mut State,
         observation: &Observation<'_>,
+        hash: u64,
         each: &mut dyn FnMut(Tracked<'_, '_>),
-    ) {
-        let plans = &self.compiled.trackers.plans;
-        let Some(tracker) = track::position(plans, observation.key()) else { return };
-        state.adopt(plans);
-        let evicted = state.add(tracker, observation, |added, window| {
-            let checked = catch_panic(|| match added {
-                Added::Late => Ok(self.counts.trackers[tracker].late += 1),
-                Added::Counted => self.check(tracker, window, observation, each),
-            });
-            if let Err(reason) = checked {
-                self.scratch.is_poisoned = true;
-                let part = self.compiled.trackers.list[tracker].part;
-                self.counts.parts[part.index()].fail(&reason.clone().into());
-                each(Tracked::Rejected(self.compiled.parts.get(part), reason));
-            }
+    ) -> bool {
+        let Self { compiled, resources, scratch, counts, findings, .. } = self;
+        let Some(position) = compiled.trackers.position(observation.tracker()) else {
+            return false;
+        };
+        let tracker = &compiled.trackers.list[position];
+        let mut checker = WindowChecker {
+            compiled,
+            resources,
+            scratch,
+            counts,
+            findings,
+            position,
+            observation,
+            each,
+        };
+        let added = catch_panic(|| {
+            state.add(&tracker.plan, observation, hash, &mut checker);
+            Ok(())
         });
-        self.counts.trackers[tracker].evicted += evicted;
+        if let Err(reason) = added {
+            checker.scratch.is_poisoned = true;
+            checker.reject(reason);
+        }
+        true
+    }
+}
+
+/// Runs the expressions of one tracker, on the windows that one observation changes.
+struct WindowChecker<'a> {
+    compiled: &'a Compiled,
+    resources: &'a mut Reader,
+    scratch: &'a mut Scratch,
+    counts: &'a mut Counts,
+    findings: &'a mut FindingBuffers,
+    position: usize,
+    observation: &'a Observation<'a>,
+    each: &'a mut dyn FnMut(Tracked<'_, '_>),
+}
+
+impl WindowChecker<'_> {
+    #[inline]
+    fn holds(&mut self, window: Window<'_>) -> Result<bool> {
+        self.scratch.reset();
+        let tracker = &self.compiled.trackers.list[self.position];
+        let subject =
+            Subject { tracker: &tracker.plan.name, window, observation: self.observation };
+        let event = View::empty();
+        let frame =
+            Frame::new(&tracker.condition.layout, &event, self.resources, &self.scratch.arena);
+        tracker.condition.holds(subject, &frame)
     }
 
-    /// A condition that fails is counted, and is as if it had not been checked.
-    fn check(
-        &mut self,
-        position: usize,
-        window: &mut Window,
-        observation: &Observation<'_>,
-        each: &mut dyn FnMut(Tracked<'_, '_>),
-    ) -> Result<(), NotAnEvent> {
-        self.scratch.reset();
-        let Self { compiled, resources, scratch, counts, findings, .. } = self;
-        let Scratch { scanner, arena, .. } = scratch;
-        let pass = Pass { compiled, resources, arena, trace: None };
-        let tracker = &compiled.trackers.list[position];
-        let plan = &compiled.trackers.plans[position];
-        let frame = pass.frame(&tracker.check.layout, View::empty());
-        match tracker.check.holds(Subject { plan, window, observation }, frame) {
-            Ok(holds) if window.emits(holds) => {}
-            Ok(_) => return Ok(()),
-            Err(error) => {
-                counts.parts[tracker.part.index()].fail(&error);
-                each(Tracked::Failed(tracker.part.index(), &error));
-                return Ok(());
-            }
-        }
+    #[cold]
+    fn reject(&mut self, reason: Rejected) {
+        let part = self.compiled.trackers.list[self.position].part;
+        self.counts.parts[part.index()].fail(&reason.clone().into());
+        (self.each)(Tracked::Rejected(self.compiled.parts.get(part), reason));
+    }
+}
 
-        let FindingBuffers { draft, json, report, observations } = findings;
+impl Checker for WindowChecker<'_> {
+    #[inline]
+    fn check(&mut self, window: Window<'_>) -> Option<bool> {
+        let holds = self.holds(window);
+        let report = |error| {
+            let part = self.compiled.trackers.list[self.position].part.index();
+            self.counts.parts[part].fail(&error);
+            (self.each)(Tracked::Failed(part, &error));
+        };
+        holds.map_err(report).ok()
+    }
+
+    fn would_hold(&mut self, window: Window<'_>) -> bool {
+        self.holds(window) == Ok(true)
+    }
+
+    fn score(&mut self, window: Window<'_>) -> f64 {
+        self.scratch.reset();
+        let tracker = &self.compiled.trackers.list[self.position];
+        let subject =
+            Subject { tracker: &tracker.plan.name, window, observation: self.observation };
+        let event = View::empty();
+        let frame =
+            Frame::new(&tracker.condition.layout, &event, self.resources, &self.scratch.arena);
+        tracker.condition.score(subject, &frame)
+    }
+
+    #[inline(never)]
+    fn emit(&mut self, window: Window<'_>) {
+        self.scratch.reset();
+        self.resources.next_event();
+        let FindingBuffers { draft, json, report, observations, derived } = self.findings;
         draft.clear();
         json.clear();
         report.clear();
-        let part = tracker.part;
-        let pass = Pass { compiled, resources, arena, trace: None };
-        let frame = pass.frame(&tracker.check.layout, View::empty());
-        report
-            .check(part, tracker.check.draft(Subject { plan, window, observation }, frame, draft));
-        let alert = tracker.check.scoring.as_ref().map(|scoring| TrackerAlert {
-            part,
-            matched: scoring.evaluate(Some(&plan.name), part, frame, report),
+        observations.clear();
+        let compiled = self.compiled;
+        let Scratch { scanner, arena, .. } = self.scratch;
+        let pass = Pass { compiled, resources: self.resources, arena, trace: None };
+        let CompiledTracker { plan, part, condition, sensor } =
+            &compiled.trackers.list[self.position];
+
+        let subject = Subject { tracker: &plan.name, window, observation: self.observation };
+        let frame = pass.frame(&condition.layout, View::empty());
+        report.check(*part, condition.draft(subject, frame, draft));
+        let alert = condition.scoring.as_ref().map(|scoring| TrackerAlert {
+            part: *part,
+            matched: scoring.evaluate(Some(&plan.name), *part, frame, report),
         });
-        report.fired.extend(alert.is_none().then_some(part));
+        report.fired.extend(alert.is_none().then_some(*part));
+
         let draft = str::from_utf8(draft).expect("only text was written");
-        let outputs = Outputs { json, report, observations, tracker_counts: &mut counts.trackers };
-        let evaluated = pass.finding(draft, tracker.sensor, alert.as_ref(), scanner, outputs)?;
-        counts.trackers[position].findings += 1;
-        counts.add(evaluated.outcome, report);
-        let tracker = Some(&*plan.name);
-        each(Tracked::Finding(&Evaluation {
-            compiled,
-            evaluated,
-            tracker,
-            json,
-            report,
-            observations,
-        }));
-        Ok(())
+        let outputs =
+            Outputs { json, report, observations, tracker_counts: &mut self.counts.trackers };
+        match pass.finding(draft, *sensor, window.time, alert.as_ref(), scanner, outputs) {
+            Ok(evaluated) => {
+                self.counts.trackers[self.position].findings += 1;
+                self.counts.add(evaluated.outcome, report);
+                derived.extend(observations);
+                let tracker = Some(&*plan.name);
+                let finding =
+                    Evaluation { compiled, evaluated, tracker, json, report, observations };
+                (self.each)(Tracked::Finding(&finding));
+            }
+            Err(reason) => self.reject(reason.into()),
+        }
     }
 }

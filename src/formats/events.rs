@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -40,7 +41,7 @@ impl Events {
             events.add_path(path)?;
         }
         if inputs.is_empty() {
-            events.add_stream("stdin", io::stdin());
+            events.add_stdin();
         }
         Ok(events)
     }
@@ -104,7 +105,7 @@ impl Events {
     fn add_path(&mut self, path: &Path) -> Result<(), InputError> {
         let metadata = || fs::metadata(path).map_err(|why| InputError::new(path.display(), why));
         if path == "-" {
-            self.add_stream("stdin", io::stdin());
+            self.add_stdin();
         } else if metadata()?.is_dir() {
             files::under(path)?.into_iter().for_each(|file| self.add_file(file));
         } else {
@@ -118,6 +119,16 @@ impl Events {
         self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
         self.files.push(path.clone());
         self.waiting.push_back((path.to_string_lossy().into(), Input::File(path)));
+    }
+
+    /// The shell may have redirected it from a file, which then is one like any other.
+    fn add_stdin(&mut self) {
+        let file =
+            io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
+        let size = file.ok().filter(|file| file.is_file()).map(|file| file.len());
+        let total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
+        self.add_stream("stdin", io::stdin());
+        self.total_bytes = total_bytes;
     }
 
     fn add_stream(&mut self, name: &str, reader: impl Read + Send + 'static) {

@@ -12,19 +12,16 @@ use rdkafka::message::BorrowedMessage;
 use super::failure::{Failure, Result};
 use super::member::{Member, Membership};
 use super::reader::BatchReader;
-use super::records;
+use super::records::ObservationSender;
 use super::results::{Envelope, ResultTopics};
 use super::topics::TrackerTopics;
 use super::worker::StageContext;
-use super::writer::{Record, Writer};
+use super::writer::Writer;
 
 use crate::engine::{BatchResults, Counters, Engine, Handle};
 use crate::pipeline::{OrderedLock, STACK_BYTES, Ticket};
 
 const BATCH_BYTES: usize = 256 << 10;
-
-/// Observations travel in records of about this size.
-const PACKET_BYTES: usize = 32 << 10;
 
 /// Runs until the worker stops or something fails.
 pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
@@ -148,9 +145,7 @@ impl ThreadState {
 struct ResultSender<'a> {
     writer: &'a Writer,
     results: &'a ResultTopics,
-    trackers: &'a TrackerTopics,
-    /// For each partition, the observations that have not been sent yet.
-    packets: Vec<Vec<u8>>,
+    observations: ObservationSender<'a>,
     rejected: u64,
 }
 
@@ -159,8 +154,7 @@ impl<'a> ResultSender<'a> {
         Self {
             writer,
             results,
-            trackers,
-            packets: vec![Vec::new(); trackers.partitions],
+            observations: ObservationSender::new(writer, trackers),
             rejected: 0,
         }
     }
@@ -179,28 +173,10 @@ impl<'a> ResultSender<'a> {
             };
             self.rejected += u64::from(!is_delivered);
         }
-        for observation in state.results.observations.iter() {
-            let partition = records::partition_of(observation.key(), self.packets.len());
-            records::pack(&observation, &mut self.packets[partition]);
-            if self.packets[partition].len() >= PACKET_BYTES {
-                self.send_packet(partition)?;
-            }
-        }
-        Ok(())
+        self.observations.send(&state.results.observations)
     }
 
     fn finish(&mut self) -> Result<u64> {
-        (0..self.packets.len()).try_for_each(|partition| self.send_packet(partition))?;
-        Ok(self.rejected)
-    }
-
-    fn send_packet(&mut self, partition: usize) -> Result<()> {
-        let packet = &mut self.packets[partition];
-        if !packet.is_empty() {
-            let record = Record::to(&self.trackers.observations).partition(partition as i32);
-            self.writer.send(record.payload(packet))?;
-            packet.clear();
-        }
-        Ok(())
+        self.observations.flush().map(|()| self.rejected)
     }
 }

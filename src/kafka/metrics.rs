@@ -187,7 +187,12 @@ impl Collector for Metrics {
         let findings = trackers().map(|(name, count)| ([name], count.findings));
         page.family("tracker_findings", Counter, "Findings made", findings)?;
         let evicted = trackers().map(|(name, count)| ([name], count.evicted));
-        page.family("tracker_evictions", Counter, "Keys that left for lack of memory", evicted)?;
+        page.family(
+            "tracker_evictions",
+            Counter,
+            "Keys that lost events of their window for lack of memory",
+            evicted,
+        )?;
         let skipped = trackers().flat_map(|(name, it)| {
             let reasons = [("late", it.late), ("no_key", it.no_key), ("no_time", it.no_time)];
             reasons.map(|(reason, count)| ([name, ("reason", reason)], count))

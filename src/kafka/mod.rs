@@ -27,6 +27,7 @@ mod reader;
 mod records;
 mod replay;
 mod results;
+mod shards;
 mod tables;
 mod topics;
 mod trackers;

@@ -1,6 +1,6 @@
 //! Reading what a topic of our own holds now.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -48,9 +48,19 @@ impl<'a> Replay<'a> {
     /// open. It may give some that follow a range.
     pub fn read(
         &self,
-        mut ranges: BTreeMap<i32, Range<i64>>,
+        ranges: BTreeMap<i32, Range<i64>>,
         mut each: impl FnMut(&BorrowedMessage<'_>) -> Result<()>,
     ) -> Result<()> {
+        self.read_while(ranges, |record| each(record).map(|()| true))
+    }
+
+    /// Like [`read`](Self::read), but a partition ends at the first record for which `each` is false.
+    pub fn read_while(
+        &self,
+        mut ranges: BTreeMap<i32, Range<i64>>,
+        mut each: impl FnMut(&BorrowedMessage<'_>) -> Result<bool>,
+    ) -> Result<()> {
+        let mut ended = HashSet::new();
         ranges.retain(|_, range| !range.is_empty());
         if ranges.is_empty() {
             return Ok(());
@@ -66,7 +76,14 @@ impl<'a> Replay<'a> {
             self.connection.check_stop()?;
             for _ in 0..1000 {
                 match consumer.poll(Duration::from_millis(10)) {
-                    Some(Ok(record)) => each(&record)?,
+                    Some(Ok(record)) if ended.contains(&record.partition()) || each(&record)? => {}
+                    Some(Ok(record)) => {
+                        ended.insert(record.partition());
+                        ranges.remove(&record.partition());
+                        let mut partition = TopicPartitionList::new();
+                        partition.add_partition(self.topic, record.partition());
+                        consumer.pause(&partition)?;
+                    }
                     Some(Err(error)) => ignore_transient(error)?,
                     None => break,
                 }

@@ -3,26 +3,26 @@
 //! State changes only after the transaction's records are claimed. So a rebalance, which can undo a
 //! transaction only before that, never leaves state to be undone.
 
-use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pollster::block_on;
 use rdkafka::admin::{AdminClient, AdminOptions};
-use rdkafka::message::{BorrowedMessage, OwnedMessage};
-use rdkafka::{Message, Timestamp, TopicPartitionList};
+use rdkafka::message::OwnedMessage;
+use rdkafka::{Message, TopicPartitionList};
 
 use super::failure::Result;
 use super::log::Log;
 use super::member::{Member, Membership, check_each};
-use super::records;
-use super::replay::{Replay, readable};
+use super::records::{self, ObservationSender};
+use super::replay::readable;
 use super::results::Envelope;
-use super::topics::repartitioned;
+use super::shards::Shards;
 use super::worker::StageContext;
-use super::writer::{Record, Writer};
-use crate::engine::{Engine, Handle, Tracked};
-use crate::track::State;
+use super::writer::Writer;
+use crate::engine::{Derived, Tracked, TrackerRunner};
+use crate::pipeline::Notice;
+use crate::track::{Observations, Plan, State};
 
 /// The observations of one transaction.
 const TRANSACTION_BYTES: usize = 4 << 20;
@@ -31,12 +31,8 @@ const TRANSACTION_BYTES: usize = 4 << 20;
 const PURGE_EVERY: Duration = Duration::from_secs(60);
 const PURGE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The state of a tracker that the rules do not have is kept for this long after its last change,
-/// since other workers may have other rules, and an edit may be taken back.
-const ORPHANS_KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
-
-/// How many keys of such state one restoration of a partition deletes.
-const MAX_ORPHANS: usize = 100_000;
+/// For this long after a reload, the observations that were made before it still find their tracker.
+const RETIRED_RULES_KEPT: Duration = Duration::from_secs(3600);
 
 /// Runs until the worker stops or something fails.
 pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
@@ -51,9 +47,8 @@ pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
         heartbeat: context.metrics.trackers_heartbeat(),
     };
     let mut member = Member::join(context.connection, membership)?;
-    let engine = context.engine.current();
-    let mut stage =
-        Stage { context, group: &group, handle: engine.handle(), engine, shards: BTreeMap::new() };
+    let runner = TrackerRunner::new(context.engine.current());
+    let mut stage = Stage { context, group: &group, runner, shards: Shards::default() };
     let mut purged = member.committed();
     let mut purged_at = Instant::now();
     loop {
@@ -73,108 +68,73 @@ pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
 struct Stage<'s> {
     context: &'s StageContext<'s>,
     group: &'s str,
-    engine: Arc<Engine>,
-    handle: Handle,
-    /// By partition. Each is restored when its first observation comes.
-    shards: BTreeMap<i32, Shard>,
-}
-
-struct Shard {
-    state: State,
-    /// Keys to delete with the next transaction.
-    orphans: HashSet<Vec<u8>>,
+    runner: TrackerRunner,
+    shards: Shards,
 }
 
 impl Stage<'_> {
     fn transact(&mut self, member: &mut Member) -> Result<()> {
+        let StageContext { connection, engine, metrics, trackers, .. } = self.context;
         for partition in member.rebalance()? {
-            self.shards.remove(&partition);
+            self.shards.0.remove(&partition);
         }
-        let states = || self.shards.values().map(|shard| &shard.state);
-        self.context
-            .metrics
-            .hold(states().map(State::keys).sum(), states().map(State::bytes).sum());
+        let states = || self.shards.0.values().map(|shard| &shard.state);
+        metrics.hold(states().map(State::keys).sum(), states().map(State::bytes).sum());
 
         let mut taken = Vec::new();
         member.open().0.fill(&mut taken, TRANSACTION_BYTES)?;
         let packets: Vec<_> = taken.into_iter().map(|record| record.detach()).collect();
-        self.follow_rules();
-        self.restore(packets.iter().map(Message::partition))?;
-        if member.claim()? {
-            let mut rejected = 0;
-            for packet in &packets {
-                rejected += self.observe(packet, member.writer())?;
-            }
-            self.save(member.writer())?;
-            member.commit()?;
-            self.context.metrics.count(self.handle.take_counters(), rejected);
+        // A tracker that is new here may have state from earlier rules, or from another worker.
+        if self.runner.follow(&engine.current()) {
+            self.shards.0.clear();
         }
-        Ok(())
-    }
-
-    fn follow_rules(&mut self) {
-        let current = self.context.engine.current();
-        if Arc::ptr_eq(&current, &self.engine) {
-            return;
-        }
-        // A tracker that is new here may have state from a worker that got the rules earlier.
-        let ids = |engine: &Engine| engine.plans().iter().map(|it| it.id).collect::<HashSet<_>>();
-        if ids(&current) != ids(&self.engine) {
-            self.shards.clear();
-        }
-        self.handle = current.handle();
-        self.engine = current;
-    }
-
-    /// Reads the state of those of these partitions that it does not hold.
-    fn restore(&mut self, partitions: impl Iterator<Item = i32>) -> Result<()> {
-        let StageContext { connection, trackers, worker, metrics, .. } = self.context;
-        let missing: HashSet<_> = partitions.filter(|it| !self.shards.contains_key(it)).collect();
-        if missing.is_empty() {
+        self.runner.drop_retired(RETIRED_RULES_KEPT);
+        let mut plans: Vec<_> = self.runner.plans().cloned().collect();
+        plans.sort_by_key(|plan| plan.id);
+        plans.dedup_by_key(|plan| plan.id);
+        self.shards.restore(
+            packets.iter().map(Message::partition),
+            &plans,
+            self.context,
+            self.group,
+        )?;
+        if !member.claim()? {
             return Ok(());
         }
-        let replay = Replay::new(connection, self.group, &trackers.state)?;
-        let started = Instant::now();
-        let mut ranges = BTreeMap::new();
-        for &partition in &missing {
-            if partition as usize >= trackers.partitions {
-                let now = partition as usize + 1;
-                return Err(repartitioned(&trackers.observations, trackers.partitions, now).into());
-            }
-            // The share is fixed, so that no key has to leave because another worker has died.
-            let state = State::journaled(worker.state_memory / trackers.partitions);
-            self.shards.insert(partition, Shard { state, orphans: HashSet::new() });
-            ranges.insert(partition, replay.extent(partition)?);
+
+        let mut rejected = 0;
+        let mut forwarded = Observations::default();
+        for packet in &packets {
+            rejected += self.observe(packet, &plans, member.writer(), &mut forwarded)?;
         }
-        let heartbeat = metrics.trackers_heartbeat();
-        let mut evicted = 0;
-        replay.read(ranges, |record| {
-            heartbeat.iter().for_each(|heartbeat| heartbeat.beat());
-            let shard = self.shards.get_mut(&record.partition()).expect("it was just added");
-            evicted += shard.restore(&self.engine, record, &connection.log)?;
-            Ok(())
-        })?;
-        if evicted > 0 {
-            connection.log.warn("memory", "the saved keys do not all fit; raise `--state-memory`");
+        let mut sender = ObservationSender::new(member.writer(), trackers);
+        sender.send(&forwarded).and_then(|()| sender.flush())?;
+        self.shards.save(member.writer(), &trackers.state)?;
+        member.commit()?;
+        for shard in self.shards.0.values_mut() {
+            let warnings = self.runner.count_losses(&mut shard.state);
+            warnings.into_iter().for_each(|it| connection.log.notify(Notice::Problem(it)));
         }
-        let keys: usize = missing.iter().map(|it| self.shards[it].state.keys()).sum();
-        if keys > 0 {
-            let group = self.group;
-            let seconds = started.elapsed().as_secs_f64();
-            connection.log.info(format_args!("{group}: restored {keys} keys in {seconds:.1} s"));
-        }
+        metrics.count(self.runner.take_counters(), rejected);
         Ok(())
     }
 
-    /// Counts a record's observations, and tells how many findings were rejected.
-    fn observe(&mut self, packet: &OwnedMessage, writer: &Writer) -> Result<u64> {
+    /// Counts a record's observations, and tells how many findings were rejected. Those that belong
+    /// to other partitions go to `forwarded`.
+    fn observe(
+        &mut self,
+        record: &OwnedMessage,
+        plans: &[Arc<Plan>],
+        writer: &Writer,
+        forwarded: &mut Observations,
+    ) -> Result<u64> {
         let StageContext { connection, results, .. } = self.context;
-        let shard = self.shards.get_mut(&packet.partition()).expect("it has been restored");
-        let observations = readable(records::unpack(packet.payload()), packet, &connection.log)?;
+        let unpacked = records::unpack(record.payload(), plans);
+        let Some(mut packet) = readable(unpacked, record, &connection.log)? else { return Ok(0) };
         let mut rejected = Ok(0);
-        let mut deliver = |tracked: Tracked<'_, '_>| {
+        let mut deliver = |_, tracked: Tracked<'_, '_>| {
             let Ok(count) = rejected else { return };
-            let envelope = Envelope::bare(packet);
+            let envelope = Envelope::bare(record);
             let is_delivered = match tracked {
                 Tracked::Finding(finding) => {
                     let json = finding.json().as_bytes();
@@ -188,30 +148,20 @@ impl Stage<'_> {
             };
             rejected = is_delivered.map(|is_delivered| count + u64::from(!is_delivered));
         };
-        for observation in observations.iter().flatten() {
-            if self.engine.tracker_of(observation.key()).is_none() {
-                let problem = "left out observations for a tracker that is not in these rules";
-                connection.log.warn("rules", problem);
-            }
-            self.handle.observe(&mut shard.state, observation, &mut deliver);
+        if packet.is_migrated {
+            forwarded.extend(&packet.observations);
+        } else {
+            let shard = self.shards.0.get_mut(&record.partition()).expect("it has been restored");
+            let derived = Derived::Collect(forwarded);
+            packet.has_unknown =
+                !self.runner.run(&mut shard.state, &packet.observations, derived, &mut deliver);
+        }
+        if packet.has_unknown {
+            connection
+                .log
+                .warn("rules", "left out observations for a tracker that is not in these rules");
         }
         rejected
-    }
-
-    fn save(&mut self, writer: &Writer) -> Result<()> {
-        let mut sent = Ok(());
-        for (partition, shard) in &mut self.shards {
-            let mut send = |key: &[u8], state: Option<&[u8]>| {
-                if sent.is_ok() {
-                    let key = records::versioned(key);
-                    let record = Record::to(&self.context.trackers.state).partition(*partition);
-                    sent = writer.send(Record { payload: state, ..record.key(&key) });
-                }
-            };
-            std::mem::take(&mut shard.orphans).iter().for_each(|key| send(key, None));
-            shard.state.take_changes(send);
-        }
-        sent
     }
 
     /// Observations never expire, since none may be lost however long the workers are away.
@@ -229,27 +179,5 @@ impl Stage<'_> {
                 .warn("purge", format_args!("cannot delete counted observations: {error}"));
         }
         Ok(())
-    }
-}
-
-impl Shard {
-    /// Tells how many other keys had to leave.
-    fn restore(&mut self, engine: &Engine, record: &BorrowedMessage<'_>, log: &Log) -> Result<u64> {
-        let Some(key) = readable(records::unversioned(record.key()), record, log)? else {
-            return Ok(0);
-        };
-        if engine.tracker_of(key).is_some() {
-            let evicted = engine.restore(&mut self.state, key, record.payload());
-            return Ok(readable(evicted, record, log)?.unwrap_or(0));
-        }
-        let age = Timestamp::now().to_millis().zip(record.timestamp().to_millis());
-        let is_old = age
-            .is_some_and(|(now, then)| now.saturating_sub(then) > ORPHANS_KEPT.as_millis() as i64);
-        if !is_old || record.payload().is_none() {
-            self.orphans.remove(key);
-        } else if self.orphans.len() < MAX_ORPHANS {
-            self.orphans.insert(key.to_vec());
-        }
-        Ok(0)
     }
 }

@@ -1,7 +1,7 @@
 //! Threads, ordered output and reloading.
 //!
 //! A [`Pipeline`] has no reading or writing thread. Each worker in turn reads a batch, runs it
-//! through the engine, visits the trackers' shards and hands the result to the output, so that an
+//! through the engine, takes its turn at the trackers and hands the result to the output, so that an
 //! event stays in one core's cache from end to end.
 //!
 //! ```
@@ -26,8 +26,8 @@ mod rejected;
 mod reload;
 mod run;
 mod saved;
-mod shards;
 mod threads;
+mod tracking;
 
 pub use notice::Notice;
 pub use output::{Output, WriteError};

@@ -1,5 +1,6 @@
 //! Starting, supervising and ending a run.
 
+use std::fs::File;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
@@ -8,18 +9,20 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::insertions::{Insertions, Place, Selection};
 use super::ordered_lock::{OrderedLock, Ticket};
-use super::output::Sequencer;
+use super::output::{Lines, Sequencer};
 use super::reload::cannot_start_thread;
 use super::saved::Folder;
-use super::shards::SHARDS;
 use super::threads::{Shared, ThreadState};
+use super::tracking::Tracking;
 use super::{LiveEngine, Notice, Output, STACK_BYTES, WriteError};
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::{Counters, Engine};
 use crate::formats::Events;
-use crate::track::{DEFAULT_MEMORY, State};
+use crate::syntax::with_deep_stack;
+use crate::track::DEFAULT_MEMORY;
 
 /// How long a stop waits for a read that is under way, before it takes the input to be quiet.
 const GRACE: Duration = Duration::from_millis(100);
@@ -59,8 +62,8 @@ impl Default for Options {
 pub struct Pipeline {
     engine: LiveEngine,
     options: Options,
-    shards: [State; SHARDS],
-    folder: Option<Folder>,
+    tracking: Tracking,
+    folder: Option<(Arc<Folder>, File)>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
 }
 
@@ -74,12 +77,11 @@ impl Pipeline {
         let notify = Arc::new(notify);
         let for_reloads = Arc::clone(&notify);
         let engine = LiveEngine::load(config, move |notice| for_reloads(notice))?;
-        let mut shards = std::array::from_fn(|_| State::new(options.state_memory / SHARDS));
         let folder = options.state.as_deref().map(Folder::open).transpose()?;
-        if let Some(folder) = &folder {
-            folder.load(engine.current().plans(), &mut shards, &*notify)?;
-        }
-        Ok(Self { engine, options, shards, folder, notify })
+        let saved = folder.as_ref().map(|(folder, _)| Arc::clone(folder));
+        let tracking =
+            Tracking::load(engine.current(), options.state_memory, saved, notify.clone())?;
+        Ok(Self { engine, options, tracking, folder, notify })
     }
 
     /// The version of the rules that is in force.
@@ -88,21 +90,27 @@ impl Pipeline {
     }
 
     /// Starts the threads. Records that are not events go to `rejects`, or else keep their place in
-    /// `output`.
+    /// `output`. If all inputs are files, the trackers see their events in time order, and the
+    /// findings follow the last event.
     pub fn start(
-        self,
+        mut self,
         events: Events,
         output: Output,
         rejects: Option<Output>,
     ) -> Result<Run, Diagnostic> {
         let threads = self.options.threads.get();
+        if events.total_bytes().is_some() {
+            self.tracking.sort();
+        }
         let shared = Arc::new(Shared {
             input: Mutex::new(events),
             tickets: Mutex::default(),
             engine: self.engine,
-            shards: self.shards.map(OrderedLock::new),
-            alerts_only: self.options.alerts_only,
-            has_rejects_output: rejects.is_some(),
+            tracking: OrderedLock::new(self.tracking),
+            selection: Selection {
+                alerts_only: self.options.alerts_only,
+                has_rejects_output: rejects.is_some(),
+            },
             output: Sequencer::new(output, rejects, threads * LEAD),
             is_stopping: AtomicBool::new(false),
             write_error: Mutex::default(),
@@ -114,11 +122,11 @@ impl Pipeline {
             workers: Vec::new(),
             exits,
             has_ended: false,
-            saver: self.folder.map(|folder| Saver {
+            saver: self.folder.map(|(folder, lock)| Saver {
                 folder,
+                _lock: lock,
                 every: self.options.save_every,
                 last: Instant::now(),
-                batches: 0,
             }),
         };
         for _ in 0..threads {
@@ -145,11 +153,11 @@ pub struct Run {
 }
 
 struct Saver {
-    folder: Folder,
+    folder: Arc<Folder>,
+    /// It ends with the run, though a thread may go on waiting for input.
+    _lock: File,
     every: Duration,
     last: Instant,
-    /// How many batches the saved state has seen.
-    batches: Ticket,
 }
 
 impl Run {
@@ -179,7 +187,7 @@ impl Run {
         self.stop()
     }
 
-    /// Reads no more, writes out all that has been read, and saves the state.
+    /// Reads no more, writes out all that has been read with its findings, and saves the state.
     pub fn stop(mut self) -> Result<Summary, WriteError> {
         let shared = &self.shared;
         let asked = Instant::now();
@@ -198,14 +206,13 @@ impl Run {
                 panic::resume_unwind(panic);
             }
         }
-        if let Some(error) = shared.write_error.lock().unwrap().take() {
-            return Err(error);
-        }
+        shared.check_output()?;
+        let of_trackers = with_deep_stack(|| shared.finish_tracking())?;
         if let Some(saver) = &mut self.saver {
             saver.save(shared)?;
         }
         let summaries = self.workers.iter().map(|worker| worker.lock().unwrap().take_summary());
-        Ok(summaries.fold(Summary::default(), Summary::merge))
+        Ok(summaries.fold(of_trackers, Summary::merge))
     }
 }
 
@@ -215,23 +222,49 @@ impl Drop for Run {
     }
 }
 
+impl Shared {
+    fn check_output(&self) -> Result<(), WriteError> {
+        self.write_error.lock().unwrap().take().map_or(Ok(()), Err)
+    }
+
+    /// A turn at the trackers between two batches, after how many there have been.
+    fn tracking_turn(&self) -> (Ticket, Ticket) {
+        let mut tickets = self.tickets.lock().unwrap();
+        tickets.tracking += 1;
+        (tickets.output, tickets.tracking - 1)
+    }
+
+    /// Writes the findings that have waited for the last event, and tells what the trackers did.
+    fn finish_tracking(&self) -> Result<Summary, WriteError> {
+        let (mut batch, ticket) = self.tracking_turn();
+        let mut summary = Summary::default();
+        let mut lines = Lines::default();
+        let write_findings = |tracking: &mut Tracking, observations: &_| {
+            let mut insertions = Insertions::new(self.selection, batch, &mut summary, &mut lines);
+            tracking.run(observations, &mut |_, it| insertions.add_tracked(Place::default(), it));
+            insertions.apply();
+            self.output.submit(batch, &mut lines, |error| self.fail(error));
+            batch += 1;
+            self.write_error.lock().unwrap().is_none()
+        };
+        let counters = self.tracking.in_turn(ticket, |tracking| tracking.finish(write_findings))?;
+        self.check_output()?;
+        Ok(Summary { counters, ..summary })
+    }
+}
+
 impl Saver {
     /// Saves the state as it is between two batches.
     fn save(&mut self, shared: &Shared) -> Result<(), WriteError> {
         self.last = Instant::now();
-        let (batches, ticket, engine) = {
-            let mut tickets = shared.tickets.lock().unwrap();
-            if tickets.output == self.batches {
-                return Ok(());
-            }
-            tickets.shards += 1;
-            (tickets.output, tickets.shards - 1, shared.engine.current())
-        };
-        let drafts = self.folder.draft(engine.plans(), &shared.shards, ticket)?;
+        let (batches, ticket) = shared.tracking_turn();
+        let engine = shared.engine.current();
+        let drafts = shared
+            .tracking
+            .in_turn(ticket, |tracking| self.folder.draft(&tracking.state, &engine))?;
         // State that is ahead of the output would keep lost findings from being made again.
-        if shared.output.wait_for(batches, self.every) == Some(true) {
+        if !drafts.is_empty() && shared.output.wait_for(batches, self.every) == Some(true) {
             self.folder.commit(drafts)?;
-            self.batches = batches;
         }
         Ok(())
     }

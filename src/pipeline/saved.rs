@@ -1,40 +1,51 @@
 //! The trackers' state on disk, between runs.
 //!
 //! Each tracker has a file: a line that says what it is, the format version, the tracker's id and
-//! one zstd frame with a checksum. That holds each key and its state, both after their length.
+//! one zstd frame with a checksum. That holds the key and the value of each record, after their length.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::ordered_lock::Ticket;
-use super::shards::{SHARDS, Shards, shard_of};
-use super::{Notice, WriteError};
+use super::WriteError;
 use crate::diagnostic::Diagnostic;
-use crate::track::{FormatError, Plan, Plans, State};
+use crate::engine::Engine;
+use crate::track::{FormatError, Plan, State, TrackerId, VERSION, versioned};
 
 const MAGIC: &[u8; 23] = b"sidereal tracker state\n";
-const VERSION: u8 = 1;
 
 const ESCAPED_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
-/// A folder of saved state, which no other run can use meanwhile.
+/// A folder of saved state.
 pub(super) struct Folder {
     path: PathBuf,
-    _lock: File,
+    known: Mutex<Known>,
+}
+
+/// A tracker's id, and how far it has been fed.
+type Version = (TrackerId, u64);
+
+#[derive(Default)]
+struct Known {
+    looked_for: HashSet<TrackerId>,
+    /// By the tracker's name, what its file holds; `None` if that could not be read.
+    files: HashMap<String, Option<Version>>,
 }
 
 impl Folder {
-    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
+    /// No other run can use the folder while the file that this gives is open.
+    pub fn open(path: &Path) -> Result<(Arc<Self>, File), Diagnostic> {
         let unusable = |cause| {
             Diagnostic::error(format_args!("cannot keep state in {}: {cause}", path.display()))
         };
         fs::create_dir_all(path).map_err(unusable)?;
         let lock = File::create(path.join(".lock")).map_err(unusable)?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path: path.to_owned(), _lock: lock }),
+            Ok(()) => Ok((Arc::new(Self { path: path.to_owned(), known: Mutex::default() }), lock)),
             Err(TryLockError::WouldBlock) => {
                 let problem = format_args!("another run is using the state in {}", path.display());
                 Err(Diagnostic::error(problem).help("give each run a `--state` folder of its own"))
@@ -43,59 +54,48 @@ impl Folder {
         }
     }
 
-    /// Reads the state of these trackers into the shards.
-    pub fn load(
-        &self,
-        plans: &Plans,
-        shards: &mut [State; SHARDS],
-        notify: &dyn Fn(Notice),
-    ) -> Result<(), Diagnostic> {
-        for plan in plans.iter() {
-            let path = self.file(plan, "state");
-            let unreadable = |cause| {
-                Diagnostic::error(format_args!("cannot read {}: {cause}", path.display()))
-                    .help(format_args!("without this file, `{}` starts empty", plan.name))
-            };
-            let mut file = match File::open(&path) {
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
-                opened => opened.map_err(unreadable)?,
-            };
-            if read_header(&mut file).map_err(unreadable)? != plan.id {
-                notify(Notice::TrackerReset(plan.name.clone()));
-                continue;
+    /// Reads the state of a tracker, unless that has been done. Gives false if its file is that of
+    /// a tracker with another key, window or aggregates.
+    pub fn load(&self, plan: &Arc<Plan>, state: &mut State) -> Result<bool, Diagnostic> {
+        let mut known = self.known.lock().unwrap();
+        if !known.looked_for.insert(plan.id) {
+            return Ok(true);
+        }
+        let path = self.file(plan, "state");
+        let read = File::open(&path).and_then(|mut file| {
+            let (version, id) = read_header(&mut file)?;
+            let is_its = id == if version == 1 { plan.v1_id } else { plan.id };
+            is_its.then(|| read_records(file, version, plan, state).map(|()| version)).transpose()
+        });
+        match read {
+            Ok(Some(VERSION)) => {
+                let fed = state.trackers().find(|(it, _)| it.id == plan.id).map_or(0, |it| it.1);
+                known.files.insert(plan.name.clone(), Some((plan.id, fed)));
+                Ok(true)
             }
-            let evicted = read_keys(file, plans, shards).map_err(unreadable)?;
-            if evicted > 0 {
-                let name = &plan.name;
-                let problem = format_args!("{evicted} saved keys of `{name}` do not fit in memory");
-                notify(Notice::Problem(
-                    Diagnostic::warning(problem).help("raise `--state-memory`"),
-                ));
+            Ok(version) => Ok(version.is_some()),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(true),
+            Err(cause) => {
+                known.files.insert(plan.name.clone(), None);
+                Err(Diagnostic::error(format_args!("cannot read {}: {cause}", path.display()))
+                    .help(format_args!("without this file, `{}` starts empty", plan.name)))
             }
         }
-        Ok(())
     }
 
-    /// Writes the state as it is when `ticket` has its turn. Nothing is replaced yet.
-    pub fn draft(
-        &self,
-        plans: &Plans,
-        shards: &Shards,
-        ticket: Ticket,
-    ) -> Result<Vec<Draft>, WriteError> {
-        let mut drafts: Result<Vec<_>, _> = plans.iter().map(|plan| self.begin(plan)).collect();
-        // The ticket passes every shard even after a failure, or the workers would wait for ever.
-        for shard in shards {
-            shard.in_turn(ticket, |state| {
-                state.adopt(plans);
-                let mut each = drafts.iter_mut().flatten().enumerate();
-                if let Err(error) = each.try_for_each(|(tracker, draft)| draft.add(state, tracker))
-                {
-                    drafts = Err(error);
-                }
-            });
-        }
-        drafts
+    /// Writes the trackers that have changed, whether or not `engine` still has them. Nothing is
+    /// replaced yet.
+    pub fn draft(&self, state: &State, engine: &Engine) -> Result<Vec<Draft>, WriteError> {
+        let current: HashSet<_> = engine.plans().map(|plan| plan.id).collect();
+        let mut trackers: Vec<_> = state.trackers().collect();
+        // Of those with one name, the last counts.
+        trackers.sort_by_key(|(plan, fed)| (current.contains(&plan.id), *fed));
+        let by_name: HashMap<_, _> = trackers.into_iter().map(|it| (&it.0.name, it)).collect();
+        let known = self.known.lock().unwrap();
+        let changed = by_name.into_values().filter(|(plan, fed)| {
+            known.files.get(&plan.name).is_none_or(|it| it.is_some_and(|it| it != (plan.id, *fed)))
+        });
+        changed.map(|(plan, fed)| self.write(plan, fed, state)).collect()
     }
 
     /// Puts the drafts in the place of the saved files, once all are safely on disk.
@@ -105,21 +105,19 @@ impl Folder {
         }
         for draft in &drafts {
             fs::rename(&draft.path, &draft.target).map_err(failed(&draft.target))?;
+            self.known.lock().unwrap().files.insert(draft.name.clone(), Some(draft.version));
         }
         File::open(&self.path).and_then(|folder| folder.sync_all()).map_err(failed(&self.path))
     }
 
-    fn begin(&self, plan: &Plan) -> Result<Draft, WriteError> {
+    fn write(&self, plan: &Plan, fed: u64, state: &State) -> Result<Draft, WriteError> {
         let path = self.file(plan, "draft");
         let target = self.file(plan, "state");
         let encoder = File::create(&path).and_then(|file| zstd::Encoder::new(file, 1));
+        let out = BufWriter::new(encoder.map_err(failed(&target))?);
         let mut draft =
-            Draft { out: BufWriter::new(encoder.map_err(failed(&target))?), path, target };
-        let encoder = draft.out.get_mut();
-        let header = [&MAGIC[..], &[VERSION], &plan.id].concat();
-        let begun =
-            encoder.include_checksum(true).and_then(|()| encoder.get_mut().write_all(&header));
-        begun.map_err(failed(&draft.target))?;
+            Draft { out, path, target, name: plan.name.clone(), version: (plan.id, fed) };
+        draft.fill(state).map_err(failed(&draft.target))?;
         Ok(draft)
     }
 
@@ -133,17 +131,22 @@ pub(super) struct Draft {
     out: BufWriter<zstd::Encoder<'static, File>>,
     path: PathBuf,
     target: PathBuf,
+    name: String,
+    version: Version,
 }
 
 impl Draft {
-    fn add(&mut self, state: &State, tracker: usize) -> Result<(), WriteError> {
-        let written = state.export(tracker, |key, window| {
-            [key, window].into_iter().try_for_each(|bytes| {
+    fn fill(&mut self, state: &State) -> io::Result<()> {
+        let (id, _) = self.version;
+        let encoder = self.out.get_mut();
+        encoder.include_checksum(true)?;
+        encoder.get_mut().write_all(&[&MAGIC[..], &[VERSION], &id].concat())?;
+        state.export(&id, |key, value| {
+            [key, value].into_iter().try_for_each(|bytes| {
                 self.out.write_all(&(bytes.len() as u32).to_le_bytes())?;
                 self.out.write_all(bytes)
             })
-        });
-        written.map_err(failed(&self.target))
+        })
     }
 
     fn finish(&mut self) -> io::Result<()> {
@@ -164,41 +167,38 @@ fn failed(path: &Path) -> impl FnOnce(io::Error) -> WriteError {
     |cause| WriteError { name: path.display().to_string(), cause }
 }
 
-fn read_header(file: &mut File) -> io::Result<[u8; 8]> {
+fn read_header(file: &mut File) -> io::Result<(u8, TrackerId)> {
     let mut header = Vec::new();
     file.take(MAGIC.len() as u64 + 9).read_to_end(&mut header)?;
-    let id = match header.strip_prefix(MAGIC) {
-        Some([VERSION, id @ ..]) => id.try_into().map_err(|_| FormatError::Damaged),
-        Some([version, ..]) if *version > VERSION => Err(FormatError::Newer(*version)),
-        _ => Err(FormatError::Damaged),
-    };
-    id.map_err(io::Error::other)
+    let parsed = versioned(header.strip_prefix(MAGIC).unwrap_or_default())
+        .and_then(|(version, id)| Ok((version, id.try_into().map_err(|_| FormatError::Damaged)?)));
+    parsed.map_err(io::Error::other)
 }
 
-/// Tells how many keys did not fit.
-fn read_keys(file: File, plans: &Plans, shards: &mut [State; SHARDS]) -> io::Result<u64> {
+fn read_records(file: File, version: u8, plan: &Arc<Plan>, state: &mut State) -> io::Result<()> {
     let explained = |cause: io::Error| match cause.raw_os_error() {
         Some(_) => cause,
         None => io::Error::other(FormatError::Damaged),
     };
     let mut records = BufReader::new(zstd::Decoder::new(file)?);
-    let mut key = Vec::new();
-    let mut window = Vec::new();
-    let mut evicted = 0;
+    let (mut key, mut value) = (Vec::new(), Vec::new());
     while !records.fill_buf().map_err(explained)?.is_empty() {
         read_sized(&mut records, &mut key).map_err(explained)?;
-        read_sized(&mut records, &mut window).map_err(explained)?;
-        let restored = shards[shard_of(&key)].restore(plans, &key, Some(&window));
-        evicted += restored.map_err(io::Error::other)?;
+        read_sized(&mut records, &mut value).map_err(explained)?;
+        let restored = match key.strip_prefix(&plan.v1_id).filter(|_| version == 1) {
+            Some(identity) => state.restore_v1(plan, identity, &value),
+            None => state.restore(plan, &key, Some(&value)),
+        };
+        restored.map_err(io::Error::other)?;
     }
-    Ok(evicted)
+    Ok(())
 }
 
 fn read_sized(records: &mut impl Read, into: &mut Vec<u8>) -> io::Result<()> {
     let mut length = [0; 4];
     records.read_exact(&mut length)?;
     let length = u32::from_le_bytes(length) as usize;
-    if length > Plan::MAX_KEY_STATE {
+    if length > Plan::MAX_RECORD_BYTES {
         return Err(io::ErrorKind::InvalidData.into());
     }
     into.resize(length, 0);

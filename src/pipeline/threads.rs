@@ -1,16 +1,15 @@
 //! One thread's loop: read a batch, run it, track it, write it.
 
-use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::insertions::Insertions;
-use super::ordered_lock::Ticket;
+use super::insertions::{Insertions, Place, Selection};
+use super::ordered_lock::{OrderedLock, Ticket};
 use super::output::{Lines, Sequencer};
-use super::shards::{BatchTracker, Shards};
-use super::{LiveEngine, Notice, Summary, WriteError, write_rejection};
+use super::tracking::Tracking;
+use super::{LiveEngine, Notice, Summary, WriteError};
 use crate::diagnostic::Diagnostic;
-use crate::engine::{BatchResults, Engine, Handle, Tracked};
+use crate::engine::{BatchResults, Engine, Handle};
 use crate::formats::{Batch, Events};
 
 /// What the workers of one run share.
@@ -18,22 +17,21 @@ pub(super) struct Shared {
     pub input: Mutex<Events>,
     pub tickets: Mutex<Tickets>,
     pub engine: LiveEngine,
-    pub shards: Shards,
+    pub tracking: OrderedLock<Tracking>,
     pub output: Sequencer,
-    pub alerts_only: bool,
-    pub has_rejects_output: bool,
+    pub selection: Selection,
     /// No further read may begin.
     pub is_stopping: AtomicBool,
     pub write_error: Mutex<Option<WriteError>>,
     pub notify: Arc<dyn Fn(Notice) + Send + Sync>,
 }
 
-/// The next places in the order of the output and at the shards. They lie outside the input's lock,
+/// The next places in the order of the output and at the trackers. They lie outside the input's lock,
 /// which a worker holds for as long as a pipe is quiet.
 #[derive(Default)]
 pub(super) struct Tickets {
     pub output: Ticket,
-    pub shards: Ticket,
+    pub tracking: Ticket,
     /// The run has ended, and a read that returns now is too late.
     pub is_closed: bool,
 }
@@ -42,7 +40,7 @@ pub(super) struct Tickets {
 struct Turn {
     output: Ticket,
     /// Without trackers, no worker need wait for another.
-    shards: Option<Ticket>,
+    tracking: Option<Ticket>,
     engine: Arc<Engine>,
 }
 
@@ -53,7 +51,6 @@ pub(super) struct ThreadState {
     handle: Option<(Arc<Engine>, Handle)>,
     summary: Summary,
     results: BatchResults,
-    tracker: BatchTracker,
 }
 
 impl Shared {
@@ -62,11 +59,14 @@ impl Shared {
         let mut lines = Lines::default();
         while let Some(turn) = self.read(&mut batch, worker) {
             worker.lock().unwrap().run(self, &turn, &mut batch, &mut lines);
-            self.output.submit(turn.output, &mut lines, |error| {
-                self.is_stopping.store(true, Ordering::Relaxed);
-                *self.write_error.lock().unwrap() = Some(error);
-            });
+            self.output.submit(turn.output, &mut lines, |error| self.fail(error));
         }
+    }
+
+    /// Ends the run with the first such error.
+    pub fn fail(&self, error: WriteError) {
+        self.is_stopping.store(true, Ordering::Relaxed);
+        self.write_error.lock().unwrap().get_or_insert(error);
     }
 
     fn read(&self, batch: &mut Batch, worker: &Mutex<ThreadState>) -> Option<Turn> {
@@ -92,11 +92,11 @@ impl Shared {
         }
         // Chosen under the lock, so that a later batch never has an older version.
         let engine = self.engine.current();
-        let has_trackers = !engine.plans().is_empty();
-        let shards = has_trackers.then_some(tickets.shards);
-        let turn = Turn { output: tickets.output, shards, engine };
+        let has_trackers = engine.plans().next().is_some();
+        let tracking = has_trackers.then_some(tickets.tracking);
+        let turn = Turn { output: tickets.output, tracking, engine };
         tickets.output += 1;
-        tickets.shards += Ticket::from(has_trackers);
+        tickets.tracking += Ticket::from(has_trackers);
         Some(turn)
     }
 }
@@ -112,60 +112,29 @@ impl ThreadState {
 
         let results = &mut self.results;
         handle.run_batch(batch.records(), results, |_, evaluation| {
-            evaluation.outcome().is_alert || !shared.alerts_only
+            evaluation.outcome().is_alert || !shared.selection.alerts_only
         });
-        let mut insertions = Insertions::default();
-        let mut reject = |insertions: &mut Insertions,
-                          place,
-                          reason: &dyn Display,
-                          origin: &dyn Display,
-                          raw: &[u8]| {
-            self.summary.reject(turn.output, || format!("{origin}: {reason}"));
-            match shared.has_rejects_output {
-                true => write_rejection(&mut lines.rejects, reason, origin, raw),
-                false => insertions.add(place, |out| write_rejection(out, reason, origin, raw)),
-            }
-        };
+        std::mem::swap(&mut lines.events, &mut results.lines);
+        let after = |record: usize| Place { record, offset: results.records[record].line_end };
+        let mut insertions =
+            Insertions::new(shared.selection, turn.output, &mut self.summary, lines);
         if results.records.iter().any(|record| record.result.is_err()) {
             for (position, (record, done)) in batch.records().zip(&results.records).enumerate() {
                 if let Err(reason) = &done.result {
                     let raw = record.event.unwrap_or_else(|rejection| rejection.raw);
-                    reject(&mut insertions, (position, 0), reason, &record.origin, raw);
+                    insertions.reject(after(position), reason, record.origin, raw);
                 }
             }
         }
-        if let Some(ticket) = turn.shards {
-            self.tracker.run(
-                &shared.shards,
-                ticket,
-                handle,
-                &results.observations,
-                |position, tracked| {
-                    let place = (results.record_of(position), position);
-                    match tracked {
-                        Tracked::Finding(finding)
-                            if finding.outcome().is_alert || !shared.alerts_only =>
-                        {
-                            insertions.add(place, |out| {
-                                out.extend([finding.json(), "\n"].concat().bytes())
-                            });
-                        }
-                        Tracked::Rejected(part, reason) => {
-                            reject(
-                                &mut insertions,
-                                place,
-                                &reason,
-                                &format_args!("tracker {}", part.name),
-                                b"",
-                            );
-                        }
-                        _ => {}
-                    }
-                },
-            );
+        if let Some(ticket) = turn.tracking {
+            let added = shared.tracking.in_turn(ticket, |tracking| {
+                tracking.add(&turn.engine, &results.observations, &mut |position, tracked| {
+                    insertions.add_tracked(after(results.record_of(position)), tracked);
+                })
+            });
+            added.unwrap_or_else(|error| shared.fail(error));
         }
-        insertions.apply(results);
-        std::mem::swap(&mut lines.events, &mut results.lines);
+        insertions.apply();
     }
 
     pub fn take_summary(&mut self) -> Summary {

@@ -30,6 +30,11 @@ impl CompiledScoring {
         }
     }
 
+    #[inline]
+    pub fn score<'a>(&'a self, frame: &'a Frame<'a>) -> Result<f64> {
+        self.score.eval(frame).and_then(as_score)
+    }
+
     /// A match whose score fails is lost. One whose reason or tags fail still scores.
     #[inline]
     pub fn evaluate<'a>(
@@ -39,7 +44,7 @@ impl CompiledScoring {
         frame: &'a Frame<'a>,
         report: &mut Report,
     ) -> Option<Match<'a>> {
-        let score = report.check(part, self.score.eval(frame).and_then(as_score))?;
+        let score = report.check(part, self.score(frame))?;
         let mut clause = |clause: &'a Option<Term>| {
             let value = report.check(part, clause.as_ref()?.eval(frame))?;
             (!matches!(value, Value::Null | Value::Text(""))).then_some(value)

@@ -18,7 +18,9 @@ struct Clauses {
     assignments: Vec<Assignment>,
     covers: Option<Vec<Name>>,
     per: Vec<Expr>,
+    sources: Vec<Name>,
     window: Option<Duration>,
+    repeat: Option<Duration>,
     emit_when: Option<Expr>,
     steps: Vec<TestStep>,
 }
@@ -54,6 +56,11 @@ impl Clauses {
             Production::comment => self.scoring.comment = Some(line.excerpt.text(&line.part())?),
             Production::per => self.per = line.values,
             Production::window => self.window = Some(line.excerpt.duration(&line.part())?),
+            Production::repeat => self.repeat = Some(line.excerpt.duration(&line.part())?),
+            Production::sources => {
+                let names = line.head.into_inner().map(|name| line.excerpt.label(&name));
+                self.sources = names.collect::<Parsed<_>>()?;
+            }
             Production::emit => self.emit_when = Some(line.value()),
             Production::given => self.steps.push(TestStep::Given(line.value())),
             Production::expect => self.steps.push(TestStep::Expect(line.value())),
@@ -97,7 +104,9 @@ impl Clauses {
             Production::track => Item::Tracker(Tracker {
                 name: opening.label()?,
                 when: self.when,
+                sources: self.sources,
                 per: self.per,
+                repeat: self.repeat,
                 window: self.window.unwrap_or(Duration::from_secs(60)),
                 aggregates: self.assignments,
                 emit_when: required(self.emit_when),

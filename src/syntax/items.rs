@@ -93,10 +93,13 @@ pub struct Suppression {
 pub struct Tracker {
     pub name: Name,
     pub when: Option<Expr>,
+    /// The trackers whose findings it takes too.
+    pub sources: Vec<Name>,
     pub per: Vec<Expr>,
     pub window: Duration,
     pub aggregates: Vec<Assignment>,
     pub emit_when: Expr,
+    pub repeat: Option<Duration>,
     pub scoring: Scoring,
 }
 

@@ -56,7 +56,7 @@ impl Excerpt<'_> {
         let seconds = seconds.filter(|seconds| (1..=MAX_WINDOW_DAYS * DAY).contains(seconds));
         seconds.map(Duration::from_secs).ok_or_else(|| {
             Code::Limit
-                .error(format_args!("a window lasts from 1s to {MAX_WINDOW_DAYS}d"))
+                .error(format_args!("a length of time is from 1s to {MAX_WINDOW_DAYS}d"))
                 .at(&self.span_of(pair))
         })
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod ast;
 mod blocks;
+mod canonical;
 mod excerpt;
 mod explain;
 mod expression;

@@ -51,7 +51,10 @@ impl Excerpt<'_> {
         let after_target = line[target.range.start + target_end..].trim_start();
         if let Some(sign) = head.iter().find(|token| token.is("="))
             && (after_target.starts_with('=') || target.text == "def")
-            && !matches!(target.text, "window" | "comment" | "covers" | "sensor" | "aggregate")
+            && !matches!(
+                target.text,
+                "window" | "repeat" | "comment" | "covers" | "sensor" | "aggregate"
+            )
         {
             return Some(
                 self.refuse(sign, "`=` does not assign").help("write `:=`").replace_with(":="),

@@ -34,9 +34,11 @@ pub(super) const ITEMS: &[Word] = &[
 pub(super) const CLAUSES: &[Word] = &[
     word("let", Production::local, "let host := TO_LOWER(hostname)"),
     word("when", Production::when, "when bytes > 1000"),
+    word("from", Production::sources, "from port_scan, beacon"),
     word("per", Production::per, "per src_ip"),
     word("window", Production::window, "window 5m"),
     word("emit", Production::emit, "emit when seen > 25"),
+    word("repeat", Production::repeat, "repeat 1h"),
     word("score", Production::score, "score 50"),
     word("reason", Production::reason, "reason FORMAT('%d bytes', bytes)"),
     word("comment", Production::comment, "comment \"Why this matters.\""),
@@ -53,7 +55,9 @@ pub(super) fn allowed_in(block: Production) -> &'static [Production] {
     match block {
         alert | triage => &[when, score, reason, comment, tags],
         suppress => &[when, covers, comment],
-        track => &[when, per, window, assignment, emit, score, reason, comment, tags],
+        track => {
+            &[when, sources, per, window, assignment, emit, repeat, score, reason, comment, tags]
+        }
         test => &[with, given, expect],
         _ => &[assignment, local],
     }

@@ -8,13 +8,13 @@ use serde::Serialize;
 pub struct TrackerCount {
     /// The findings that it made.
     pub findings: u64,
-    /// Events that were older than their key's window.
+    /// Events that came after a part of their window had left, because the memory was full.
     pub late: u64,
     /// Events in which a part of the key was null.
     pub no_key: u64,
     /// Events with no readable time.
     pub no_time: u64,
-    /// Keys that left because the memory was full.
+    /// Keys that lost events of their current window, because the memory was full.
     pub evicted: u64,
 }
 

@@ -18,8 +18,7 @@ pub(super) const MAX_ENCODED: usize = MAX_TEXT + 3;
 
 /// The order of the variants is part of the stored format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-// As for a `Value`, a whole word for the tag makes it cheaper to move.
-#[repr(u64)]
+
 pub(super) enum Datum<T> {
     #[default]
     Null,
@@ -33,6 +32,16 @@ pub(super) enum Datum<T> {
 
 /// A datum that outlives its observation.
 pub(super) type Kept = Datum<String>;
+
+/// The data that were encoded one after another, as far as they are whole.
+#[inline]
+pub(super) fn each(mut encoded: &[u8]) -> impl Iterator<Item = Datum<&str>> {
+    std::iter::from_fn(move || {
+        let datum;
+        (datum, encoded) = postcard::take_from_bytes(encoded).ok()?;
+        Some(datum)
+    })
+}
 
 impl<'a> Datum<&'a str> {
     #[inline(always)]

@@ -1,37 +1,33 @@
-//! Sliding windows of event time, one for each key.
+//! Trackers: sliding windows of event time, one for each key.
 //!
-//! An event leaves an [`Observation`] for each tracker that it feeds: a key, a time and a few
-//! values, as bytes. Whoever owns the key adds it to a [`State`]. The owner may be
-//! another thread or another machine.
+//! An event leaves an *observation* for each tracker that takes it: a key, a time and a few values,
+//! as bytes. Whoever owns the key adds it to a [`State`], on another thread or another machine if
+//! need be. Observations may come in any order.
 
-mod aggregate;
 mod count;
 mod datum;
-mod distinct;
 mod identity;
-mod keys;
 mod language;
 mod observation;
 mod plan;
-mod slices;
+mod sorter;
 mod state;
-mod window;
+mod timeline;
 
-pub(crate) use aggregate::Kind;
 pub use count::TrackerCount;
-pub(crate) use language::{Observers, Subject, Trackers};
-pub use observation::{Observation, Observations};
-pub(crate) use plan::{Plan, Plans, position};
-pub use state::{DEFAULT_MEMORY, State};
-pub(crate) use window::{Added, Window};
+pub(crate) use language::{CompiledTracker, FindingObservers, Observers, Subject, Trackers};
+pub(crate) use observation::{Observation, Observations};
+pub(crate) use plan::{Plan, TrackerId};
+pub(crate) use sorter::{Sorter, SpillError};
+pub use state::State;
+pub(crate) use state::{DEFAULT_MEMORY, Losses};
+pub(crate) use timeline::{Checker, Kind, MAX_DISTINCT, MAX_VALUES, Window};
 
-/// Why the bytes of an observation or of a key's state cannot be used.
+/// Why the bytes of an observation or of saved state cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum FormatError {
-    /// A later release wrote them.
+pub(crate) enum FormatError {
     #[error("it has format version {0}, which only a newer release of sidereal can read")]
     Newer(u8),
-    /// They are cut short, or are something else.
     #[error("it is damaged")]
     Damaged,
 }
@@ -42,14 +38,16 @@ impl From<postcard::Error> for FormatError {
     }
 }
 
-/// The first byte of each observation and of each key's state.
-const VERSION: u8 = 1;
+/// The format of observations and of saved state that this release writes.
+pub(crate) const VERSION: u8 = 2;
 
-/// What follows the version.
-#[inline]
-fn unversioned(bytes: &[u8]) -> Result<&[u8], FormatError> {
+/// Times are in microseconds from the epoch. None is further from it than this.
+const END_OF_TIME: u64 = 1 << 60;
+
+/// Splits off a version that this release can read.
+pub(crate) fn versioned(bytes: &[u8]) -> Result<(u8, &[u8]), FormatError> {
     match bytes {
-        [VERSION, rest @ ..] => Ok(rest),
+        [version @ 1..=VERSION, rest @ ..] => Ok((*version, rest)),
         [version, ..] if *version > VERSION => Err(FormatError::Newer(*version)),
         _ => Err(FormatError::Damaged),
     }
@@ -57,7 +55,7 @@ fn unversioned(bytes: &[u8]) -> Result<&[u8], FormatError> {
 
 /// Appends a value in postcard's wire format, which is stable.
 #[inline]
-fn encode(value: &impl serde::Serialize, out: &mut Vec<u8>) {
+fn encode(value: &impl serde::Serialize, out: &mut impl std::io::Write) {
     postcard::to_io(value, out).expect("writing to memory cannot fail");
 }
 

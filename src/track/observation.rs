@@ -1,111 +1,90 @@
 //! What one event tells one tracker, as bytes that can cross a thread or a network.
 //!
-//! In order: the format version, the time, the length of the key, the key (the tracker's id and
-//! the identity of each part), the aggregates' values, and the key's parts as the event had them.
+//! In order: the format version, the time, the lengths of the next two, the key (the tracker's id
+//! and the identity of each part), the aggregates' values, and the key's parts as the event had them.
 
-use super::datum::Datum;
-use super::plan::TrackerId;
-use super::window::END_OF_TIME;
-use super::{FormatError, Plan, VERSION, encode, identity, unversioned};
+use super::datum::{self, Datum};
+use super::{END_OF_TIME, FormatError, Plan, TrackerId, VERSION, encode, identity};
 use crate::value::{Arena, Result, Value};
+
+const HEADER_BYTES: usize = 17;
 
 /// A key, a time and a few values for one tracker.
 #[derive(Clone, Copy, Debug)]
-pub struct Observation<'a> {
-    bytes: &'a [u8],
-    key: &'a [u8],
-    data: &'a [u8],
-    time: i64,
+pub(crate) struct Observation<'a> {
+    pub bytes: &'a [u8],
+    /// Names the tracker and its key, the same on every machine. All observations with one key must
+    /// reach the same [`State`](super::State).
+    pub key: &'a [u8],
+    /// In microseconds from the epoch.
+    pub time: i64,
+    pub(super) values: &'a [u8],
+    key_parts: &'a [u8],
 }
 
 impl<'a> Observation<'a> {
-    /// Reads what [`bytes`](Self::bytes) gave.
     #[inline]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, FormatError> {
-        let parse = |rest: &'a [u8]| {
-            let (time, rest) = rest.split_first_chunk()?;
-            let (length, rest) = rest.split_first_chunk()?;
-            let (key, data) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        let parse = || {
+            let (time, rest) = bytes.strip_prefix(&[VERSION])?.split_first_chunk()?;
+            let (key, rest) = rest.split_first_chunk()?;
+            let (values, rest) = rest.split_first_chunk()?;
+            let (key, rest) = rest.split_at_checked(u32::from_le_bytes(*key) as usize)?;
+            let (values, key_parts) = rest.split_at_checked(u32::from_le_bytes(*values) as usize)?;
             let time = i64::from_le_bytes(*time);
-            (key.len() >= size_of::<TrackerId>() && time.unsigned_abs() <= END_OF_TIME)
-                .then_some(Self { bytes, key, data, time })
+            (key.len() > size_of::<TrackerId>() && time.unsigned_abs() <= END_OF_TIME)
+                .then_some(Self { bytes, key, time, values, key_parts })
         };
-        parse(unversioned(bytes)?).ok_or(FormatError::Damaged)
-    }
-
-    /// The whole observation, in a versioned format.
-    pub fn bytes(&self) -> &'a [u8] {
-        self.bytes
-    }
-
-    /// Names the tracker and its key, the same on every machine and in every release. All
-    /// observations with one key must reach the same [`State`](super::State).
-    #[inline]
-    pub fn key(&self) -> &'a [u8] {
-        self.key
-    }
-
-    /// The event's time, in epoch milliseconds.
-    #[inline]
-    pub fn time(&self) -> i64 {
-        self.time
+        parse().ok_or(FormatError::Damaged)
     }
 
     #[inline]
-    pub(super) fn data(&self) -> impl Iterator<Item = Datum<&'a str>> + use<'a> {
-        let mut rest = self.data;
-        std::iter::from_fn(move || {
-            let datum;
-            (datum, rest) = postcard::take_from_bytes(rest).ok()?;
-            Some(datum)
-        })
+    pub fn tracker(&self) -> &'a TrackerId {
+        self.key.first_chunk().expect("a key starts with an id")
+    }
+
+    /// The key without the tracker's id.
+    #[inline]
+    pub(super) fn identity(&self) -> &'a [u8] {
+        &self.key[size_of::<TrackerId>()..]
     }
 
     /// The value of the tracker's `per` expression at `position`.
-    pub(crate) fn key_part(
-        &self,
-        plan: &Plan,
-        position: usize,
-        arena: &'a Arena,
-    ) -> Result<Value<'a>> {
-        self.data().nth(plan.kinds.len() + position).unwrap_or_default().value(arena)
+    pub(super) fn key_part(&self, position: usize, arena: &'a Arena) -> Result<Value<'a>> {
+        datum::each(self.key_parts).nth(position).unwrap_or_default().value(arena)
     }
 }
 
 /// Observations in the order in which they were made, in one buffer.
 #[derive(Debug, Default)]
-pub struct Observations {
+pub(crate) struct Observations {
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
 
 impl Observations {
-    /// How many there are.
     #[inline]
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
-    /// Tells whether there are none.
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
     }
 
-    /// Removes them all and keeps the buffer.
     #[inline]
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();
     }
 
-    /// Each in turn.
     pub fn iter(&self) -> impl Iterator<Item = Observation<'_>> {
         (0..self.len()).map(|position| self.get(position))
     }
 
-    #[inline(always)]
-    pub(crate) fn get(&self, position: usize) -> Observation<'_> {
+    #[inline]
+    pub fn get(&self, position: usize) -> Observation<'_> {
         let bytes = &self.bytes[self.start(position)..self.ends[position]];
         Observation::parse(bytes).expect("only whole observations are added")
     }
@@ -114,54 +93,93 @@ impl Observations {
     #[inline]
     pub fn extend(&mut self, others: &Self) {
         let Some(&length) = others.ends.last() else { return };
-        let start = self.start(self.len());
-        self.bytes.truncate(start);
+        let start = self.begin();
         self.bytes.extend_from_slice(&others.bytes[..length]);
         self.ends.extend(others.ends.iter().map(|end| start + end));
     }
 
-    /// Adds a copy of one.
     #[inline]
     pub fn push(&mut self, observation: Observation<'_>) {
-        self.bytes.truncate(self.start(self.len()));
+        self.begin();
         self.bytes.extend_from_slice(observation.bytes);
         self.ends.push(self.bytes.len());
     }
 
     /// Makes one. `values` are the parts of the key, and then what each aggregate takes.
     #[inline]
-    pub(crate) fn observe<'a>(
+    pub(super) fn observe<'a>(
         &mut self,
         plan: &Plan,
         time: i64,
         values: &[Value<'a>],
         arena: &'a Arena,
     ) -> Result<()> {
-        let start = self.start(self.len());
-        let out = &mut self.bytes;
-        // This drops what a failed call left.
-        out.truncate(start);
-        out.push(VERSION);
-        out.extend_from_slice(&time.to_le_bytes());
-        out.extend_from_slice(&[0; 4]);
-
-        let key_start = out.len();
         let (parts, arguments) = values.split_at(plan.key_parts);
-        out.extend_from_slice(&plan.id);
-        for part in parts {
-            identity::write(*part, arena, out)?;
-        }
-        let length = (out.len() - key_start) as u32;
-        out[key_start - 4..key_start].copy_from_slice(&length.to_le_bytes());
+        self.write(plan, time, |out| {
+            parts.iter().try_for_each(|part| identity::write(*part, arena, out))?;
+            let key_end = out.len();
+            for (kind, argument) in plan.kinds.iter().zip(arguments) {
+                encode(&kind.reduce(*argument, arena, out)?, out);
+            }
+            let values_end = out.len();
+            for part in parts {
+                encode(&Datum::of(*part, arena)?, out);
+            }
+            Ok([key_end, values_end])
+        })
+    }
 
-        for (kind, argument) in plan.kinds.iter().zip(arguments) {
-            encode(&kind.reduce(*argument, arena, out)?, out);
-        }
-        for part in parts {
-            encode(&Datum::of(*part, arena)?, out);
-        }
+    /// Adds an observation of format version 1, and tells whether `find` knew its tracker's old id.
+    #[cfg(feature = "kafka")]
+    pub fn push_v1<'p>(
+        &mut self,
+        bytes: &[u8],
+        find: impl FnOnce(&TrackerId) -> Option<&'p Plan>,
+    ) -> Result<bool, FormatError> {
+        let parse = || {
+            let (millis, rest) = bytes.strip_prefix(&[1])?.split_first_chunk()?;
+            let (length, rest) = rest.split_first_chunk()?;
+            let (key, data) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+            let (id, identity) = key.split_first_chunk().filter(|(_, rest)| !rest.is_empty())?;
+            let time = i64::from_le_bytes(*millis).checked_mul(1000)?;
+            (time.unsigned_abs() <= END_OF_TIME).then_some((time, id, identity, data))
+        };
+        let (time, id, identity, data) = parse().ok_or(FormatError::Damaged)?;
+        let Some(plan) = find(id) else { return Ok(false) };
+        let skip_value = |rest, _| postcard::take_from_bytes::<Datum<&str>>(rest).map(|it| it.1);
+        let key_parts = plan.kinds.iter().try_fold(data, skip_value)?;
+        self.write(plan, time, |out| {
+            out.extend(identity.iter().chain(data));
+            Ok([out.len() - data.len(), out.len() - key_parts.len()])
+        })
+        .map(|()| true)
+    }
+
+    /// `body` appends all that follows the id, and tells where the key and the values end.
+    #[inline]
+    fn write<E>(
+        &mut self,
+        plan: &Plan,
+        time: i64,
+        body: impl FnOnce(&mut Vec<u8>) -> Result<[usize; 2], E>,
+    ) -> Result<(), E> {
+        let key_start = self.begin() + HEADER_BYTES;
+        let out = &mut self.bytes;
+        out.push(VERSION);
+        out.extend_from_slice([time.to_le_bytes(), [0; 8], plan.id].as_flattened());
+        let [key_end, values_end] = body(out)?;
+        let lengths =
+            [key_end - key_start, values_end - key_end].map(|it| (it as u32).to_le_bytes());
+        out[key_start - 8..key_start].copy_from_slice(lengths.as_flattened());
         self.ends.push(out.len());
         Ok(())
+    }
+
+    /// Drops what a failed call has left, and tells where the next observation starts.
+    #[inline]
+    fn begin(&mut self) -> usize {
+        self.bytes.truncate(self.start(self.len()));
+        self.bytes.len()
     }
 
     #[inline]

@@ -1,62 +1,81 @@
 //! The shape of one tracker's state.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::aggregate::{Kind, MAX_INTEGER};
-use super::slices::SLICES;
+use super::timeline::{Kind, MAX_HEADER_BYTES, SLICES};
 use super::{datum, identity};
 use crate::value::{Result, fail};
 
 /// Starts each key. It changes with the tracker's name, key, window or aggregates.
 pub(crate) type TrackerId = [u8; 8];
 
-/// The trackers of one version of the rules.
-pub(crate) type Plans = Arc<[Plan]>;
-
-/// The position of the tracker that a key belongs to.
-#[inline]
-pub(crate) fn position(plans: &[Plan], key: &[u8]) -> Option<usize> {
-    let id = key.first_chunk()?;
-    plans.iter().position(|plan| plan.id == *id)
-}
-
-/// All that the windows need to know of a tracker.
-#[derive(Clone, Debug)]
+/// All that the windows need to know of a tracker. Lengths of time are in microseconds.
+#[derive(Debug)]
 pub(crate) struct Plan {
     pub name: String,
     pub id: TrackerId,
-    /// The length of a slice, in milliseconds.
+    /// What format version 1 called it.
+    pub v1_id: TrackerId,
+    pub(super) window: i64,
     pub(super) slice: i64,
+    pub(super) repeat: Option<i64>,
     pub(super) key_parts: usize,
     pub(super) kinds: Vec<Kind>,
+    /// Whether an aggregate depends on which event is the newest.
+    pub(super) depends_on_order: bool,
+}
+
+/// What a plan is made from.
+pub(super) struct Shape<'a> {
+    pub name: &'a str,
+    /// Stands for the key and the aggregates: by their syntax trees, and by their text as in
+    /// format version 1.
+    pub signature: &'a str,
+    pub v1_signature: &'a str,
+    pub window: Duration,
+    pub repeat: Option<Duration>,
+    pub key_parts: usize,
+    pub kinds: Vec<Kind>,
 }
 
 impl Plan {
-    /// One key's state stays under this, so that it fits a Kafka record.
-    pub const MAX_KEY_STATE: usize = 900_000;
+    /// What one key holds of one slice stays under this, so that it fits a Kafka record.
+    pub const MAX_RECORD_BYTES: usize = 900_000 + MAX_HEADER_BYTES;
 
-    /// State carries over between plans with the same `name`, `signature` and `window`.
-    pub fn new(
-        name: &str,
-        signature: &str,
-        window: Duration,
-        key_parts: usize,
-        kinds: Vec<Kind>,
-    ) -> Result<Self> {
+    pub(super) fn new(shape: Shape<'_>) -> Result<Self> {
+        let Shape { name, key_parts, kinds, .. } = shape;
         let key = key_parts * (identity::MAX_ENCODED + datum::MAX_ENCODED);
-        let aggregates: usize = kinds.iter().map(|kind| kind.max_encoded()).sum();
-        let largest = key + (SLICES + 4) * MAX_INTEGER + aggregates;
-        if largest > Self::MAX_KEY_STATE {
-            let largest = largest.div_ceil(1000);
-            let limit = Self::MAX_KEY_STATE / 1000;
-            fail!("one key's state could take {largest} KB, more than the limit of {limit} KB");
+        let largest = key + kinds.iter().map(|kind| kind.max_encoded()).sum::<usize>();
+        let limit = Self::MAX_RECORD_BYTES - MAX_HEADER_BYTES;
+        if largest > limit {
+            let [largest, limit] = [largest, limit].map(|bytes| bytes.div_ceil(1000));
+            fail!("one key's slice could take {largest} KB, more than the limit of {limit} KB");
         }
-        let slice = (window.as_millis() as u64).div_ceil(SLICES as u64 - 1).max(1) as i64;
-        let digest = Sha256::digest(format!("{name}\n{slice}\n{signature}"));
-        let id = *digest.first_chunk().expect("a digest is longer than an id");
-        Ok(Self { name: name.to_owned(), id, slice, key_parts, kinds })
+        let micros = |duration: Duration| duration.as_micros() as i64;
+        let window = micros(shape.window);
+        let slice = window / (SLICES - 1);
+        let id = |signature: &str| {
+            let digest = Sha256::digest(format!("{name}\n{}\n{signature}", slice / 1000));
+            *digest.first_chunk().expect("a digest is longer than an id")
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            id: id(shape.signature),
+            v1_id: id(shape.v1_signature),
+            window,
+            slice,
+            repeat: shape.repeat.map(micros),
+            key_parts,
+            depends_on_order: kinds.iter().any(|kind| kind.depends_on_order()),
+            kinds,
+        })
+    }
+
+    /// The number of the slice that holds a time: how many lie between it and the epoch.
+    #[inline]
+    pub(super) fn slice_of(&self, time: i64) -> i64 {
+        time.div_euclid(self.slice)
     }
 }

@@ -30,7 +30,7 @@ pub(crate) use index::ValueIndex;
 pub(crate) use needle::Needle;
 pub use opaque::Opaque;
 pub use owned::OwnedValue;
-pub(crate) use time::parse_timestamp;
+pub(crate) use time::read_time;
 pub(crate) use to_json::{needs_escape, write_escaped, write_string};
 pub(crate) use url::Url;
 

@@ -39,10 +39,10 @@ fn the_samples_tell_of_one_intrusion() {
         json!([
             ["Program fetched from a bare address", 75.0],
             ["Default certificate of an attack tool", 95.0],
-            ["port_scan", 60.0],
             ["Large upload", 60.0],
-            ["host_risk", 100.0],
             ["Logging or detection turned off", 90.0],
+            ["port_scan", 60.0],
+            ["host_risk", 100.0],
         ])
     );
 }

@@ -62,7 +62,7 @@ fn dates_at_the_edges_of_the_calendar_and_of_summer_time() {
     assert_eq!(at("2024-01-01 05:30+05:30", "y-M-d H:mX", "UTC"), "2024-01-01 00:00");
     assert_eq!(at("2024-08-15", "YYYY-MM-dd", "CEST"), "2024-08-14 22:00");
     check(&[
-        ("YEAR(253402300800000)", "null"),
+        ("[YEAR(253402300799999), YEAR(1e19)]", "[9999, null]"),
         ("DATE_FORMAT('z zzzz', 1720000000000, 'Asia/Dubai')", r#""GST Gulf Standard Time""#),
         ("DATE_FORMAT('z', 0, 'Asia/Singapore')", r#""GMT+07:30""#),
         ("DATE_FORMAT('XXX', 'Asia/Tokyo')", r#""+09:00""#),

@@ -1,5 +1,6 @@
 //! The worker against a real broker. `tests/kafka/run` runs these tests, and stops it afterwards.
 
+mod backlog;
 mod client;
 #[path = "../common/mod.rs"]
 mod common;
@@ -10,3 +11,4 @@ mod results;
 mod rig;
 mod tables;
 mod trackers;
+mod upgrade;

@@ -91,6 +91,15 @@ impl Rig {
         }
     }
 
+    /// Waits until a worker has done all that there is to do, and gives a tracker's findings.
+    pub fn all_findings(&self, inputs: &[&str], tracker: &str) -> Vec<Value> {
+        inputs.iter().for_each(|input| self.kafka.wait_until_read(&self.group, &self.topic(input)));
+        let observations = self.topic("sidereal-observations-16");
+        self.kafka.wait_until_read(&self.topic("sidereal-trackers"), &observations);
+        let results = self.reader("out").all();
+        results.iter().map(json_of).filter(|it| it["source.type"] == tracker).collect()
+    }
+
     /// Splits a command line. `@name` stands for this test's topic of that name.
     fn arguments(&self, line: &str) -> Vec<String> {
         let brokers = format!("--brokers {}", self.kafka.address);

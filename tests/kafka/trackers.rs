@@ -92,8 +92,11 @@ fn keys_that_leave_and_trackers_that_are_long_gone_are_deleted_from_the_topic() 
     rig.create("sidereal-state-1", 1, &[("cleanup.policy", "compact"), ("retention.ms", "-1")]);
     let sender = rig.kafka.sender("none");
     let topic = rig.topic("sidereal-state-1");
-    sender.send(Record::to(&topic).key(b"\x01long ago").payload(b"\x01").timestamp(1));
-    sender.send(Record::to(&topic).key(b"\x01just now").payload(b"\x01"));
+    let orphans: [&[u8]; 3] = [b"\x02long ago:old", b"\x02just now:old", b"\x02just now:new"];
+    for (key, time) in orphans.into_iter().zip([Some(1), Some(1), None]) {
+        sender
+            .send(Record { timestamp: time, ..Record::to(&topic).key(key).payload(&b"\x01"[..]) });
+    }
     drop(sender);
 
     let worker = rig.start("--state-memory 64KiB");
@@ -105,11 +108,11 @@ fn keys_that_leave_and_trackers_that_are_long_gone_are_deleted_from_the_topic() 
     rig.reader("sidereal-state-1").for_each(|record| {
         saved.insert(record.key().unwrap().to_vec(), record.payload().is_some());
     });
-    assert_eq!((saved[&b"\x01long ago"[..]], saved[&b"\x01just now"[..]]), (false, true));
-    assert_eq!(
-        saved.values().filter(|is_kept| **is_kept).count() as u64,
-        worker.metric("state_keys") + 1
-    );
+    assert_eq!(orphans.map(|key| saved[key]), [false, true, true]);
+    // Each key has one slice, and each of the two trackers a marker.
+    let kept = saved.values().filter(|is_kept| **is_kept).count() as u64;
+    assert_eq!(kept, worker.metric("state_keys") + 2 + 2);
+    worker.says("the memory for trackers is full");
     assert!((1..=64 << 10).contains(&worker.metric("state_bytes")));
 }
 
@@ -175,7 +178,7 @@ fn a_damaged_observation_is_left_out_and_a_newer_one_is_refused() {
     worker.says("sidereal-observations-1:0:0: it is damaged");
     rig.send(1, hosts(0..1));
     assert_eq!(findings(&rig.reader("out"), "new_host", 1), [0]);
-    rig.kafka.sender("none").send(Record::to(&topic).payload(b"\x02"));
+    rig.kafka.sender("none").send(Record::to(&topic).payload(b"\x03"));
     assert_eq!(worker.exit_code(), Some(2));
     worker.says("only a newer release");
 }

@@ -1,12 +1,13 @@
 //! How two sets of rules differ on the same events.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::authoring::runner::Runner;
-use crate::engine::Rejected;
-use crate::engine::{Evaluation, Tracked};
-use crate::formats::Origin;
-use crate::runtime::Outcome;
+use crate::authoring::reader::Unread;
+use crate::authoring::replay::Replay;
+use crate::engine::{Engine, Evaluation, Tracked};
+use crate::formats::{Origin, Record};
+use crate::runtime::PartKind;
 
 /// The events and findings on which the old and the new rules disagree.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -56,100 +57,104 @@ pub struct Assessment {
     pub fired: Vec<String>,
 }
 
-/// What came out for one event under one set of rules, with the buffers kept between events.
-#[derive(Default)]
-pub(super) struct Side {
-    outputs: Vec<Recorded>,
-    /// Positions among the engine's parts.
-    fired: Vec<usize>,
-}
-
-struct Recorded {
-    tracker: Option<String>,
-    outcome: Outcome,
-    fired: std::ops::Range<usize>,
-}
-
-impl Side {
-    #[inline]
-    pub fn see(&mut self, output: &Evaluation<'_>) {
-        if output.tracker().is_none() {
-            self.outputs.clear();
-            self.fired.clear();
-        }
-        let start = self.fired.len();
-        self.fired.extend(output.report.fired.iter().map(|part| part.index()));
-        self.outputs.push(Recorded {
-            tracker: output.tracker().map(str::to_owned),
-            outcome: output.outcome(),
-            fired: start..self.fired.len(),
-        });
-    }
-
-    fn find(&self, tracker: &Option<String>) -> Option<&Recorded> {
-        self.outputs.iter().find(|recorded| recorded.tracker == *tracker)
-    }
-
-    fn verdict(&self, recorded: Option<&Recorded>, runner: &Runner) -> Assessment {
-        let name = |part: &usize| runner.engine.parts()[*part].name.clone();
-        recorded.map_or_else(Assessment::default, |recorded| Assessment {
-            is_alert: recorded.outcome.is_alert,
-            score: recorded.outcome.score,
-            fired: self.fired[recorded.fired.clone()].iter().map(name).collect(),
-        })
+impl Assessment {
+    fn of(output: &Evaluation<'_>) -> Self {
+        let outcome = output.outcome();
+        let fired = output.fired().map(|part| part.name.clone()).collect();
+        Self { is_alert: outcome.is_alert, score: outcome.score, fired }
     }
 }
 
 /// Runs the old rules beside the new.
 pub(super) struct Baseline {
-    pub runner: Runner,
-    pub comparison: Comparison,
-    pub after: Side,
-    before: Side,
+    replay: Replay,
+    /// For each record of the batch.
+    events: Vec<Assessment>,
+    /// Those that are alerts or were suppressed, by their tracker and the place of their event.
+    findings: IndexMap<(String, String), Vec<Assessment>>,
+    comparison: Comparison,
     max_examples: usize,
 }
 
 impl Baseline {
-    pub fn new(runner: Runner, max_examples: usize) -> Self {
-        let (comparison, after, before) = Default::default();
-        Self { runner, comparison, after, before, max_examples }
+    pub fn new(engine: &Engine, max_examples: usize) -> Self {
+        Self {
+            replay: Replay::new(engine),
+            events: Vec::new(),
+            findings: IndexMap::new(),
+            comparison: Comparison::default(),
+            max_examples,
+        }
     }
 
-    /// Runs a line whose outputs under `new` have been given to [`after`](Self::after).
-    #[inline]
-    pub fn compare(
-        &mut self,
-        origin: Origin<'_>,
-        line: &[u8],
-        new: &Runner,
-    ) -> Result<(), Rejected> {
-        self.runner.run(line, |tracked| {
-            if let Tracked::Finding(output) = tracked {
-                self.before.see(output)
+    /// Call it before the new rules run the batch.
+    pub fn run_batch(&mut self, records: &[Record<'_>]) {
+        self.events.clear();
+        self.events.resize_with(records.len(), Assessment::default);
+        // The new rules report the same rejections.
+        self.replay.run_batch(records, &mut Unread::default(), |position, event| {
+            self.events[position] = Assessment::of(event);
+        });
+    }
+
+    /// Call it before the trackers of the new rules run.
+    pub fn run_trackers(&mut self, unread: &mut Unread) {
+        self.replay.finish(unread, |origin, tracked| {
+            let Tracked::Finding(finding) = tracked else { return };
+            let is_suppressed = finding.fired().any(|part| part.kind == PartKind::Suppression);
+            if finding.outcome().is_alert || is_suppressed {
+                self.findings
+                    .entry(key(origin, finding))
+                    .or_default()
+                    .push(Assessment::of(finding));
             }
-        })?;
-        let (before, after) = (&self.before, &self.after);
-        let gone = before.outputs.iter().filter(|recorded| after.find(&recorded.tracker).is_none());
-        for Recorded { tracker, .. } in after.outputs.iter().chain(gone) {
-            let was = before.find(tracker);
-            let is = after.find(tracker);
-            let [old, current] = [was, is].map(|it| it.map(|it| it.outcome).unwrap_or_default());
-            let changes = match (old.is_alert, current.is_alert) {
-                (false, true) => &mut self.comparison.gained,
-                (true, false) => &mut self.comparison.lost,
-                _ if old.score != current.score => &mut self.comparison.rescored,
-                _ => continue,
-            };
-            changes.count += 1;
-            if changes.examples.len() < self.max_examples {
-                changes.examples.push(Change {
-                    origin: origin.to_string(),
-                    tracker: tracker.clone(),
-                    before: before.verdict(was, &self.runner),
-                    after: after.verdict(is, new),
-                });
+        });
+    }
+
+    pub fn compare_event(&mut self, position: usize, origin: Origin<'_>, event: &Evaluation<'_>) {
+        let before = std::mem::take(&mut self.events[position]);
+        let outcome = event.outcome();
+        if (before.is_alert, before.score) != (outcome.is_alert, outcome.score) {
+            self.note(origin.to_string(), None, before, Assessment::of(event));
+        }
+    }
+
+    pub fn compare_finding(&mut self, origin: Origin<'_>, finding: &Evaluation<'_>) {
+        let key = key(origin, finding);
+        let earlier = self.findings.get_mut(&key).filter(|all| !all.is_empty());
+        let before = earlier.map(|all| all.remove(0)).unwrap_or_default();
+        self.note(key.1, Some(key.0), before, Assessment::of(finding));
+    }
+
+    pub fn finish(mut self) -> Comparison {
+        for ((tracker, origin), unmatched) in std::mem::take(&mut self.findings) {
+            for before in unmatched {
+                self.note(origin.clone(), Some(tracker.clone()), before, Assessment::default());
             }
         }
-        Ok(())
+        self.comparison
     }
+
+    fn note(
+        &mut self,
+        origin: String,
+        tracker: Option<String>,
+        before: Assessment,
+        after: Assessment,
+    ) {
+        let changes = match (before.is_alert, after.is_alert) {
+            (false, true) => &mut self.comparison.gained,
+            (true, false) => &mut self.comparison.lost,
+            _ if before.score != after.score => &mut self.comparison.rescored,
+            _ => return,
+        };
+        changes.count += 1;
+        if changes.examples.len() < self.max_examples {
+            changes.examples.push(Change { origin, tracker, before, after });
+        }
+    }
+}
+
+fn key(origin: Origin<'_>, finding: &Evaluation<'_>) -> (String, String) {
+    (finding.tracker().unwrap_or_default().to_owned(), origin.to_string())
 }

@@ -14,23 +14,38 @@ use serde::Serialize;
 
 use super::place::Place;
 use super::reader::{EventReader, Unread};
-use super::runner::Runner;
+use super::replay::Replay;
 use super::tally::{Activity, Tally};
-use crate::engine::Rejected;
-use crate::engine::{Engine, Tracked};
-use crate::formats::{Events, Origin};
+
+use crate::engine::{Engine, Evaluation, Tracked};
+use crate::formats::{Events, Record};
 use crate::runtime::PartKind;
 use crate::track::TrackerCount;
 
 /// Runs events through rules and keeps only counts, so its memory does not grow with the input.
 pub struct Backtest {
-    runner: Runner,
+    replay: Replay,
     baseline: Option<Baseline>,
     tally: Tally,
+    totals: Totals,
+}
+
+struct Totals {
     histogram: Histogram,
-    findings: u64,
     /// By sensor.
     taken: foldhash::HashMap<String, u64>,
+}
+
+impl Totals {
+    #[inline]
+    fn see(&mut self, output: &Evaluation<'_>) {
+        if let Some(count) = output.sensor().and_then(|name| self.taken.get_mut(name)) {
+            *count += 1;
+        }
+        if let Some(score) = output.outcome().score {
+            self.histogram.add(score);
+        }
+    }
 }
 
 /// What a [`Backtest`] found.
@@ -83,74 +98,69 @@ pub struct PartResult {
 impl Backtest {
     /// Prepares to run `engine`.
     pub fn new(engine: &Engine) -> Self {
-        let runner = Runner::new(engine.clone());
+        let taken = engine.sensor_names().map(|name| (name.to_owned(), 0)).collect();
         Self {
-            tally: Tally::new(&runner),
-            runner,
+            replay: Replay::new(engine),
             baseline: None,
-            histogram: Histogram::default(),
-            findings: 0,
-            taken: engine.sensor_names().map(|name| (name.to_owned(), 0)).collect(),
+            tally: Tally::new(engine),
+            totals: Totals { histogram: Histogram::default(), taken },
         }
     }
 
     /// Also runs `old`, and lists up to `max_examples` changes of each kind.
     pub fn against(self, old: &Engine, max_examples: usize) -> Self {
-        Self { baseline: Some(Baseline::new(Runner::new(old.clone()), max_examples)), ..self }
+        Self { baseline: Some(Baseline::new(old, max_examples)), ..self }
     }
 
     /// Runs all the events, and calls `progress` after each batch.
     pub fn run(mut self, events: Events, mut progress: impl FnMut()) -> Backtested {
         let mut reader = EventReader::new(events);
-        while reader.next_batch(|origin, line| self.see(origin, line)) {
+        while reader.next_batch(|records, unread| self.run_batch(records, unread)) {
             progress();
         }
         self.finish(reader.unread)
     }
 
-    #[inline]
-    pub(super) fn see(&mut self, origin: Origin<'_>, line: &[u8]) -> Result<(), Rejected> {
-        self.runner.run(line, |tracked| {
-            self.tally.see(origin, &tracked);
-            let Tracked::Finding(output) = tracked else { return };
-            self.findings += u64::from(output.tracker().is_some());
-            if let Some(count) = output.sensor().and_then(|name| self.taken.get_mut(name)) {
-                *count += 1;
-            }
-            if let Some(score) = output.outcome().score {
-                self.histogram.add(score);
-            }
-            if let Some(baseline) = &mut self.baseline {
-                baseline.after.see(output);
-            }
-        })?;
-        self.baseline
-            .as_mut()
-            .map_or(Ok(()), |baseline| baseline.compare(origin, line, &self.runner))
+    pub(super) fn run_batch(&mut self, records: &[Record<'_>], unread: &mut Unread) {
+        self.baseline.iter_mut().for_each(|baseline| baseline.run_batch(records));
+        self.replay.run_batch(records, unread, |position, event| {
+            let origin = records[position].origin;
+            self.tally.see(origin, event);
+            self.totals.see(event);
+            self.baseline.iter_mut().for_each(|it| it.compare_event(position, origin, event));
+        });
     }
 
-    pub(super) fn finish(mut self, unread: Unread) -> Backtested {
+    pub(super) fn finish(mut self, mut unread: Unread) -> Backtested {
+        self.baseline.iter_mut().for_each(|baseline| baseline.run_trackers(&mut unread));
+        let counters = self.replay.finish(&mut unread, |origin, tracked| {
+            self.tally.see_tracked(origin, &tracked);
+            if let Tracked::Finding(finding) = tracked {
+                self.totals.see(finding);
+                self.baseline.iter_mut().for_each(|it| it.compare_finding(origin, finding));
+            }
+        });
         let activities = self.tally.finish();
-        let counters = self.runner.handle.take_counters();
-        let engine = &self.runner.engine;
+        let Totals { histogram, taken } = self.totals;
+        let engine = &self.replay.engine;
         Backtested {
             events: counters.events,
-            findings: self.findings,
+            findings: counters.trackers.values().map(|count| count.findings).sum(),
             alerts: counters.alerts,
             unmatched: counters.unmatched,
             unread,
-            sensors: engine.sensor_names().map(|name| (name.into(), self.taken[name])).collect(),
+            sensors: engine.sensor_names().map(|name| (name.into(), taken[name])).collect(),
             rules: results(engine, activities),
             trackers: counters.trackers,
-            scores: self.histogram.buckets,
-            comparison: self.baseline.map(|baseline| baseline.comparison),
+            scores: histogram.buckets,
+            comparison: self.baseline.map(Baseline::finish),
         }
     }
 }
 
 impl fmt::Debug for Backtest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Backtest").field(&self.runner.engine).finish()
+        f.debug_tuple("Backtest").field(&self.replay.engine).finish()
     }
 }
 

@@ -1,8 +1,6 @@
 //! Rules that repeat another, or whose outcome is settled before any event comes.
 
 use std::collections::HashMap;
-use std::fmt::Write;
-use std::mem::discriminant;
 
 use crate::authoring::constants::Constants;
 use crate::authoring::place::Place;
@@ -27,7 +25,7 @@ pub(super) fn duplicates(model: &SensorModel) -> Vec<Diagnostic> {
             let other = Place::of(earlier);
             warnings.push(warning.at(&name.span).help(format_args!("the other is at {other}")));
         }
-        let key = (rule.raises_alert, fingerprint(&rule.when));
+        let key = (rule.raises_alert, rule.when.canonical());
         if !scores_every_alert(rule)
             && let Some((other, earlier)) = conditions.insert(key, (label.clone(), &rule.when.span))
         {
@@ -38,27 +36,6 @@ pub(super) fn duplicates(model: &SensorModel) -> Vec<Diagnostic> {
         }
     }
     warnings
-}
-
-/// The same for expressions that differ only in spacing, brackets and spelling.
-fn fingerprint(expression: &Expr) -> String {
-    let mut print = String::new();
-    for part in walk::parts(expression) {
-        let written = match &part.kind {
-            ExprKind::Compare(_, comparison, _) => write!(print, "{comparison:?}"),
-            ExprKind::Call { function, .. } => write!(print, "{:?}", function.text),
-            ExprKind::Arithmetic(_, rest) => {
-                rest.iter().try_for_each(|(operator, _)| write!(print, "{operator:?}"))
-            }
-            ExprKind::Lambda { parameters, .. } => {
-                parameters.iter().try_for_each(|name| write!(print, "->{:?}", name.text))
-            }
-            leaf if part.children().is_empty() => write!(print, "{leaf:?}"),
-            other => write!(print, "{:?}", discriminant(other)),
-        };
-        written.and_then(|()| write!(print, "/{} ", part.children().len())).expect("it is memory");
-    }
-    print
 }
 
 /// A `triage` rule that says `when true` gives every alert a base score, on purpose.

@@ -6,6 +6,7 @@ mod names;
 mod paths;
 mod samples;
 mod shadows;
+mod thresholds;
 
 use std::sync::Arc;
 
@@ -85,6 +86,7 @@ fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
         warnings.extend(conditions::empty_tests(model));
         warnings.extend(names::early_reads(model));
         warnings.extend(paths::mangled(model));
+        warnings.extend(thresholds::unreachable(model, config));
     }
     warnings
 }

@@ -8,12 +8,12 @@ use super::fields::Fields;
 use super::shadows::Shadows;
 use crate::authoring::counted;
 use crate::authoring::reader::EventReader;
-use crate::authoring::runner::Runner;
+use crate::authoring::replay::Replay;
 use crate::authoring::tally::Tally;
 use crate::compile::Config;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::engine::{Engine, Tracked};
-use crate::formats::Events;
+use crate::engine::{Counters, Engine, Evaluation, Tracked};
+use crate::formats::{Events, Record};
 use crate::load::LoadedRules;
 
 /// Adds to `problems`, and gives the number of events.
@@ -28,27 +28,31 @@ pub(super) fn run(
     let positions: HashMap<_, _> = engine.sensor_names().zip(0..).collect();
     let mut fields = Fields::new(models);
     let mut shadows = Shadows::new(models, config, engine);
-    let mut runner = Runner::new(engine.clone());
+    let mut replay = Replay::new(engine);
     let mut reader = EventReader::new(samples);
-    let mut tally = Tally::new(&runner);
-    let (mut events, mut first_unmatched) = (0, None);
-    while reader.next_batch(|origin, line| {
-        runner.run(line, |tracked| {
-            tally.see(origin, &tracked);
-            let Tracked::Finding(output) = tracked else { return };
-            let sensor = output.sensor().and_then(|name| positions.get(name)).copied();
-            if output.tracker().is_none() {
-                events += 1;
-                match sensor {
-                    Some(sensor) => shadows.see(sensor, line),
-                    None => first_unmatched.get_or_insert_with(|| (0, origin.to_string())).0 += 1,
-                }
+    let mut tally = Tally::new(engine);
+    let mut first_unmatched = None;
+    let sensor_of = |output: &Evaluation<'_>| positions.get(output.sensor()?).copied();
+    while reader.next_batch(|records, unread| {
+        replay.run_batch(records, unread, |position, event| {
+            let Record { origin, event: line, .. } = records[position];
+            match sensor_of(event) {
+                Some(sensor) => shadows.see(sensor, line.unwrap_or_default()),
+                None => _ = first_unmatched.get_or_insert_with(|| origin.to_string()),
             }
-            if sensor.is_some() || output.tracker().is_none() {
-                fields.see(sensor, output.json());
-            }
-        })
+            fields.see(sensor_of(event), event.json());
+            tally.see(origin, event);
+        });
     }) {}
+    let Counters { events, unmatched, .. } =
+        replay.finish(&mut reader.unread, |origin, tracked| {
+            tally.see_tracked(origin, &tracked);
+            if let Tracked::Finding(finding) = tracked
+                && let Some(sensor) = sensor_of(finding)
+            {
+                fields.see(Some(sensor), finding.json());
+            }
+        });
 
     // What several sensors import is a part of each.
     let mut failures = IndexMap::new();
@@ -62,8 +66,8 @@ pub(super) fn run(
         let warning = Code::FailedOnSamples.warning(message).help(format_args!("first {first}"));
         problems.push(Diagnostic { span: part.span.clone(), ..warning });
     }
-    if let Some((count, first)) = first_unmatched {
-        let message = format!("no sensor took {count} of {}", counted(events, "event"));
+    if let Some(first) = first_unmatched {
+        let message = format!("no sensor took {unmatched} of {}", counted(events, "event"));
         problems.push(Code::UnusedSamples.warning(message).help(format_args!("first at {first}")));
     }
     let unread = reader.unread;

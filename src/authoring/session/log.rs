@@ -47,7 +47,15 @@ impl Log {
         let mut log = Self::default();
         let mut reader = EventReader::new(events);
         let mut check = Default::default();
-        while reader.next_batch(|origin, line| Ok(log.push(origin, line, &mut check)?)) {
+        while reader.next_batch(|records, unread| {
+            for record in records {
+                match record.event.map(|line| log.push(record.origin, line, &mut check)) {
+                    Ok(Ok(())) => {}
+                    Ok(Err(reason)) => unread.reject(record.origin, reason),
+                    Err(rejection) => unread.reject(record.origin, rejection.message),
+                }
+            }
+        }) {
             interrupt.check()?;
             if log.json.len() + size_of_val(&*log.entries) > max_mib << 20 {
                 let message = format!("the events take more than the limit of {max_mib} MiB");

@@ -10,10 +10,14 @@ use crate::authoring::{Backtest, Backtested, Explainer, Explanation, TestResult,
 use crate::compile::{Compiled, Config};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::eval::CompileOptions;
+use crate::formats::Record;
 use crate::model::SensorModel;
 use crate::model::walk;
 
 use crate::syntax::ast::Name;
+
+/// How many events run between two looks for an interruption.
+const BATCH_EVENTS: usize = 256;
 
 /// What the lines and blocks of one entry did.
 #[derive(Clone, Debug, Default)]
@@ -117,12 +121,19 @@ impl Session {
         Ok(self.compiler.draft(all, None))
     }
 
-    /// The model takes every event, and its findings go through the sensors of their names.
+    /// The model takes every event, and its findings go through the sensors of their names. Sensors
+    /// whose trackers it names under `from` come along, and take none.
     fn draft_of(&self, model: SensorModel) -> Draft {
         let name = model.name.text.clone();
         let is_outlet = |other: &&SensorModel| {
+            let is_foreign =
+                |source: &Name| model.trackers.iter().all(|it| it.name.text != source.text);
+            let mut sources =
+                model.trackers.iter().flat_map(|it| &it.sources).filter(|it| is_foreign(it));
             other.name.text != name
-                && model.trackers.iter().any(|it| it.name.text == other.name.text)
+                && (model.trackers.iter().any(|it| it.name.text == other.name.text)
+                    || sources
+                        .any(|source| other.trackers.iter().any(|it| it.name.text == source.text)))
         };
         let outlets: Vec<_> = self.sensors.iter().flatten().filter(is_outlet).cloned().collect();
         self.compiler.draft([model].into_iter().chain(outlets).collect(), Some(&name))
@@ -143,12 +154,14 @@ impl Session {
     fn run_all(&mut self, draft: &Draft) -> Result<Backtested> {
         let log = Self::subjects(&self.log, &self.typed)?;
         let mut backtest = Backtest::new(&self.compiler.engine(draft, CompileOptions::default())?);
-        for position in 0..log.len() {
+        let mut unread = Unread::default();
+        for start in (0..log.len()).step_by(BATCH_EVENTS) {
             self.interrupt.check()?;
-            let (origin, event) = log.get(position);
-            backtest.see(origin, event).map_err(Diagnostic::error)?;
+            let record = |(origin, event)| Record { origin, event: Ok(event), text: None };
+            let events = (start..log.len()).take(BATCH_EVENTS).map(|position| log.get(position));
+            backtest.run_batch(&events.map(record).collect::<Vec<_>>(), &mut unread);
         }
-        Ok(backtest.finish(Unread::default()))
+        Ok(backtest.finish(unread))
     }
 
     /// `model` holds the block.

@@ -8,6 +8,7 @@ use crate::model::Resolver;
 use crate::model::walk::lineage;
 use crate::model::{SensorModel, Stage, Statement};
 use crate::syntax::ast::Expr;
+use crate::syntax::items::Tracker;
 
 /// A sensor whose probe is `expression`, and gives what it would give after all of `whole`.
 pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
@@ -52,7 +53,18 @@ pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
 }
 
 fn unsliced(whole: &SensorModel, expression: &Expr) -> SensorModel {
-    SensorModel { when: None, tests: Vec::new(), probes: vec![expression.clone()], ..whole.clone() }
+    SensorModel {
+        when: None,
+        tests: Vec::new(),
+        trackers: without_sources(whole),
+        probes: vec![expression.clone()],
+        ..whole.clone()
+    }
+}
+
+/// The trackers that they name may be in other sensors.
+fn without_sources(model: &SensorModel) -> Vec<Tracker> {
+    model.trackers.iter().map(|it| Tracker { sources: Vec::new(), ..it.clone() }).collect()
 }
 
 #[derive(Default)]

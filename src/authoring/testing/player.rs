@@ -97,10 +97,15 @@ impl<'h> Player<'h> {
             errors.insert(format!("`{}` failed: {error}", part.name));
         };
         let parts = &self.harness.compiled.parts.0;
-        let ran = self.runner.through(sensor).run(event, |tracked| match tracked {
-            Tracked::Finding(output) => {
-                output.failures().for_each(|(part, error)| fail(part, error));
-                self.harness.shared.get().record(output);
+        let shared = &self.harness.shared;
+        let ran = self.runner.through(sensor).run(event, |output| {
+            shared.get().record(output);
+            output.failures().for_each(|(part, error)| fail(part, error));
+        });
+        self.runner.track(|tracked| match tracked {
+            Tracked::Finding(finding) => {
+                shared.get().record(finding);
+                finding.failures().for_each(|(part, error)| fail(part, error));
             }
             Tracked::Failed(part, error) => fail(&parts[part], error),
             Tracked::Rejected(part, reason) => fail(part, &reason),

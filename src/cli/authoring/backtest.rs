@@ -217,7 +217,7 @@ fn write_summary(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
 pub fn write_skips(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
     for (name, count) in &report.trackers {
         let skips = [
-            (count.late, "event", "that came late"),
+            (count.late, "event", "whose window had been evicted"),
             (count.no_key, "event", "with no key"),
             (count.no_time, "event", "with no time"),
             (count.evicted, "key", "for lack of memory"),

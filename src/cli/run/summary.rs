@@ -133,7 +133,7 @@ impl fmt::Display for Report<'_> {
         for (name, count) in &counters.trackers {
             write!(f, "\n  tracker {}: {}", printable(name), counted(count.findings, "finding"))?;
             let losses = [
-                (count.late, "late"),
+                (count.late, "came after their window was evicted"),
                 (count.no_key, "skipped with no key"),
                 (count.no_time, "skipped with no time"),
                 (count.evicted, "evicted from memory"),

@@ -14,7 +14,7 @@ use self::pattern::Pattern;
 use self::zone::Zone;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Prepared, Term, builtins};
-use crate::value::{Arena, Result, Value, parse_timestamp};
+use crate::value::{Arena, Result, Value, fail, read_time};
 
 type GivenZone<'a> = Omittable<Option<Prepared<'a, Zone>>>;
 
@@ -26,13 +26,14 @@ builtins!(
         Timestamp::now().as_millisecond()
     }
 
-    /// Epoch milliseconds from what a sensor's `time` accepts: epoch seconds or milliseconds, as a
-    /// number or text, or ISO 8601 with a `T` or a space. Anything else gives null.
+    /// Epoch milliseconds from a time in any [spelling that cannot be mistaken](trackers.md#time),
+    /// such as epoch seconds or ISO 8601. Anything else gives null.
+    #[example("TO_TIMESTAMP('Mar 1, 2024 @ 10:00:00.000')", "1709287200000")]
     #[example("TO_TIMESTAMP(1709251199.123)", "1709251199123")]
     #[example("TO_TIMESTAMP('2024-03-01T00:59:59+01:00')", "1709251199000")]
     #[effect(Pure)]
     fn TO_TIMESTAMP<'a>(value: Value<'a>) -> Option<i64> {
-        parse_timestamp(value)
+        read_time(value).ok().map(|micros| micros.div_euclid(1000))
     }
 
     /// Epoch milliseconds from text that starts with a date in `pattern` (see `DATE_FORMAT`), or
@@ -70,9 +71,10 @@ builtins!(
         value.scalar_text().is_some_and(|text| parse(&text).is_some())
     }
 
-    /// Writes an instant as text. Here and in the functions below, `millis` is in epoch
-    /// milliseconds, and is the current time if left out; what is not a number, or lies past the
-    /// year 9999, gives null. `zone` is UTC by default, and can be a name such as `Europe/Berlin`
+    /// Writes an instant as text. Here and in the functions below, `time` is anything that
+    /// `TO_TIMESTAMP` reads, and is the current time if left out. A number under 100,000,000 is in
+    /// milliseconds. What is no time gives null, and an ambiguous one, such as `01/02/2024`, is an
+    /// error. `zone` is UTC by default, and can be a name such as `Europe/Berlin`
     /// or `PST`, or an offset such as `+02:00` or `GMT-3`.
     ///
     /// The pattern is that of Java's `SimpleDateFormat`, in English and the Gregorian calendar.
@@ -95,74 +97,76 @@ builtins!(
     #[effect(Reads)]
     fn DATE_FORMAT<'a>(
         pattern: Prepared<'a, Pattern>,
-        millis: Moment<'a>,
+        time: Moment<'a>,
         zone: GivenZone<'a>,
         arena: &'a Arena,
     ) -> Result<Option<&'a str>> {
-        let zone = millis.zone(zone);
+        let zone = time.zone(zone);
         let write = |local| arena.write_text(|text| pattern.write(text, local, zone));
-        zone.local(millis.millis).map(write).transpose()
+        zone.local(time.millis).map(write).transpose()
     }
 
     /// The year.
     #[example("YEAR(1709251199123)", "2024")]
     #[effect(Reads)]
-    fn YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(millis.time(zone)?.year().into())
+    fn YEAR<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(time.local(zone)?.year().into())
     }
 
     /// The month, from 0 for January.
     #[example("MONTH(1709251199123)", "1")]
     #[effect(Reads)]
-    fn MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(i64::from(millis.time(zone)?.month()) - 1)
+    fn MONTH<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(i64::from(time.local(zone)?.month()) - 1)
     }
 
     /// The day of the month, from 1.
     #[example("DAY_OF_MONTH(1709251199123)", "29")]
     #[effect(Reads)]
-    fn DAY_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(millis.time(zone)?.day().into())
+    fn DAY_OF_MONTH<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(time.local(zone)?.day().into())
     }
 
     /// The day of the week, from 1 for Sunday to 7 for Saturday.
     #[example("DAY_OF_WEEK(1709251199123)", "5")]
     #[effect(Reads)]
-    fn DAY_OF_WEEK<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(millis.time(zone)?.weekday().to_sunday_one_offset().into())
+    fn DAY_OF_WEEK<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(time.local(zone)?.weekday().to_sunday_one_offset().into())
     }
 
     /// The day of the year, from 1.
     #[example("DAY_OF_YEAR(1709251199123)", "60")]
     #[effect(Reads)]
-    fn DAY_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(millis.time(zone)?.day_of_year().into())
+    fn DAY_OF_YEAR<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(time.local(zone)?.day_of_year().into())
     }
 
     /// The week of the month. Weeks start on Sunday, and the one that holds the 1st is 1.
     #[example("WEEK_OF_MONTH(1709251199123)", "5")]
     #[effect(Reads)]
-    fn WEEK_OF_MONTH<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(Field::WeekOfMonth.of(millis.time(zone)?).into())
+    fn WEEK_OF_MONTH<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(Field::WeekOfMonth.of(time.local(zone)?).into())
     }
 
     /// The week of the year. Weeks start on Sunday, and the one that holds 1 January is 1.
     #[example("WEEK_OF_YEAR(1709251199123)", "9")]
     #[effect(Reads)]
-    fn WEEK_OF_YEAR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(Field::WeekOfYear.of(millis.time(zone)?).into())
+    fn WEEK_OF_YEAR<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(Field::WeekOfYear.of(time.local(zone)?).into())
     }
 
     /// The hour, from 0 to 23.
     #[example("HOUR(1709251199123)", "23")]
+    #[example("HOUR(1709251199.5)", "23")]
+    #[example("HOUR('2024-02-29T23:59:59Z')", "23")]
     #[example("HOUR(1709251199123, 'Europe/Amsterdam')", "0")]
     #[effect(Reads)]
-    fn HOUR<'a>(millis: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
-        Some(millis.time(zone)?.hour().into())
+    fn HOUR<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
+        Some(time.local(zone)?.hour().into())
     }
 );
 
-/// An argument in epoch milliseconds, or the current time if it is left out.
+/// An argument that is a time, or the current time if it is left out.
 struct Moment<'a> {
     millis: i64,
     default_zone: &'a Zone,
@@ -180,7 +184,7 @@ impl<'a> Moment<'a> {
     }
 
     #[inline]
-    fn time(&self, given: GivenZone<'a>) -> Option<DateTime> {
+    fn local(&self, given: GivenZone<'a>) -> Option<DateTime> {
         Some(self.zone(given).local(self.millis)?.time)
     }
 }
@@ -206,13 +210,21 @@ impl<'a> Param<'a> for Moment<'a> {
     fn fetch(plan: &'a MomentPlan, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
         let (millis, default_zone) = match plan {
             MomentPlan::Now(zone) => (Some(NOW()), zone),
-            MomentPlan::At(millis) => (whole(millis.eval(frame)?), &zone::UTC),
+            MomentPlan::At(millis) => (to_millis(millis.eval(frame)?)?, &zone::UTC),
         };
         Ok(millis.map(|millis| Self { millis, default_zone }))
     }
 }
 
 #[inline]
-fn whole(millis: Value<'_>) -> Option<i64> {
-    millis.as_int().or_else(|| Value::Float(millis.as_float()?.floor()).as_int())
+fn to_millis(time: Value<'_>) -> Result<Option<i64>> {
+    // As in Metron, where every number is in milliseconds.
+    if let Some(millis) = time.as_float().filter(|number| *number < 1e8) {
+        return Ok(Value::Float(millis.floor()).as_int());
+    }
+    match read_time(time).map_err(|reason| reason.ambiguity()) {
+        Ok(micros) => Ok(Some(micros.div_euclid(1000))),
+        Err(Some(ambiguity)) => fail!("the time is {}, {ambiguity}", time.brief()),
+        Err(None) => Ok(None),
+    }
 }

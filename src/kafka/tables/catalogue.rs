@@ -13,9 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::CATALOGUE;
 use crate::kafka::failure::Result;
 use crate::kafka::log::Log;
-use crate::kafka::records::{unversioned, versioned};
+
 use crate::kafka::replay::{Replay, readable};
 use crate::track::FormatError;
+
+const VERSION: u8 = 1;
 
 /// A record's key in the catalogue.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,11 +59,15 @@ pub(super) fn piece_key(load: u64, piece: u32) -> Vec<u8> {
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
-    versioned(&postcard::to_stdvec(value).expect("writing to memory cannot fail"))
+    postcard::to_extend(value, vec![VERSION]).expect("writing to memory cannot fail")
 }
 
 fn decode<T: DeserializeOwned>(bytes: Option<&[u8]>) -> Result<T, FormatError> {
-    Ok(postcard::from_bytes(unversioned(bytes)?)?)
+    match bytes {
+        Some([VERSION, rest @ ..]) => Ok(postcard::from_bytes(rest)?),
+        Some([version, ..]) if *version > VERSION => Err(FormatError::Newer(*version)),
+        _ => Err(FormatError::Damaged),
+    }
 }
 
 /// The last word on each subject, from the oldest.

@@ -153,8 +153,8 @@ impl<N: Fn(Notice)> Watcher<N> {
             let problem = format_args!("the new rules have no sensor `{name}`");
             (self.notify)(Notice::Problem(Diagnostic::warning(problem)));
         }
-        for plan in engine.plans().iter() {
-            if former.plans().iter().any(|known| known.name == plan.name && known.id != plan.id) {
+        for plan in engine.plans() {
+            if former.plans().any(|known| known.name == plan.name && known.id != plan.id) {
                 (self.notify)(Notice::TrackerReset(plan.name.clone()));
             }
         }

@@ -8,7 +8,7 @@ use crate::model::SensorModel;
 use crate::runtime::CompiledScoring;
 use crate::syntax::ast::{self, ExprKind};
 use crate::syntax::names::splits;
-use crate::track::{Observation, Plan, Window};
+use crate::track::{Observation, Window};
 use crate::value::{Arena, Result, Value};
 
 /// A tracker's `emit when`, `score`, `reason` and `tags`. They read the fields of the finding.
@@ -19,32 +19,34 @@ pub(crate) struct Condition {
     pub scoring: Option<CompiledScoring>,
     /// What the condition reads. Nothing else is computed unless it holds.
     needed: Vec<(SlotId, FieldSource)>,
+    /// What the score reads.
+    needed_to_score: Vec<(SlotId, FieldSource)>,
     /// With their place in the finding.
     fields: Vec<(SlotId, FieldSource, Target)>,
     style: Style,
 }
 
-/// A window, just after an observation was added to it.
+/// A window, and the observation that has changed it.
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
-    pub plan: &'a Plan,
-    pub window: &'a Window,
+    pub tracker: &'a str,
+    pub window: Window<'a>,
     pub observation: &'a Observation<'a>,
 }
 
 impl Condition {
-    pub fn compile(
-        outline: &TrackerDefinition<'_>,
+    pub(super) fn compile(
+        definition: &TrackerDefinition<'_>,
         model: &SensorModel,
         is_nested: bool,
         build: &mut Build,
     ) -> Self {
-        let block = outline.block;
+        let block = definition.block;
         let mut layout = Layout::default();
         let tables = model.table_declarations();
-        let slots: Vec<_> = outline.fields.iter().map(|it| layout.assigned(&it.name)).collect();
+        let slots: Vec<_> = definition.fields.iter().map(|it| layout.assigned(&it.name)).collect();
         let mut names = FindingNames {
-            fields: &outline.fields,
+            fields: &definition.fields,
             slots: &slots,
             needed: Vec::new(),
             unknown: Vec::new(),
@@ -54,10 +56,12 @@ impl Condition {
         let options = std::mem::replace(&mut build.options, untraced);
         let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
         let condition = compiler.compile(&block.emit_when, &mut names);
-        let needed = names.needed.clone();
+        let needed = std::mem::take(&mut names.needed);
+        block.scoring.score.iter().for_each(|score| _ = compiler.compile(score, &mut names));
+        let needed_to_score = std::mem::take(&mut names.needed);
         let scoring = CompiledScoring::compile(&block.scoring, &mut compiler, &mut names);
         build.options = options;
-        build.problems.0.extend(names.unknown.iter().map(|name| unknown_name(name, outline)));
+        build.problems.0.extend(names.unknown.iter().map(|name| unknown_name(name, definition)));
         if let (None, Some(clause)) =
             (&block.scoring.score, block.scoring.reason.as_ref().or(block.scoring.tags.as_ref()))
         {
@@ -66,7 +70,7 @@ impl Condition {
         }
 
         let mut schema = Schema::default();
-        let fields = outline
+        let fields = definition
             .fields
             .iter()
             .zip(slots)
@@ -76,6 +80,7 @@ impl Condition {
             condition,
             scoring: block.scoring.score.is_some().then_some(scoring),
             needed,
+            needed_to_score,
             fields: fields.collect(),
             style: if is_nested { Style::Nested } else { Style::Flat },
         }
@@ -83,10 +88,15 @@ impl Condition {
 
     #[inline]
     pub fn holds<'a>(&'a self, subject: Subject<'a>, frame: &'a Frame<'a>) -> Result<bool> {
-        for (slot, source) in &self.needed {
-            frame.set(*slot, subject.value(*source, frame.arena)?);
-        }
+        subject.fill(&self.needed, frame)?;
         self.condition.test(frame)
+    }
+
+    /// What a finding would score: 0 if it is no alert, or if the score fails.
+    pub fn score<'a>(&'a self, subject: Subject<'a>, frame: &'a Frame<'a>) -> f64 {
+        let scoring =
+            self.scoring.as_ref().filter(|_| subject.fill(&self.needed_to_score, frame).is_ok());
+        scoring.and_then(|scoring| scoring.score(frame).ok()).unwrap_or(0.0)
     }
 
     /// Appends the finding, as yet without a verdict, and lets the frame read all of its fields.
@@ -111,15 +121,22 @@ impl Condition {
 
 impl<'a> Subject<'a> {
     #[inline]
+    fn fill(self, slots: &[(SlotId, FieldSource)], frame: &Frame<'a>) -> Result<()> {
+        for (slot, source) in slots {
+            frame.set(*slot, self.value(*source, frame.arena)?);
+        }
+        Ok(())
+    }
+
+    #[inline]
     fn value(self, source: FieldSource, arena: &'a Arena) -> Result<Value<'a>> {
+        let millis = |micros: i64| Value::Int(micros.div_euclid(1000));
         Ok(match source {
-            FieldSource::TrackerName => Value::Text(&self.plan.name),
-            FieldSource::Time => self.observation.time().into(),
-            FieldSource::WindowStart => self.window.span(self.plan).start.into(),
-            FieldSource::WindowEnd => self.window.span(self.plan).end.into(),
-            FieldSource::KeyPart(position) => {
-                self.observation.key_part(self.plan, position, arena)?
-            }
+            FieldSource::TrackerName => Value::Text(self.tracker),
+            FieldSource::Time => millis(self.window.time),
+            FieldSource::WindowStart => millis(self.window.span().start),
+            FieldSource::WindowEnd => millis(self.window.span().end),
+            FieldSource::KeyPart(position) => self.observation.key_part(position, arena)?,
             FieldSource::Count => self.window.count().into(),
             FieldSource::Aggregate(position) => self.window.aggregate(position, arena)?,
         })
@@ -167,15 +184,15 @@ impl Names for FindingNames<'_> {
 }
 
 /// Points to where a clause reads `name`, or to the tracker if a `def` does.
-fn unknown_name(name: &str, outline: &TrackerDefinition<'_>) -> Diagnostic {
+fn unknown_name(name: &str, definition: &TrackerDefinition<'_>) -> Diagnostic {
     fn find<'t>(tree: &'t ast::Expr, name: &str) -> Option<&'t ast::Expr> {
         match &tree.kind {
             ExprKind::Name(found) if found == name => Some(tree),
             _ => tree.children().into_iter().find_map(|child| find(child, name)),
         }
     }
-    let block = outline.block;
-    let scoring = &outline.block.scoring;
+    let block = definition.block;
+    let scoring = &definition.block.scoring;
     let optional = [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten();
     let reader = [&block.emit_when].into_iter().chain(optional).find_map(|tree| find(tree, name));
     Code::UnknownName
@@ -187,5 +204,5 @@ fn unknown_name(name: &str, outline: &TrackerDefinition<'_>) -> Diagnostic {
         .help(format_args!(
             "a tracker keeps only those; add `{name} := LAST({name})` to keep this too"
         ))
-        .did_you_mean(name, outline.fields.iter().map(|field| &*field.name))
+        .did_you_mean(name, definition.fields.iter().map(|field| &*field.name))
 }

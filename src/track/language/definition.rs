@@ -1,12 +1,13 @@
 //! Reading a `track` block: its key, its aggregates, and the fields of its findings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
 use crate::event::is_verdict;
 use crate::model::{Resolver, SensorModel};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::items::{self, Assignment};
+use crate::track::plan::Shape;
 use crate::track::{Kind, Plan};
 
 /// Where a field of a finding gets its value.
@@ -45,7 +46,7 @@ impl<'m> TrackerDefinition<'m> {
             ("window.end", FieldSource::WindowEnd),
         ];
         let fields = own.map(|(name, source)| Field { name: name.into(), source });
-        let mut outline = Self { block, fields: fields.into(), aggregates: Vec::new() };
+        let mut definition = Self { block, fields: fields.into(), aggregates: Vec::new() };
         for (position, part) in block.per.iter().enumerate() {
             let name = match &part.kind {
                 ExprKind::Name(name) => name,
@@ -54,26 +55,36 @@ impl<'m> TrackerDefinition<'m> {
             let source = FieldSource::KeyPart(position);
             let field = Field { name: name.to_owned(), source };
             let fix = "copy it to another name with `let` in `enrich`, and track by that";
-            problems.0.extend(outline.add(field, &part.span).map(|problem| problem.help(fix)));
+            problems.0.extend(definition.add(field, &part.span).map(|problem| problem.help(fix)));
         }
         for assignment in &block.aggregates {
-            let source = outline.aggregate(assignment).unwrap_or_else(|problem| {
+            let source = definition.aggregate(assignment).unwrap_or_else(|problem| {
                 problems.0.push(problem);
                 FieldSource::Count
             });
             let name = &assignment.name;
             let field = Field { name: name.text.clone(), source };
-            let clash = outline.add(field, &name.span);
+            let clash = definition.add(field, &name.span);
             problems.0.extend(clash.map(|problem| problem.help("choose another name")));
         }
-        outline
+        definition
     }
 
     pub fn plan(&self) -> Result<Plan, Diagnostic> {
         let block = self.block;
         let kinds = self.aggregates.iter().map(|(kind, _)| *kind).collect();
-        Plan::new(&block.name.text, &signature(block), block.window, block.per.len(), kinds)
-            .map_err(|problem| Code::Limit.error(problem).at(&block.name.span))
+        let aggregates = block.aggregates.iter().map(|aggregate| &aggregate.value);
+        let trees = [canonical(&block.per), canonical(aggregates)];
+        Plan::new(Shape {
+            name: &block.name.text,
+            signature: &trees.join("\n"),
+            v1_signature: &v1_signature(block),
+            window: block.window,
+            repeat: block.repeat,
+            key_parts: block.per.len(),
+            kinds,
+        })
+        .map_err(|problem| Code::Limit.error(problem).at(&block.name.span))
     }
 
     /// Adds a field, and tells what is wrong with its name.
@@ -120,9 +131,13 @@ impl<'m> TrackerDefinition<'m> {
     }
 }
 
-/// The key and the aggregates as they are written. Saved state is tied to this text, so its form
-/// must never change.
-fn signature(block: &items::Tracker) -> String {
+fn canonical<'e>(trees: impl IntoIterator<Item = &'e Expr>) -> String {
+    trees.into_iter().map(Expr::canonical).collect()
+}
+
+/// The key and the aggregates as they are written, to which format version 1 tied its state.
+fn v1_signature(block: &items::Tracker) -> String {
+    let spelling = |tree: &Expr| tree.span.text().split_whitespace().collect::<String>();
     let key = block.per.iter().map(|part| format!("per {};", spelling(part)));
     let aggregates = block
         .aggregates
@@ -145,13 +160,11 @@ pub(crate) fn meaning(block: &items::Tracker, model: &SensorModel) -> String {
     let resolver = Resolver::without_statements(model);
     let reached = resolver.reads(clauses.into_iter().flatten()).definitions.into_iter();
     let reached: BTreeMap<_, _> = reached
-        .filter_map(|name| Some((name, spelling(&resolver.definitions.get(name)?.body))))
+        .filter_map(|name| Some((name, resolver.definitions.get(name)?.body.canonical())))
         .collect();
-    let clauses = clauses.map(|clause| clause.map(spelling));
-    format!("{:?}", (signature(block), block.window, clauses, &scoring.comment, reached))
-}
-
-/// An expression's text without its layout.
-fn spelling(tree: &Expr) -> String {
-    tree.span.text().split_whitespace().collect()
+    let clauses = clauses.map(|clause| clause.map(Expr::canonical));
+    let aggregates = block.aggregates.iter().map(|it| (&it.name.text, it.value.canonical()));
+    let sources = block.sources.iter().map(|source| &source.text);
+    let state = (canonical(&block.per), Vec::from_iter(aggregates), block.window, block.repeat);
+    format!("{:?}", (state, BTreeSet::from_iter(sources), clauses, &scoring.comment, reached))
 }

@@ -4,34 +4,41 @@
 //! same windows. Each of them compiles its [`Observers`], which run after triage and leave
 //! observations. The [`Condition`] runs wherever the observation's key lives, far from the event.
 
+mod chain;
 mod condition;
 mod definition;
 mod observer;
+
+use std::sync::Arc;
 
 use condition::Condition;
 pub(crate) use condition::Subject;
 use definition::TrackerDefinition;
 use indexmap::IndexMap;
-pub(crate) use observer::Observers;
+pub(crate) use observer::{FindingObservers, Observers};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::Build;
 use crate::model::SensorModel;
 use crate::runtime::{PartId, PartKind, Parts, Router};
 use crate::syntax::items;
-use crate::track::Plans;
+use crate::track::{Plan, TrackerId};
+
+/// The `track` blocks of each name, with their sensors.
+type Blocks<'m> = IndexMap<&'m str, Vec<(&'m SensorModel, &'m items::Tracker)>>;
 
 /// All of an engine's trackers.
 #[derive(Default)]
 pub(crate) struct Trackers {
-    /// In the same order.
-    pub plans: Plans,
     pub list: Vec<CompiledTracker>,
+    by_id: foldhash::HashMap<TrackerId, usize>,
+    by_name: foldhash::HashMap<String, usize>,
 }
 
 pub(crate) struct CompiledTracker {
+    pub plan: Arc<Plan>,
     pub part: PartId,
-    pub check: Condition,
+    pub condition: Condition,
     /// The position of the sensor that its findings go through.
     pub sensor: usize,
 }
@@ -45,49 +52,61 @@ impl Trackers {
         build: &mut Build,
         parts: &mut Parts,
     ) -> (Self, Vec<SensorModel>) {
-        let mut implied = Vec::new();
-        let mut by_name: IndexMap<&str, Vec<_>> = IndexMap::new();
+        let mut by_name = Blocks::new();
         for model in models {
             for block in &model.trackers {
                 by_name.entry(&block.name.text).or_default().push((model, block));
             }
         }
-        let (mut plans, mut list) = (Vec::new(), Vec::new());
+        build.problems.0.extend(chain::problems(&by_name));
+        let mut trackers = Self::default();
+        let mut implied = Vec::new();
         for (name, blocks) in by_name {
             build.problems.0.extend(conflict(&blocks));
             let (model, block) = blocks[0];
-            let outline = TrackerDefinition::of(block, &mut build.problems);
-            let plan = outline.plan().map_err(|problem| build.problems.0.push(problem));
+            let definition = TrackerDefinition::of(block, &mut build.problems);
+            let plan = definition.plan().map_err(|problem| build.problems.0.push(problem));
             let named = router.named(name);
             let is_nested = named.map_or(model, |sensor| &models[sensor]).nested_output;
-            let outlet = named.unwrap_or_else(|| {
+            let sensor = named.unwrap_or_else(|| {
                 let empty = SensorModel::new(block.name.clone());
                 implied.push(SensorModel { nested_output: is_nested, ..empty });
                 models.len() + implied.len() - 1
             });
-            let check = Condition::compile(&outline, model, is_nested, build);
-            let sensor = if blocks.len() == 1 { &model.name.text } else { "" };
-            let part = parts.add(sensor, name, PartKind::Tracker, &block.name.span);
+            let condition = Condition::compile(&definition, model, is_nested, build);
+            let owner = if blocks.len() == 1 { &model.name.text } else { "" };
+            let part = parts.add(owner, name, PartKind::Tracker, &block.name.span);
             if let Ok(plan) = plan {
-                plans.push(plan);
-                list.push(CompiledTracker { part, check, sensor: outlet });
+                trackers.by_id.insert(plan.id, trackers.list.len());
+                trackers.by_name.insert(name.to_owned(), trackers.list.len());
+                trackers.list.push(CompiledTracker {
+                    plan: Arc::new(plan),
+                    part,
+                    condition,
+                    sensor,
+                });
             }
         }
-        (Self { plans: plans.into(), list }, implied)
+        (trackers, implied)
+    }
+
+    pub fn plans(&self) -> impl Iterator<Item = &Arc<Plan>> + Clone {
+        self.list.iter().map(|tracker| &tracker.plan)
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.plans.iter().map(|plan| &*plan.name)
+        self.plans().map(|plan| &*plan.name)
     }
 
-    #[cfg(feature = "kafka")]
-    pub fn name_of(&self, key: &[u8]) -> Option<&str> {
-        crate::track::position(&self.plans, key).map(|tracker| &*self.plans[tracker].name)
+    /// The position of the tracker with this id.
+    #[inline]
+    pub fn position(&self, id: &TrackerId) -> Option<usize> {
+        self.by_id.get(id).copied()
     }
 
     /// The position of the tracker of this name.
     pub fn named(&self, name: &str) -> Option<usize> {
-        self.names().position(|other| other == name)
+        self.by_name.get(name).copied()
     }
 }
 

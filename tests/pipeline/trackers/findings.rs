@@ -102,14 +102,33 @@ fn sensors_that_import_one_tracker_feed_the_same_windows_after_triage() {
 }
 
 #[test]
-fn a_wild_time_harms_no_other_key_and_blinds_its_own_for_two_events() {
+fn a_wild_time_resets_no_key() {
     let at = |key, offset: i64| json!({"k": key, "timestamp": T0 + offset});
-    let events =
-        [at("b", 0), at("a", 1 << 40), at("b", 1), at("a", 2), at("a", 3), at("a", 4), at("a", 5)];
+    let events = [at("a", 0), at("a", 1 << 40), at("a", 1), at("a", -1 << 39), at("a", 2)];
     let done = run(&with_rules(NEW), &[], &events);
     let times: Vec<_> = findings(&done).iter().map(|found| found["timestamp"].clone()).collect();
-    assert_eq!(times, [T0, T0 + (1 << 40), T0 + 4]);
-    assert_eq!(summary(&done)["trackers"]["new"]["late"], 2);
+    assert_eq!(times, [T0, T0 + (1 << 40), T0 - (1 << 39)]);
+}
+
+#[test]
+fn an_ambiguous_time_is_an_error_that_names_the_cause() {
+    let events =
+        [json!("01/02/2024 10:00"), json!(45352.4167)].map(|it| json!({"k": 1, "timestamp": it}));
+    let output = run(&with_rules(NEW), &[], &events).stdout;
+    assert!(
+        output.contains("the day or the month may come first") && output.contains("spreadsheet")
+    );
+}
+
+#[test]
+fn standard_input_that_is_a_file_is_sorted_like_one() {
+    let scratch = with_rules(NEW);
+    let log =
+        scratch.write("log", super::lines(&[1, 0].map(|it| json!({"k": 1, "timestamp": T0 + it}))));
+    let mut command = scratch.command(&["run", "--rules", "rules"]);
+    let output = command.stdin(std::fs::File::open(log).unwrap()).output().unwrap().stdout;
+    let last: Value = String::from_utf8(output).unwrap().lines().last().unwrap().parse().unwrap();
+    assert_eq!([&last["source.type"], &last["timestamp"]], [&json!("new"), &json!(T0)]);
 }
 
 #[test]
@@ -165,20 +184,4 @@ fn kept_values_are_cut_and_cannot_forge_a_verdict() {
         (&json!(0), None)
     );
     assert_eq!(found[2]["all"], json!([deep]));
-}
-
-#[test]
-fn a_flood_of_keys_evicts_the_least_recently_used() {
-    let at = |key: Value| json!({"k": key, "timestamp": T0});
-    let flood = (0..2000).flat_map(|key| [at(json!(key)), at(json!("busy"))]);
-    let events: Vec<_> = flood.chain([at(json!(0))]).collect();
-    let scratch = with_rules(NEW);
-    let done = run(&scratch, &["--state-memory", "32KiB", "--threads", "1"], &events);
-    let reports = |key: Value| findings(&done).iter().filter(|found| found["k"] == key).count();
-    assert_eq!([reports(json!("busy")), reports(json!(0))], [1, 2]);
-    assert!(summary(&done)["trackers"]["new"]["evicted"].as_u64() > Some(1800));
-    assert!(
-        run(&scratch, &["--state-memory", "32KiB", "--threads", "3"], &events).stdout
-            == done.stdout
-    );
 }

@@ -1,6 +1,9 @@
 //! `track` blocks, through the real binary and the library.
 
+mod chains;
+mod disorder;
 mod findings;
+mod memory;
 mod model;
 mod refused;
 mod state;
@@ -19,9 +22,18 @@ fn with_rules(body: &str) -> Scratch {
     scratch
 }
 
+fn lines(events: &[Value]) -> String {
+    events.iter().map(|event| format!("{event}\n")).collect()
+}
+
+/// Through a pipe.
 fn run(scratch: &Scratch, flags: &[&str], events: &[Value]) -> Done {
-    let input: String = events.iter().map(|event| format!("{event}\n")).collect();
-    scratch.pipe(&[&["run", "--rules", "rules", "--json"], flags].concat(), input)
+    scratch.pipe(&[&["run", "--rules", "rules", "--json"], flags].concat(), lines(events))
+}
+
+fn run_file(scratch: &Scratch, flags: &[&str], events: &[Value]) -> Done {
+    scratch.write("log", lines(events));
+    scratch.run(&[&["run", "--rules", "rules", "--json", "log"], flags].concat())
 }
 
 fn findings(done: &Done) -> Vec<Value> {

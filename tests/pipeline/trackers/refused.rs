@@ -35,3 +35,21 @@ fn trackers_of_one_name_must_agree_on_what_they_report() {
     run(&scratch, &[], &[])
         .fails(2, "the tracker `t` is not the same in the sensors `main` and `other`");
 }
+
+#[test]
+fn check_warns_of_a_threshold_that_can_never_be_met() {
+    for (condition, warns) in [
+        ("d > LIMIT", true),
+        ("d >= LIMIT", false),
+        ("20000 <= d", true),
+        ("n == 0", true),
+        ("n < 2", false),
+        ("LENGTH(v) > 10", true),
+    ] {
+        let clauses =
+            format!("per k; n := COUNT(); d := DISTINCT(x); v := VALUES(x); emit when {condition}");
+        let scratch = with_rules(&format!("const LIMIT := 10_000\n{}", tracker(&clauses)));
+        let stderr = scratch.run(&["check", "--rules", "rules"]).stderr;
+        assert_eq!(stderr.contains("this threshold can never be met"), warns, "{condition}");
+    }
+}

@@ -9,7 +9,7 @@ use sidereal::Config;
 use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Options, Output, Pipeline};
 
-use super::{T0, findings, model, run, with_rules};
+use super::{T0, findings, lines, model, run, run_file, with_rules};
 use crate::common::{Live, Scratch, project};
 
 const STATE: [&str; 2] = ["--state", "state"];
@@ -33,7 +33,7 @@ fn config(scratch: &Scratch) -> Config {
 #[test]
 fn a_run_that_is_stopped_and_resumed_gives_what_an_unbroken_one_does() {
     let scratch = with_rules(model::RULES);
-    let events = model::traffic(11, 2000, true);
+    let [.., (_, events), _] = model::disordered(11, &model::traffic(11, 2000, 4));
     let unbroken = run(&scratch, &[], &events).succeeds().stdout;
     let parts = events.chunks(173).zip(["1", "3"].iter().cycle()).map(|(part, threads)| {
         run(&scratch, &["--state", "state", "--threads", threads], part).succeeds().stdout
@@ -105,7 +105,7 @@ fn a_damaged_or_newer_file_stops_the_start_and_is_left_alone() {
     let cut =
         [0, 30, 32, 40, good.len() - 4].map(|length| (good[..length].to_vec(), "it is damaged"));
     let altered =
-        [(changed(good.len() / 2 + 16), "it is damaged"), (changed(23), "format version 2")];
+        [(changed(good.len() / 2 + 16), "it is damaged"), (changed(23), "format version 3")];
     for (bytes, message) in cut.into_iter().chain(altered) {
         let path = scratch.write("state/new.state", &bytes);
         run(&scratch, &STATE, &[host("c")]).fails(2, "state/new.state").fails(2, message);
@@ -133,7 +133,8 @@ fn state_in_format_version_1_opens() {
     scratch.write("rules/main.stellar", fs::read(fixture.join("main.stellar")).unwrap());
     scratch.write("state/all.state", fs::read(fixture.join("all.state")).unwrap());
     let keys = [json!("10.0.0.1"), json!("2001:db8::1"), json!(443), json!("k".repeat(100))];
-    let events = keys.map(|key| json!({"k": key, "timestamp": T0 + 7000, "x": 1, "text": "a"}));
+    let events =
+        keys.each_ref().map(|key| json!({"k": key, "timestamp": T0 + 7000, "x": 1, "text": "a"}));
     let found = findings(&run(&scratch, &STATE, &events).succeeds());
     assert_eq!(found.len(), 4);
     for finding in found {
@@ -141,4 +142,91 @@ fn state_in_format_version_1_opens() {
         let expected = json!([2, 7.5, 1, 4, 2.5, {"deep": true}, ["a", "b"]]);
         assert_eq!(json!(aggregates.map(|name| &finding[name])), expected);
     }
+
+    // It has been saved in the new format, whose id a change of spelling leaves alone.
+    let rules = fs::read_to_string(fixture.join("main.stellar")).unwrap();
+    let edited = rules.replace("SUM(x)", "SUM((x))").replace("== 3", "== 5");
+    scratch.write("rules/main.stellar", edited);
+    let later = keys.map(|key| json!({"k": key, "timestamp": T0 + 20_000}));
+    let twice = [later.clone(), later].concat();
+    assert_eq!(findings(&run(&scratch, &STATE, &twice).succeeds()).len(), 4);
+}
+
+#[test]
+fn a_later_run_may_bring_older_files() {
+    let scratch = with_rules(&known("t", "5m").replace(">= 1", ">= 2"));
+    let at = |minutes: i64| json!({"k": 1, "timestamp": T0 + minutes * 60_000});
+    assert!(findings(&run_file(&scratch, &STATE, &[at(0), at(600)]).succeeds()).is_empty());
+    assert_eq!(findings(&run_file(&scratch, &STATE, &[at(1)]).succeeds()).len(), 1);
+}
+
+#[test]
+fn only_a_change_of_meaning_resets_a_tracker() {
+    let scratch = with_rules("");
+    let reports = |key: &str| {
+        let tracker = known("t", "1d").replace("per k", &format!("per {key}"));
+        scratch.write("rules/main.stellar", format!("sensor main when true\n{tracker}"));
+        findings(&run(&scratch, &STATE, &[host("a")]).succeeds()).len()
+    };
+    assert_eq!(reports("COALESCE(k, 'a b')"), 1);
+    assert_eq!(reports("COALESCE( (k) , /* else */ \"a b\")"), 0);
+    assert_eq!(reports("COALESCE(k, 'ab')"), 1);
+}
+
+#[test]
+fn state_outlives_a_tracker_that_is_gone_for_a_while_and_waits_for_one_that_comes_later() {
+    let scratch = with_rules(&known("later", "1d"));
+    run(&scratch, &STATE, &[host("b")]).succeeds();
+    let write =
+        |body: &str| scratch.write("rules/main.stellar", format!("sensor main when true\n{body}"));
+    write(&known("first", "1d"));
+    let mut live = Live::start(scratch.command(&["run", "--rules", "rules", "--state", "state"]));
+    live.ask(host("a"));
+    assert_eq!(live.next()["source.type"], "first");
+
+    let mut reports_after = |rules: &str, key| {
+        write(rules);
+        live.hear("reloaded");
+        live.ask(host(key));
+        // The findings would come before the next event.
+        std::iter::successors(Some(live.ask("{}")), |it| (*it != json!({})).then(|| live.next()))
+            .count()
+            - 1
+    };
+    assert_eq!(reports_after(&known("other", "1d"), "a"), 1);
+    assert_eq!(reports_after(&known("first", "1d"), "a"), 0);
+    assert_eq!(reports_after(&known("later", "1d"), "b"), 0);
+    assert_eq!(reports_after("", "a"), 0);
+    assert!(live.close().success());
+    write(&known("first", "1d"));
+    assert!(findings(&run(&scratch, &STATE, &[host("a")]).succeeds()).is_empty());
+}
+
+#[test]
+fn no_room_to_sort_is_an_error_that_leaves_the_saved_state_as_it_was() {
+    let wide: String = (0..50).map(|n| format!("x{n} := LAST(x)\n")).collect();
+    let scratch = with_rules(&known("new", "1d").replace("seen :=", &format!("{wide} seen :=")));
+    run(&scratch, &STATE, &[host("a")]).succeeds();
+    let saved = fs::read(scratch.path("state/new.state")).unwrap();
+    scratch
+        .write("log", lines(&vec![json!({"k": "b", "timestamp": T0, "x": "x".repeat(256)}); 3000]));
+    let arguments = ["run", "log", "--rules", "rules", "--state", "state"];
+    // A limit on the size of files stands in for the end of the disk.
+    let output = std::process::Command::new("/bin/sh")
+        .args(["-c", r#"trap '' XFSZ && ulimit -f 1000 && exec "$0" "$@""#])
+        .arg(scratch.command(&[]).get_program())
+        .args(arguments)
+        .current_dir(scratch.path(""))
+        .output()
+        .unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        message.contains("cannot write a temporary file") && message.contains("TMPDIR"),
+        "{message}"
+    );
+    assert_eq!(
+        (output.status.code(), fs::read(scratch.path("state/new.state")).unwrap()),
+        (Some(2), saved)
+    );
+    assert_eq!(findings(&scratch.run(&arguments).succeeds()).len(), 1);
 }

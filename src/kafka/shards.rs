@@ -1,0 +1,204 @@
+//! The trackers' state for this worker's partitions, and its log in the state topic.
+//!
+//! Format version 1 gave each key to another partition. So its records, which start every partition
+//! of the topic, are read by the owners of all. A *marker*, whose key is only a tracker's id, says
+//! that one partition has written its share of them again and has no more need of them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rdkafka::message::BorrowedMessage;
+use rdkafka::{Message, Timestamp};
+
+use super::failure::Result;
+use super::log::Log;
+use super::records::partition_of;
+use super::replay::{Replay, readable};
+use super::topics::repartitioned;
+use super::worker::StageContext;
+use super::writer::{Record, Writer};
+use crate::track::{FormatError, Plan, State, TrackerId, VERSION, versioned};
+
+/// The state of a tracker that the rules do not have is kept for this long after its last change,
+/// since other workers may have other rules, and an edit may be taken back.
+const ORPHANS_KEPT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// How many records of such a tracker one restoration of a partition deletes.
+const MAX_ORPHANS: usize = 100_000;
+
+/// About how much migrated state one transaction writes.
+const MIGRATED_BYTES: usize = 4 << 20;
+
+/// By partition. Each is restored when its first observation comes.
+#[derive(Default)]
+pub(super) struct Shards(pub BTreeMap<i32, Shard>);
+
+pub(super) struct Shard {
+    pub state: State,
+    /// The records of trackers that the rules do not have.
+    orphans: HashMap<TrackerId, Orphan>,
+    /// The trackers that have no marker yet.
+    unmarked: Vec<Arc<Plan>>,
+    /// The migrated keys that have yet to be written, each with its size.
+    migrated: Vec<(Arc<Plan>, Vec<u8>, usize)>,
+}
+
+#[derive(Default)]
+struct Orphan {
+    /// In epoch milliseconds.
+    last_change: i64,
+    keys: HashSet<Vec<u8>>,
+}
+
+impl Shards {
+    /// Reads the state of those of these partitions that it does not hold.
+    pub fn restore(
+        &mut self,
+        partitions: impl Iterator<Item = i32>,
+        plans: &[Arc<Plan>],
+        context: &StageContext<'_>,
+        group: &str,
+    ) -> Result<()> {
+        let StageContext { connection, trackers, worker, metrics, .. } = context;
+        let missing: BTreeSet<_> = partitions.filter(|it| !self.0.contains_key(it)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let replay = Replay::new(connection, group, &trackers.state)?;
+        let started = Instant::now();
+        let mut ranges = BTreeMap::new();
+        let mut shards = BTreeMap::new();
+        for partition in missing {
+            if partition as usize >= trackers.partitions {
+                let now = partition as usize + 1;
+                return Err(repartitioned(&trackers.observations, trackers.partitions, now).into());
+            }
+            // The share is fixed, so that no key has to leave because another worker has died.
+            let state = State::journaled(worker.state_memory / trackers.partitions);
+            let unmarked = plans.to_vec();
+            shards.insert(
+                partition,
+                Shard { state, orphans: HashMap::new(), unmarked, migrated: Vec::new() },
+            );
+            ranges.insert(partition, replay.extent(partition)?);
+        }
+        let heartbeat = metrics.trackers_heartbeat();
+        let by_id = plans.iter().map(|plan| (plan.id, plan)).collect();
+        replay.read(ranges, |record| {
+            heartbeat.iter().for_each(|heartbeat| heartbeat.beat());
+            let shard = shards.get_mut(&record.partition()).expect("it was just added");
+            readable(shard.restore(record, &by_id), record, &connection.log).map(drop)
+        })?;
+        if shards.values().any(|shard| !shard.unmarked.is_empty()) {
+            migrate(&mut shards, &replay, context)?;
+        }
+        let keys: usize = shards.values().map(|shard| shard.state.keys()).sum();
+        if keys > 0 {
+            let seconds = started.elapsed().as_secs_f64();
+            connection.log.info(format_args!("{group}: restored {keys} keys in {seconds:.1} s"));
+        }
+        self.0.append(&mut shards);
+        Ok(())
+    }
+
+    /// Writes what has changed to the state topic.
+    pub fn save(&mut self, writer: &Writer, topic: &str) -> Result<()> {
+        let mut sent = Ok(());
+        let mut migrated_bytes = 0;
+        for (partition, shard) in &mut self.0 {
+            let mut send = |key: &[u8], payload: Option<&[u8]>| {
+                if sent.is_ok() {
+                    let key = [&[VERSION], key].concat();
+                    let record = Record::to(topic).partition(*partition).key(&key[..]);
+                    sent = writer.send(Record { payload, ..record });
+                }
+            };
+            let expired =
+                Timestamp::now().to_millis().unwrap_or(0) - ORPHANS_KEPT.as_millis() as i64;
+            for (_, orphan) in shard.orphans.drain().filter(|(_, it)| it.last_change < expired) {
+                orphan.keys.iter().for_each(|key| send(key, None));
+            }
+            while let Some((plan, key, bytes)) =
+                shard.migrated.pop_if(|_| migrated_bytes < MIGRATED_BYTES)
+            {
+                shard.state.mark_changed(&plan, &key);
+                migrated_bytes += bytes;
+            }
+            shard.state.take_changes(&mut send);
+            if shard.migrated.is_empty() {
+                shard.unmarked.drain(..).for_each(|plan| send(&plan.id, Some(&[VERSION])));
+            }
+        }
+        sent
+    }
+}
+
+impl Shard {
+    fn restore(
+        &mut self,
+        record: &BorrowedMessage<'_>,
+        plans: &HashMap<TrackerId, &Arc<Plan>>,
+    ) -> Result<(), FormatError> {
+        let (VERSION, key) = versioned(record.key().unwrap_or_default())? else { return Ok(()) };
+        let (id, rest) = key.split_first_chunk().ok_or(FormatError::Damaged)?;
+        match plans.get(id) {
+            Some(_) if rest.is_empty() => self.unmarked.retain(|plan| plan.id != *id),
+            Some(plan) => self.state.restore(plan, key, record.payload())?,
+            None if rest.is_empty() => {}
+            None if record.payload().is_none() => {
+                self.orphans.entry(*id).or_default().keys.remove(key);
+            }
+            None => {
+                let orphan = self.orphans.entry(*id).or_default();
+                let written = record.timestamp().to_millis().unwrap_or(i64::MAX);
+                orphan.last_change = orphan.last_change.max(written);
+                orphan.keys.extend((orphan.keys.len() < MAX_ORPHANS).then(|| key.to_vec()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds to each shard its keys of format version 1, for the trackers that have no marker there.
+fn migrate(
+    shards: &mut BTreeMap<i32, Shard>,
+    replay: &Replay<'_>,
+    context: &StageContext<'_>,
+) -> Result<()> {
+    let StageContext { connection, trackers, metrics, .. } = context;
+    let unmarked = shards.values().flat_map(|shard| &shard.unmarked);
+    let by_old_id: HashMap<_, _> = unmarked.map(|plan| (plan.v1_id, Arc::clone(plan))).collect();
+    let ranges = (0..trackers.partitions as i32).map(|it| Ok((it, replay.extent(it)?)));
+    let heartbeat = metrics.trackers_heartbeat();
+    let mut stored = HashMap::new();
+    replay.read_while(ranges.collect::<Result<_>>()?, |record| {
+        heartbeat.iter().for_each(|heartbeat| heartbeat.beat());
+        let Some([1, key @ ..]) = record.key() else { return Ok(false) };
+        let Some((id, identity)) = key.split_first_chunk() else { return Ok(true) };
+        let Some(plan) = by_old_id.get(id) else { return Ok(true) };
+        let partition = partition_of(&[&plan.id, identity].concat(), trackers.partitions) as i32;
+        if shards.get(&partition).is_some_and(|it| it.unmarked.iter().any(|it| it.id == plan.id)) {
+            let value = record.payload().map(|value| (record.offset(), partition, value.to_vec()));
+            stored.insert((*id, identity.to_vec()), value);
+        }
+        Ok(true)
+    })?;
+    let mut stored: Vec<_> =
+        stored.into_iter().filter_map(|(key, value)| Some((value?, key))).collect();
+    // About the order of their use.
+    stored.sort_unstable_by_key(|((offset, ..), _)| *offset);
+    for ((_, partition, value), (id, identity)) in stored {
+        let shard = shards.get_mut(&partition).expect("only its keys were kept");
+        let plan = &by_old_id[&id];
+        match shard.state.restore_v1(plan, &identity, &value) {
+            Ok(()) => shard.migrated.push((Arc::clone(plan), identity, value.len() + 100)),
+            Err(cause) => warn_of_damage(&connection.log, plan, cause),
+        }
+    }
+    Ok(())
+}
+
+fn warn_of_damage(log: &Log, plan: &Plan, cause: FormatError) {
+    log.warn("migration", format_args!("left out a saved key of `{}`: {cause}", plan.name));
+}
