@@ -19,9 +19,12 @@ static MATCHES: LazyLock<Expression> = LazyLock::new(|| {
 });
 
 fn is_common_syntax(pattern: &str) -> bool {
-    let follow = |start| pattern.match_indices(start).map(|(at, found)| &pattern[at + found.len()..]);
+    let follow =
+        |start| pattern.match_indices(start).map(|(at, found)| &pattern[at + found.len()..]);
     let is_escape = |rest: &str| {
-        rest.starts_with(|next: char| "dDwWsSbBAz".contains(next) || r"\.+*?()|[]{}^$-".contains(next))
+        rest.starts_with(|next: char| {
+            "dDwWsSbBAz".contains(next) || r"\.+*?()|[]{}^$-".contains(next)
+        })
     };
     let is_group = |rest: &str| [":", "i)", "i:"].iter().any(|start| rest.starts_with(start));
     !DIFFERENT.iter().any(|part| pattern.contains(part))

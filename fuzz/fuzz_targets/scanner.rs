@@ -6,7 +6,7 @@ use std::cell::RefCell;
 
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value as Json};
-use sidereal::{Engine, Handle, NotAnEvent};
+use sidereal::{Engine, Handle, NotAnEvent, Rejected};
 
 const COPYING: &str = "sensor copying when true\nenrich {\n copy := [a, a.b, a.b.c]\n}";
 const NESTING: &str =
@@ -56,7 +56,9 @@ fn check([copying, nesting]: &mut [Handle; 2], line: &[u8]) {
     let (mut copied, mut nested) = (Vec::new(), Vec::new());
     match copying.process(line, &mut copied) {
         Ok(_) => assert!(is_object),
-        Err(reason) => return assert!(!is_object || reason == NotAnEvent::TooDeep),
+        Err(reason) => {
+            return assert!(!is_object || reason == Rejected::NotAnEvent(NotAnEvent::TooDeep));
+        }
     }
     nesting.process(line, &mut nested).unwrap();
     serde_json::from_slice::<IgnoredAny>(&nested).unwrap();

@@ -282,10 +282,12 @@ impl Parser<'_> {
             while stops != 0 {
                 let at = window + stops.trailing_zeros() as usize;
                 checked = match bytes[at] {
-                    b'\\' if IS_ESCAPE[usize::from(bytes[at + 1])] => at + 2,
                     b'"' => return Ok(at + 1),
-                    b'\\' if bytes[at + 1] == b'u' => self.unicode_escape(at)?,
-                    b'\\' => return Err(Stop(at + 1)),
+                    b'\\' => match bytes[at + 1] {
+                        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => at + 2,
+                        b'u' => self.unicode_escape(at)?,
+                        _ => return Err(Stop(at + 1)),
+                    },
                     _ => return Err(Stop(at)),
                 };
                 stops &= u64::MAX.unbounded_shl((checked - window) as u32);
@@ -308,17 +310,6 @@ impl Parser<'_> {
         Ok(at + 6)
     }
 }
-
-/// The bytes that make a whole escape after a backslash. A table spares a hard-to-predict branch.
-static IS_ESCAPE: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        table[byte] = matches!(byte as u8, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't');
-        byte += 1;
-    }
-    table
-};
 
 /// `at` is past any minus sign.
 #[inline(always)]

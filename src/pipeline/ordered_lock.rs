@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex};
 /// A batch's place in the input, counted from 0.
 pub(crate) type Ticket = u64;
 
-/// Waiting threads are spread over this many bells, so that a turn wakes only its own.
+/// Waiting threads are spread over this many condition variables, so that a turn wakes only its own.
 const WAKEUPS: usize = 32;
 
 /// Lends a value to the holder of each ticket in turn. Every ticket must pass.
@@ -35,7 +35,7 @@ impl<T> OrderedLock<T> {
         inner.waiting -= 1;
         let result = work(&mut inner.value);
         inner.turn += 1;
-        // Ringing is a system call even when nobody waits.
+        // Notifying is a system call even when nobody waits.
         if inner.waiting > 0 {
             drop(inner);
             self.wakeup(ticket + 1).notify_all();

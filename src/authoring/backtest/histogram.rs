@@ -54,7 +54,7 @@ impl Histogram {
             let joins = range(next) == range(kept);
             if joins {
                 kept.highest = next.highest;
-                kept.count = kept.count + next.count;
+                kept.count += next.count;
             }
             joins
         });

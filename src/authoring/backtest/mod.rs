@@ -177,7 +177,7 @@ fn results(engine: &Engine, activities: Vec<Activity>) -> Vec<PartResult> {
             PartKind::Choice => "sensor",
             PartKind::Event => "event",
         };
-        let place = part.span.as_ref().map(|span| Place::of(span));
+        let place = part.span.as_ref().map(Place::of);
         Some(PartResult {
             sensor: part.sensor.clone(),
             name: part.name.clone(),

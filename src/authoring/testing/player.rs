@@ -50,7 +50,7 @@ impl<'h> Player<'h> {
                 self.runner.switch_to(harness.engine(snapshot));
             }
             match action {
-                Action::Supply(snapshot) => supplied = Some(snapshot),
+                Action::Supply(snapshot) => supplied = Some(&**snapshot),
                 Action::Give(event) => {
                     last = Some(&event[..]);
                     errors.extend(self.give(sensor, event));

@@ -19,7 +19,7 @@ pub(super) struct Script {
 
 pub(super) enum Action {
     /// From here on, look-ups go to this.
-    Supply(Snapshot),
+    Supply(Box<Snapshot>),
     /// One event, as JSON.
     Give(Vec<u8>),
     /// A condition, after its position among the steps of the sensor's tests.
@@ -83,7 +83,7 @@ impl Writer<'_> {
                 supplied.push((table.text.clone(), value));
                 let snapshot =
                     self.harness.empty.with_test_rows(&self.harness.compiled.needs, supplied);
-                snapshot.map(|snapshot| vec![Action::Supply(snapshot)]).map_err(|error| {
+                snapshot.map(|snapshot| vec![Action::Supply(Box::new(snapshot))]).map_err(|error| {
                     supplied.pop();
                     Code::InvalidTest.error(error).at(&table.span)
                 })

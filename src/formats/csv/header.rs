@@ -123,7 +123,7 @@ impl Row {
         for cell in Cells::new(text, delimiter) {
             row.width += 1;
             if !cell.is_empty() {
-                row.filled = row.filled + 1;
+                row.filled += 1;
                 row.used = row.width;
                 row.holds_names &= !cell.is_unclosed() && is_name(&cell.text());
             }

@@ -59,7 +59,7 @@ pub(crate) fn read_time(value: Value<'_>) -> Result<i64, TimeError> {
 /// The size of a number tells its unit, since logs are not from the 1970s or the far future.
 #[inline]
 fn of_integer(number: i64) -> Option<i64> {
-    const LAST_MILLISECOND_OF_9999: u64 = 253_402_300_799_999;
+    const YEAR_10000_IN_MILLISECONDS: u64 = 253_402_300_800_000;
     match number {
         1_000_000_000..10_000_000_000 => return Some(number * SECOND),
         _ if let Some(micros) = of_calendar_digits(number) => return Some(micros),
@@ -77,8 +77,8 @@ fn of_integer(number: i64) -> Option<i64> {
     }
     match number.unsigned_abs() {
         ..100_000_000_000 => number.checked_mul(SECOND),
-        ..=LAST_MILLISECOND_OF_9999 => number.checked_mul(1000),
-        ..100_000_000_000_000_000 => Some(number),
+        100_000_000_000..YEAR_10000_IN_MILLISECONDS => number.checked_mul(1000),
+        YEAR_10000_IN_MILLISECONDS..100_000_000_000_000_000 => Some(number),
         _ => Some(number.div_euclid(1000)),
     }
 }
