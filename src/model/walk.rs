@@ -65,9 +65,5 @@ pub(crate) fn outside_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> 
 
 /// The expression of each step of each test, in order.
 pub(crate) fn in_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> {
-    model.tests.iter().flat_map(|test| &test.steps).map(|step| match step {
-        TestStep::With { rows: value, .. } | TestStep::Given(value) | TestStep::Expect(value) => {
-            value
-        }
-    })
+    model.tests.iter().flat_map(|test| &test.steps).map(TestStep::value)
 }

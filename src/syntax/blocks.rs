@@ -21,6 +21,7 @@ struct Clauses {
     sources: Vec<Name>,
     window: Option<Duration>,
     repeat: Option<Duration>,
+    learn: Option<Duration>,
     emit_when: Option<Expr>,
     steps: Vec<TestStep>,
 }
@@ -57,12 +58,15 @@ impl Clauses {
             Production::per => self.per = line.values,
             Production::window => self.window = Some(line.excerpt.duration(&line.part())?),
             Production::repeat => self.repeat = Some(line.excerpt.duration(&line.part())?),
+            Production::learn => self.learn = Some(line.excerpt.duration(&line.part())?),
             Production::sources => {
                 let names = line.head.into_inner().map(|name| line.excerpt.label(&name));
                 self.sources = names.collect::<Parsed<_>>()?;
             }
             Production::emit => self.emit_when = Some(line.value()),
-            Production::given => self.steps.push(TestStep::Given(line.value())),
+            Production::given => {
+                self.steps.push(TestStep::Given { events: line.value(), sensor: line.sensor })
+            }
             Production::expect => self.steps.push(TestStep::Expect(line.value())),
             Production::with => {
                 self.steps.push(TestStep::With { table: line.label()?, rows: line.value() });
@@ -107,6 +111,7 @@ impl Clauses {
                 sources: self.sources,
                 per: self.per,
                 repeat: self.repeat,
+                learn: self.learn,
                 window: self.window.unwrap_or(Duration::from_secs(60)),
                 aggregates: self.assignments,
                 emit_when: required(self.emit_when),

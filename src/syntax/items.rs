@@ -100,6 +100,7 @@ pub struct Tracker {
     pub aggregates: Vec<Assignment>,
     pub emit_when: Expr,
     pub repeat: Option<Duration>,
+    pub learn: Option<Duration>,
     pub scoring: Scoring,
 }
 
@@ -117,7 +118,19 @@ pub enum TestStep {
         table: Name,
         rows: Expr,
     },
-    /// `given event`, or a list of events.
-    Given(Expr),
+    /// `given event as sensor`, or a list of events.
+    Given {
+        events: Expr,
+        sensor: Option<Name>,
+    },
     Expect(Expr),
+}
+
+impl TestStep {
+    pub fn value(&self) -> &Expr {
+        let (Self::With { rows: value, .. }
+        | Self::Given { events: value, .. }
+        | Self::Expect(value)) = self;
+        value
+    }
 }

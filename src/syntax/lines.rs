@@ -14,6 +14,8 @@ pub(super) struct Line<'t> {
     pub head: Pair<'t>,
     /// The expressions after the head that parsed.
     pub values: Vec<Expr>,
+    /// The name after `as`.
+    pub sensor: Option<Name>,
 }
 
 impl<'t> Line<'t> {
@@ -130,8 +132,15 @@ impl<'t> Lines<'t> {
             return None;
         }
         self.problems.extend(excerpt.slice(0..length).swallowed_score());
-        let values = pairs.filter_map(|value| self.keep(excerpt.tree(value))).collect();
-        Some(Line { excerpt, head, values })
+        let (suffix, values): (Vec<_>, _) =
+            pairs.partition(|it| it.as_rule() == Production::as_sensor);
+        let values =
+            values.into_iter().filter_map(|value| self.keep(excerpt.tree(value))).collect();
+        let sensor = suffix
+            .into_iter()
+            .flat_map(Pair::into_inner)
+            .find_map(|name| self.keep(excerpt.label(&name)));
+        Some(Line { excerpt, head, values, sensor })
     }
 
     /// Reports a line that does not parse, skips it, and keeps its head if that is sound.
@@ -148,7 +157,7 @@ impl<'t> Lines<'t> {
         let place = problem.span.as_ref().map_or(0, |span| span.range().start);
         self.problems.push(problem);
         self.recover(place.saturating_sub(excerpt.span(0..0).range().start), block.is_some());
-        head.map(|head| Line { excerpt, head, values: Vec::new() })
+        head.map(|head| Line { excerpt, head, values: Vec::new(), sensor: None })
     }
 
     /// Skips to the first place after the start of the line, and not before `fault`, at which an
@@ -204,7 +213,20 @@ fn belongs(head: &Pair, block: Option<Production>) -> bool {
 
 fn takes_value(head: Production) -> bool {
     use Production::*;
-    !matches!(head, import | sensor | aggregate | output | table | comment | window | covers)
+    !matches!(
+        head,
+        import
+            | sensor
+            | aggregate
+            | output
+            | table
+            | comment
+            | window
+            | repeat
+            | learn
+            | sources
+            | covers
+    )
 }
 
 impl Excerpt<'_> {

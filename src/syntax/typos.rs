@@ -53,7 +53,7 @@ impl Excerpt<'_> {
             && (after_target.starts_with('=') || target.text == "def")
             && !matches!(
                 target.text,
-                "window" | "repeat" | "comment" | "covers" | "sensor" | "aggregate"
+                "window" | "repeat" | "learn" | "comment" | "covers" | "sensor" | "aggregate"
             )
         {
             return Some(

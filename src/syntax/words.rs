@@ -39,6 +39,7 @@ pub(super) const CLAUSES: &[Word] = &[
     word("window", Production::window, "window 5m"),
     word("emit", Production::emit, "emit when seen > 25"),
     word("repeat", Production::repeat, "repeat 1h"),
+    word("learn", Production::learn, "learn 7d"),
     word("score", Production::score, "score 50"),
     word("reason", Production::reason, "reason FORMAT('%d bytes', bytes)"),
     word("comment", Production::comment, "comment \"Why this matters.\""),
@@ -55,9 +56,10 @@ pub(super) fn allowed_in(block: Production) -> &'static [Production] {
     match block {
         alert | triage => &[when, score, reason, comment, tags],
         suppress => &[when, covers, comment],
-        track => {
-            &[when, sources, per, window, assignment, emit, repeat, score, reason, comment, tags]
-        }
+        track => &[
+            when, sources, per, window, assignment, emit, repeat, learn, score, reason, comment,
+            tags,
+        ],
         test => &[with, given, expect],
         _ => &[assignment, local],
     }

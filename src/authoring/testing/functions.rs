@@ -90,14 +90,15 @@ pub(super) fn unknown_tables(model: &SensorModel) -> Vec<Diagnostic> {
 }
 
 /// Calls of `FIRED` and `EMITTED` that name nothing, or stand outside a test.
-pub(super) fn misuses(model: &SensorModel) -> Vec<Diagnostic> {
+pub(super) fn misuses(model: &SensorModel, all: &[SensorModel]) -> Vec<Diagnostic> {
     let rules: Vec<_> = walk::rule_names(model).collect();
     let marks = walk::statements(model).filter(|statement| statement.is_mark());
     let firing: HashSet<_> = (rules.iter().map(String::as_str))
         .chain(marks.map(|mark| short(&mark.name.text)))
         .chain(model.suppressions.iter().map(|suppression| &*suppression.name.text))
         .collect();
-    let trackers: HashSet<_> = model.trackers.iter().map(|tracker| &*tracker.name.text).collect();
+    let trackers = all.iter().flat_map(|sensor| &sensor.trackers);
+    let trackers: HashSet<_> = trackers.map(|tracker| &*tracker.name.text).collect();
 
     let mut problems: Vec<_> = calls(walk::outside_tests(model))
         .map(|(function, _)| {
@@ -106,7 +107,7 @@ pub(super) fn misuses(model: &SensorModel) -> Vec<Diagnostic> {
                 .at(&function.span)
         })
         .collect();
-    for (function, argument) in calls(walk::in_tests(model)) {
+    for (function, argument) in calls(model.probes.iter()) {
         let (kind, known, other, others) = match &*function.text {
             FIRED => ("rule, threat mark or suppression", &firing, EMITTED, &trackers),
             _ => ("tracker", &trackers, FIRED, &firing),

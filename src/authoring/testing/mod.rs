@@ -20,7 +20,7 @@ use crate::diagnostic::Diagnostics;
 use crate::engine::Engine;
 use crate::eval::CompileOptions;
 use crate::load::LoadedRules;
-use crate::model::walk;
+
 use crate::resources::Snapshot;
 
 /// What an `expect` sees before the first `given`.
@@ -84,10 +84,10 @@ impl Tests {
         let shared = Shared::default();
         let mut config = config.clone();
         config.functions.extend(shared.functions());
-        for model in &mut loaded.sensors {
-            loaded.problems.0.extend(functions::misuses(model));
+        script::add_probes(&mut loaded.sensors, &mut loaded.problems);
+        for model in &loaded.sensors {
+            loaded.problems.0.extend(functions::misuses(model, &loaded.sensors));
             loaded.problems.0.extend(functions::unknown_tables(model));
-            model.probes = walk::in_tests(model).cloned().collect();
         }
         let compiled = Compiled::new(&loaded, &config, CompileOptions::default())?;
         let empty = Snapshot::for_tests(&compiled.needs, &config.settings)?;

@@ -44,24 +44,20 @@ impl<'h> Player<'h> {
         let (mut last, mut supplied) = (None, None);
         for action in &script.actions {
             // New rows must not change what an `expect` sees of an earlier event.
-            if (last.is_none() || matches!(action, Action::Give(_)))
+            if (last.is_none() || matches!(action, Action::Give(..)))
                 && let Some(snapshot) = supplied.take()
             {
                 self.runner.switch_to(harness.engine(snapshot));
             }
             match action {
                 Action::Supply(snapshot) => supplied = Some(&**snapshot),
-                Action::Give(event) => {
-                    last = Some(&event[..]);
-                    errors.extend(self.give(sensor, event));
+                Action::Give(taker, event) => {
+                    last = Some((*taker, &event[..]));
+                    errors.extend(self.give(*taker, event));
                 }
                 Action::Expect(step, condition) => {
-                    failures.extend(self.expect(
-                        sensor,
-                        *step,
-                        condition,
-                        last.unwrap_or(EMPTY_EVENT),
-                    ));
+                    let (taker, event) = last.unwrap_or((sensor, EMPTY_EVENT));
+                    failures.extend(self.expect(taker, *step, condition, event));
                 }
             }
         }

@@ -165,6 +165,7 @@ pub(crate) fn meaning(block: &items::Tracker, model: &SensorModel) -> String {
     let clauses = clauses.map(|clause| clause.map(Expr::canonical));
     let aggregates = block.aggregates.iter().map(|it| (&it.name.text, it.value.canonical()));
     let sources = block.sources.iter().map(|source| &source.text);
-    let state = (canonical(&block.per), Vec::from_iter(aggregates), block.window, block.repeat);
+    let lengths = (block.window, block.repeat, block.learn);
+    let state = (canonical(&block.per), Vec::from_iter(aggregates), lengths);
     format!("{:?}", (state, BTreeSet::from_iter(sources), clauses, &scoring.comment, reached))
 }

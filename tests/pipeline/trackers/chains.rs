@@ -83,3 +83,28 @@ fn a_cycle_and_an_unknown_source_do_not_load() {
     changed("from several", "from top").fails(2, "in a cycle: top from top");
     changed("from several", "from severel").fails(2, "did you mean `several`?");
 }
+
+#[test]
+fn a_rule_test_feeds_a_tracker_through_two_sensors() {
+    let tracker =
+        "track both {\n per host\n window 5m\n kinds := DISTINCT(kind)\n emit when kinds == 2\n}";
+    let test = "test \"t\" {
+  given {'host': 1, 'timestamp': 1} as other
+  expect kind == 'other' and FIRED('Seen') and EMITTED('both') == []
+  given {'host': 1, 'timestamp': 2}
+  expect kind == 'main' and LENGTH(EMITTED('both')) == 1
+}";
+    let scratch = with_rules(&format!("enrich {{ kind := 'main' }}\n{tracker}\n{test}"));
+    let other = "sensor other\nenrich { kind := 'other' }\nalert \"Seen\" { when true }";
+    scratch.write("rules/other.stellar", format!("{other}\n{tracker}"));
+    scratch.run(&["test", "--rules", "rules"]).succeeds();
+
+    scratch.write("rules/other.stellar", other);
+    assert!(
+        scratch.run(&["test", "--rules", "rules"]).stdout.contains("LENGTH(EMITTED('both')) → 0")
+    );
+    scratch.write("rules/other.stellar", "sensor others");
+    assert!(
+        scratch.run(&["test", "--rules", "rules"]).stderr.contains("there is no sensor `other`")
+    );
+}
