@@ -38,7 +38,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
-    /// Leave out the events that are not alerts
+    /// Leave out the events that are not alerts, unless a rule failed on them
     #[arg(long)]
     alerts_only: bool,
 

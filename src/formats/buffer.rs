@@ -1,9 +1,10 @@
 //! The part of an input that has been read and not yet cut into records.
 
-use std::io::{self, Read};
+use std::io;
 use std::mem;
 use std::ops::Range;
 
+use super::source::{Arrival, Source};
 use crate::event::MAX_EVENT_BYTES;
 
 /// How much is read at once: little enough that a batch and its output stay in a core's cache.
@@ -18,12 +19,12 @@ pub(super) struct Cut {
     pub line: u64,
     /// If so, `range` holds only its start.
     pub is_too_large: bool,
-    /// Whether it is a line that a failure of the input cut short.
+    /// Whether it is a line that a stop or a failure of the input cut short.
     pub is_unfinished: bool,
 }
 
 pub(super) struct ReadBuffer {
-    reader: Box<dyn Read + Send>,
+    source: Source,
     /// Initialised throughout, so that reading into it again needs no zeroing.
     buffer: Vec<u8>,
     unread: Range<usize>,
@@ -34,20 +35,23 @@ pub(super) struct ReadBuffer {
     ends_lines_with_returns: bool,
     /// Whether nothing more will be read.
     pub has_ended: bool,
+    /// Whether a stop or a failure ended the input, perhaps in the middle of a line.
+    pub is_cut_off: bool,
     /// What ended the input early. It is reported after the records that came before it.
     pub failure: Option<io::Error>,
 }
 
 impl ReadBuffer {
-    pub fn new(reader: Box<dyn Read + Send>) -> Self {
+    pub fn new(source: Source) -> Self {
         Self {
-            reader,
+            source,
             buffer: Vec::new(),
             unread: 0..0,
             line: 1,
             dropped_lines: None,
             ends_lines_with_returns: false,
             has_ended: false,
+            is_cut_off: false,
             failure: None,
         }
     }
@@ -56,8 +60,9 @@ impl ReadBuffer {
         &self.buffer[self.unread.clone()]
     }
 
-    /// Reads once, which may move the unread text and so voids every [`Cut`].
-    pub fn read_more(&mut self) {
+    /// Reads once, which may move the unread text and so voids every [`Cut`]. Returns false if
+    /// the input has nothing for now.
+    pub fn read_more(&mut self) -> bool {
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
@@ -66,15 +71,24 @@ impl ReadBuffer {
         if self.buffer.len() < room.end {
             self.buffer.resize(room.end, 0);
         }
-        match self.reader.read(&mut self.buffer[room.clone()]) {
-            Ok(0) => self.has_ended = true,
-            Ok(count) => self.unread.end += count,
+        let (held, free) = self.buffer[..room.end].split_at_mut(room.start);
+        match self.source.read(held, free) {
+            Ok(Arrival::Bytes(count)) => self.unread.end += count,
+            Ok(Arrival::NothingYet) => return false,
+            Ok(Arrival::End) => self.has_ended = true,
+            Ok(Arrival::Cutoff) => self.is_cut_off = true,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => (self.has_ended, self.failure) = (true, Some(error)),
+            Err(error) => (self.is_cut_off, self.failure) = (true, Some(error)),
         }
+        self.has_ended |= self.is_cut_off;
         if self.ends_lines_with_returns {
             self.replace_returns(room.start);
         }
+        true
+    }
+
+    pub fn is_stream(&self) -> bool {
+        matches!(self.source, Source::Stream(_))
     }
 
     /// Reads every carriage return as a newline, as spreadsheets on the Mac meant it.

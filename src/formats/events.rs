@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::reader::Reader;
+use super::source::{Source, Stop, Text};
 use super::{Batch, Format, InputError, files};
 use crate::input::{self, Encoding};
 
@@ -21,11 +22,14 @@ pub struct Events {
     bytes_read: Arc<AtomicU64>,
     files: Vec<PathBuf>,
     total_bytes: Option<u64>,
+    stop: Arc<Stop>,
 }
 
 enum Input {
     File(PathBuf),
-    Stream(Box<dyn Read + Send>),
+    /// Standard input, which the shell has redirected from a file.
+    Redirected,
+    Stream(Text),
 }
 
 impl Events {
@@ -73,11 +77,20 @@ impl Events {
         Arc::clone(&self.bytes_read)
     }
 
+    /// A stop is the end of a stream. A file is left where it is.
+    pub(crate) fn stop(&self) -> Arc<Stop> {
+        Arc::clone(&self.stop)
+    }
+
     /// Fills `batch` with one or more records of one input, or returns false at the end. It waits
     /// only while it has no whole record. After an error, the next call reads the next input.
     pub fn fill(&mut self, batch: &mut Batch) -> Result<bool, InputError> {
         batch.clear();
         loop {
+            if self.stop.is_requested() {
+                self.waiting.clear();
+                self.current.take_if(|reader| !reader.is_stream());
+            }
             if let Some(mut reader) = self.current.take()
                 && reader.fill(batch).map_err(|cause| InputError::new(&batch.name, cause))?
             {
@@ -85,8 +98,8 @@ impl Events {
                 return Ok(true);
             }
             let Some((name, input)) = self.waiting.pop_front() else { return Ok(false) };
-            let text = self.decode(input).map_err(|cause| InputError::new(&name, cause))?;
-            self.current = Some(Reader::new(name, text, self.format));
+            let source = self.source(input).map_err(|cause| InputError::new(&name, cause))?;
+            self.current = Some(Reader::new(name, source, self.format));
         }
     }
 
@@ -99,6 +112,7 @@ impl Events {
             bytes_read: Arc::default(),
             files: Vec::new(),
             total_bytes: Some(0),
+            stop: Arc::default(),
         }
     }
 
@@ -126,9 +140,9 @@ impl Events {
         let file =
             io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
         let size = file.ok().filter(|file| file.is_file()).map(|file| file.len());
-        let total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
-        self.add_stream("stdin", io::stdin());
-        self.total_bytes = total_bytes;
+        let Some(size) = size else { return self.add_stream("stdin", io::stdin()) };
+        self.total_bytes = self.total_bytes.map(|total| total + size);
+        self.waiting.push_back(("stdin".into(), Input::Redirected));
     }
 
     fn add_stream(&mut self, name: &str, reader: impl Read + Send + 'static) {
@@ -136,17 +150,23 @@ impl Events {
         self.waiting.push_back((name.into(), Input::Stream(Box::new(reader))));
     }
 
-    fn decode(&self, input: Input) -> io::Result<Box<dyn Read + Send>> {
-        let reader = match input {
-            Input::File(path) => Box::new(File::open(path)?),
-            Input::Stream(reader) => reader,
+    fn source(&self, input: Input) -> io::Result<Source> {
+        let decode =
+            |reader| input::decode(Counted { reader, count: self.bytes_read() }, self.encoding);
+        let text = match input {
+            Input::File(path) if path.is_file() => {
+                return decode(Box::new(File::open(path)?)).map(Source::File);
+            }
+            Input::Redirected => return decode(Box::new(io::stdin())).map(Source::File),
+            Input::File(pipe) => self.stop.blocking(|| decode(Box::new(File::open(pipe)?))),
+            Input::Stream(reader) => self.stop.blocking(|| decode(reader)),
         };
-        input::decode(Counted { reader, count: self.bytes_read() }, self.encoding)
+        Ok(Source::stream(text?, self.stop()))
     }
 }
 
 struct Counted {
-    reader: Box<dyn Read + Send>,
+    reader: Text,
     count: Arc<AtomicU64>,
 }
 

@@ -45,7 +45,7 @@ impl Lines {
         self.scanned = 0;
         let mut cut = buffer.cut(length, lines);
         let text = buffer.text(&cut);
-        cut.is_unfinished = buffer.failure.is_some() && !text.ends_with(b"\n");
+        cut.is_unfinished = buffer.is_cut_off && !text.ends_with(b"\n");
         let record = trim_line(text);
         cut.range.start +=
             if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };

@@ -10,17 +10,19 @@ mod files;
 mod json;
 mod lines;
 mod reader;
-
+mod source;
 #[cfg(test)]
 mod tests;
 mod zeek;
 
 use std::str::FromStr;
+use std::time::Duration;
 use std::{fmt, io};
 
 pub use batch::{Batch, Origin, Record, Rejection};
 use buffer::ReadBuffer;
 pub use events::Events;
+pub(crate) use source::Stop;
 
 /// Starts a file, and so also lies wherever files were joined end to end.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -29,6 +31,14 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 trait Cutter: Send {
     /// Moves every whole record from the buffer to the batch.
     fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch);
+
+    /// If it holds whole lines back because more may belong to them, how long they may wait.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Cuts the lines that have waited that long.
+    fn release(&mut self, _: &mut ReadBuffer, _: &mut Batch) {}
 }
 
 /// How a log is written.

@@ -1,9 +1,11 @@
 //! Reading one input, in whichever format it has.
 
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::buffer::ReadBuffer;
+use super::source::Source;
 use super::{Batch, Cutter, Format, detect};
 
 pub(super) struct Reader {
@@ -12,11 +14,17 @@ pub(super) struct Reader {
     format: Option<Format>,
     /// None until enough has been read to choose one.
     cutter: Option<Box<dyn Cutter>>,
+    /// Since when the cutter has held whole lines back.
+    held_since: Option<Instant>,
 }
 
 impl Reader {
-    pub fn new(name: Arc<str>, text: Box<dyn Read + Send>, format: Option<Format>) -> Self {
-        Self { name, buffer: ReadBuffer::new(text), format, cutter: None }
+    pub fn new(name: Arc<str>, source: Source, format: Option<Format>) -> Self {
+        Self { name, buffer: ReadBuffer::new(source), format, cutter: None, held_since: None }
+    }
+
+    pub fn is_stream(&self) -> bool {
+        self.buffer.is_stream()
     }
 
     /// Adds records to an empty batch, or returns false at the end of the input.
@@ -34,14 +42,37 @@ impl Reader {
 
     fn read_records(&mut self, batch: &mut Batch) -> io::Result<()> {
         while batch.is_empty() && !self.buffer.has_ended {
-            self.buffer.read_more();
-            if self.cutter.is_none() {
-                self.cutter = detect::cutter(&mut self.buffer, self.format)?;
+            let has_news = self.buffer.read_more();
+            if has_news {
+                self.cut(batch)?;
             }
-            if let Some(cutter) = &mut self.cutter {
-                cutter.cut(&mut self.buffer, batch);
+            if batch.is_empty() && (self.is_stream() || !has_news) {
+                self.release_if_overdue(batch);
+            }
+            if !has_news && !self.is_stream() {
+                break;
             }
         }
+        self.held_since.take_if(|_| !batch.is_empty());
         Ok(())
+    }
+
+    fn cut(&mut self, batch: &mut Batch) -> io::Result<()> {
+        if self.cutter.is_none() {
+            self.cutter = detect::cutter(&mut self.buffer, self.format)?;
+        }
+        if let Some(cutter) = &mut self.cutter {
+            cutter.cut(&mut self.buffer, batch);
+        }
+        Ok(())
+    }
+
+    fn release_if_overdue(&mut self, batch: &mut Batch) {
+        if let Some(cutter) = &mut self.cutter
+            && let Some(patience) = cutter.patience()
+            && self.held_since.get_or_insert_with(Instant::now).elapsed() >= patience
+        {
+            cutter.release(&mut self.buffer, batch);
+        }
     }
 }

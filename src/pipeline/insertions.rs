@@ -6,13 +6,21 @@ use std::ops::Range;
 use super::ordered_lock::Ticket;
 use super::output::Lines;
 use super::{Summary, write_rejection};
-use crate::engine::Tracked;
+use crate::engine::{Evaluation, Tracked};
 
 /// Which of them are written, and where.
 #[derive(Clone, Copy)]
 pub(super) struct Selection {
     pub alerts_only: bool,
     pub has_rejects_output: bool,
+}
+
+impl Selection {
+    /// An event whose rules failed was not fully checked, so it is kept with the alerts.
+    #[inline]
+    pub fn keeps(self, evaluation: &Evaluation<'_>) -> bool {
+        !self.alerts_only || evaluation.outcome().is_alert || evaluation.failures().next().is_some()
+    }
 }
 
 /// The record that a line follows, and where that ends among the events.
@@ -52,9 +60,7 @@ impl<'a> Insertions<'a> {
 
     pub fn add_tracked(&mut self, at: Place, tracked: Tracked<'_, '_>) {
         match tracked {
-            Tracked::Finding(finding)
-                if finding.outcome().is_alert || !self.selection.alerts_only =>
-            {
+            Tracked::Finding(finding) if self.selection.keeps(finding) => {
                 self.add(at, |out| {
                     out.extend_from_slice(finding.json().as_bytes());
                     out.push(b'\n');

@@ -18,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod failures;
 mod insertions;
 mod notice;
 mod ordered_lock;
@@ -29,6 +30,7 @@ mod saved;
 mod threads;
 mod tracking;
 
+pub(crate) use failures::FailureWatch;
 pub use notice::Notice;
 pub use output::{Output, WriteError};
 pub(crate) use rejected::write_rejection;

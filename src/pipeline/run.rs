@@ -16,7 +16,7 @@ use super::reload::cannot_start_thread;
 use super::saved::Folder;
 use super::threads::{Shared, ThreadState};
 use super::tracking::Tracking;
-use super::{LiveEngine, Notice, Output, STACK_BYTES, WriteError};
+use super::{FailureWatch, LiveEngine, Notice, Output, STACK_BYTES, WriteError};
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::{Counters, Engine};
@@ -27,6 +27,9 @@ use crate::track::DEFAULT_MEMORY;
 /// How long a stop waits for a read that is under way, before it takes the input to be quiet.
 const GRACE: Duration = Duration::from_millis(100);
 
+/// How often the threads' counts are gathered while a run goes on.
+const COUNT_EVERY: Duration = Duration::from_millis(500);
+
 /// How far each worker may get ahead of a slow one, in batches.
 const LEAD: usize = 4;
 
@@ -36,7 +39,7 @@ const LEAD: usize = 4;
 pub struct Options {
     /// How many threads run events. The default is one for each core.
     pub threads: NonZeroUsize,
-    /// Leave out the events and findings that are not alerts.
+    /// Leave out the events and findings that are not alerts, unless a rule failed on them.
     pub alerts_only: bool,
     /// The folder in which the trackers' state is kept between runs.
     pub state: Option<PathBuf>,
@@ -99,10 +102,12 @@ impl Pipeline {
         rejects: Option<Output>,
     ) -> Result<Run, Diagnostic> {
         let threads = self.options.threads.get();
-        if events.total_bytes().is_some() {
+        let is_stream = events.total_bytes().is_none();
+        if !is_stream {
             self.tracking.sort();
         }
         let shared = Arc::new(Shared {
+            stop: events.stop(),
             input: Mutex::new(events),
             tickets: Mutex::default(),
             engine: self.engine,
@@ -112,7 +117,7 @@ impl Pipeline {
                 has_rejects_output: rejects.is_some(),
             },
             output: Sequencer::new(output, rejects, threads * LEAD),
-            is_stopping: AtomicBool::new(false),
+            input_has_ended: AtomicBool::new(false),
             write_error: Mutex::default(),
             notify: self.notify,
         });
@@ -122,6 +127,9 @@ impl Pipeline {
             workers: Vec::new(),
             exits,
             has_ended: false,
+            summary: Summary::default(),
+            counted: Instant::now(),
+            failures: is_stream.then(FailureWatch::default),
             saver: self.folder.map(|(folder, lock)| Saver {
                 folder,
                 _lock: lock,
@@ -149,6 +157,11 @@ pub struct Run {
     workers: Vec<Arc<Mutex<ThreadState>>>,
     exits: mpsc::Receiver<thread::Result<()>>,
     has_ended: bool,
+    summary: Summary,
+    /// When the counts were last gathered.
+    counted: Instant,
+    /// Over files, the summary comes soon enough.
+    failures: Option<FailureWatch>,
     saver: Option<Saver>,
 }
 
@@ -171,6 +184,9 @@ impl Run {
             exit.unwrap_or_else(|panic| panic::resume_unwind(panic));
             self.has_ended = true;
         }
+        if !self.has_ended && self.counted.elapsed() >= COUNT_EVERY {
+            self.gather_counts();
+        }
         if !self.has_ended
             && let Some(saver) =
                 self.saver.as_mut().filter(|saver| saver.last.elapsed() >= saver.every)
@@ -191,8 +207,10 @@ impl Run {
     pub fn stop(mut self) -> Result<Summary, WriteError> {
         let shared = &self.shared;
         let asked = Instant::now();
-        shared.is_stopping.store(true, Ordering::Relaxed);
-        while shared.input.try_lock().is_err() && asked.elapsed() < GRACE {
+        shared.stop.request();
+        let is_quiet = || shared.stop.is_blocked() && asked.elapsed() >= GRACE;
+        while !shared.input_has_ended.load(Ordering::Relaxed) && !is_quiet() {
+            self.resume_panic();
             thread::sleep(Duration::from_micros(200));
         }
         let batches = {
@@ -201,24 +219,43 @@ impl Run {
             tickets.output
         };
         while shared.output.wait_for(batches, GRACE).is_none() {
-            // A worker that has panicked will never bring its batch.
-            if let Some(panic) = self.exits.try_iter().find_map(Result::err) {
-                panic::resume_unwind(panic);
-            }
+            self.resume_panic();
         }
         shared.check_output()?;
         let of_trackers = with_deep_stack(|| shared.finish_tracking())?;
         if let Some(saver) = &mut self.saver {
             saver.save(shared)?;
         }
+        Ok(std::mem::take(&mut self.summary).merge(self.take_counts()).merge(of_trackers))
+    }
+
+    /// A worker that has panicked will never bring its batch.
+    fn resume_panic(&self) {
+        if let Some(panic) = self.exits.try_iter().find_map(Result::err) {
+            panic::resume_unwind(panic);
+        }
+    }
+
+    fn gather_counts(&mut self) {
+        self.counted = Instant::now();
+        let news = self.take_counts();
+        let warnings = self.failures.iter_mut().flat_map(|it| it.warnings(&news.counters));
+        warnings.map(Notice::Problem).for_each(&*self.shared.notify);
+        self.summary = std::mem::take(&mut self.summary).merge(news);
+    }
+
+    /// What has been counted since the last call.
+    fn take_counts(&self) -> Summary {
+        let (_, ticket) = self.shared.tracking_turn();
+        let counters = self.shared.tracking.in_turn(ticket, Tracking::take_counters);
         let summaries = self.workers.iter().map(|worker| worker.lock().unwrap().take_summary());
-        Ok(summaries.fold(of_trackers, Summary::merge))
+        summaries.fold(Summary { counters, ..Summary::default() }, Summary::merge)
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        self.shared.is_stopping.store(true, Ordering::Relaxed);
+        self.shared.stop.request();
     }
 }
 
@@ -247,9 +284,9 @@ impl Shared {
             batch += 1;
             self.write_error.lock().unwrap().is_none()
         };
-        let counters = self.tracking.in_turn(ticket, |tracking| tracking.finish(write_findings))?;
+        self.tracking.in_turn(ticket, |tracking| tracking.finish(write_findings))?;
         self.check_output()?;
-        Ok(Summary { counters, ..summary })
+        Ok(summary)
     }
 }
 

@@ -10,7 +10,7 @@ use super::tracking::Tracking;
 use super::{LiveEngine, Notice, Summary, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{BatchResults, Engine, Handle};
-use crate::formats::{Batch, Events};
+use crate::formats::{Batch, Events, Stop};
 
 /// What the workers of one run share.
 pub(super) struct Shared {
@@ -20,8 +20,8 @@ pub(super) struct Shared {
     pub tracking: OrderedLock<Tracking>,
     pub output: Sequencer,
     pub selection: Selection,
-    /// No further read may begin.
-    pub is_stopping: AtomicBool,
+    pub stop: Arc<Stop>,
+    pub input_has_ended: AtomicBool,
     pub write_error: Mutex<Option<WriteError>>,
     pub notify: Arc<dyn Fn(Notice) + Send + Sync>,
 }
@@ -65,17 +65,17 @@ impl Shared {
 
     /// Ends the run with the first such error.
     pub fn fail(&self, error: WriteError) {
-        self.is_stopping.store(true, Ordering::Relaxed);
+        self.stop.request();
         self.write_error.lock().unwrap().get_or_insert(error);
     }
 
     fn read(&self, batch: &mut Batch, worker: &Mutex<ThreadState>) -> Option<Turn> {
         let mut input = self.input.lock().unwrap();
-        while !self.is_stopping.load(Ordering::Relaxed) {
+        while !self.input_has_ended.load(Ordering::Relaxed) {
             match input.fill(batch) {
                 Ok(true) => return self.take_turn(),
                 // A terminal would wait for more after its end of input.
-                Ok(false) => self.is_stopping.store(true, Ordering::Relaxed),
+                Ok(false) => self.input_has_ended.store(true, Ordering::Relaxed),
                 Err(error) => {
                     worker.lock().unwrap().summary.unreadable_inputs += 1;
                     (self.notify)(Notice::Problem(Diagnostic::error(error)));
@@ -111,9 +111,7 @@ impl ThreadState {
             self.handle.get_or_insert_with(|| (Arc::clone(&turn.engine), turn.engine.handle()));
 
         let results = &mut self.results;
-        handle.run_batch(batch.records(), results, |_, evaluation| {
-            evaluation.outcome().is_alert || !shared.selection.alerts_only
-        });
+        handle.run_batch(batch.records(), results, |_, it| shared.selection.keeps(it));
         std::mem::swap(&mut lines.events, &mut results.lines);
         let after = |record: usize| Place { record, offset: results.records[record].line_end };
         let mut insertions =

@@ -75,11 +75,15 @@ impl Tracking {
     pub fn finish(
         &mut self,
         mut each: impl FnMut(&mut Self, &Observations) -> bool,
-    ) -> Result<Counters, WriteError> {
+    ) -> Result<(), WriteError> {
         if let Some(sorter) = self.sorter.take() {
             sorter.drain(|observations, _| each(self, observations))?;
         }
-        Ok(self.runner.take_counters())
+        Ok(())
+    }
+
+    pub fn take_counters(&mut self) -> Counters {
+        self.runner.take_counters()
     }
 
     pub fn run(

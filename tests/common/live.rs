@@ -32,8 +32,17 @@ impl Live {
     /// Sends one line, and gives the next that comes out.
     #[track_caller]
     pub fn ask(&mut self, event: impl std::fmt::Display) -> Value {
-        self.child.stdin.as_mut().unwrap().write_all(format!("{event}\n").as_bytes()).unwrap();
+        self.send(&format!("{event}\n"));
         self.next()
+    }
+
+    pub fn send(&mut self, text: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    /// Sends a signal, such as `HUP`, that does not end the run.
+    pub fn notify(&self, name: &str) {
+        signal(&self.child, name);
     }
 
     /// Sends an event again and again, until it comes out with this value in `field`.

@@ -207,3 +207,31 @@ fn a_build_without_kafka_says_how_to_get_it() {
         Scratch::new().run(&arguments).fails(2, "--features kafka");
     }
 }
+
+#[test]
+fn an_event_whose_rules_failed_is_kept_with_the_alerts_and_a_stream_says_so_at_once() {
+    let scratch = scratch();
+    let mut run = Live::start(scratch.command(&arguments(&["--alerts-only"])));
+    let kept = run.ask("{\"n\":1}\n{\"n\":\"x\"}");
+    assert!(kept["n"] == "x" && kept.to_string().contains("sidereal.errors"), "{kept}");
+    run.hear("`double` of web started to fail: ");
+    run.ask(json!({"n": "y"}));
+    assert!(run.close().success());
+    assert_eq!(run.heard.matches("started to fail").count(), 1);
+    assert!(run.heard.contains("2 errors in `double`"), "{}", run.heard);
+}
+
+#[test]
+fn a_stray_quote_on_a_pipe_costs_only_its_row() {
+    let scratch = scratch();
+    let mut run = Live::start(scratch.command(&arguments(&[])));
+    assert_eq!(run.ask("n,note\n1,a")["n"], 1);
+    assert_eq!(run.ask("2,\"b\n3,c")["raw_message"], "2,\"b");
+    assert_eq!(run.next()["n"], 3);
+
+    assert_eq!(run.ask("4,d\n5,\"e\n6,f")["n"], 4);
+    assert_eq!(run.signal("TERM").code(), Some(1));
+    assert_eq!(run.next()["raw_message"], "5,\"e");
+    assert_eq!(run.next()["n"], 6);
+    assert!(run.heard.contains("4 events, 0 alerts, 0 unmatched, 2 rejected"), "{}", run.heard);
+}

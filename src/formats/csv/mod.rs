@@ -5,6 +5,7 @@ mod open_row;
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::batch::Convert;
 use super::buffer::{ReadBuffer, count_lines};
@@ -14,6 +15,9 @@ use crate::csv::{Cell, Cells};
 use header::Header;
 pub(super) use header::Search;
 use open_row::OpenRow;
+
+/// How long the rows of a stream wait behind a quote that may yet be closed.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Csv {
     lines: Lines,
@@ -71,6 +75,15 @@ impl Cutter for Csv {
                 batch.push_for(cut, &self.layout);
             }
         }
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.open_row.as_ref()?.may_hold_rows().then_some(PATIENCE)
+    }
+
+    fn release(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {
+        self.open_row.iter_mut().for_each(OpenRow::give_up);
+        self.cut(buffer, batch);
     }
 }
 

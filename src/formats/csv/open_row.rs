@@ -4,6 +4,10 @@ use crate::csv::{Cell, Cells, closing_quote};
 use crate::event::MAX_EVENT_BYTES;
 use crate::formats::lines::{trim_end_spaces, trim_line};
 
+/// A quote that has taken in this many lines that would be rows, or this many of any kind, is stray.
+const MAX_ROWS: usize = 1000;
+const MAX_LINES: usize = 100_000;
+
 /// The text before the last run of an odd number of quotes.
 #[inline]
 fn before_unpaired_quote(mut text: &[u8]) -> Option<&[u8]> {
@@ -25,6 +29,9 @@ pub(super) struct OpenRow {
     length: usize,
     scanned: usize,
     cells: usize,
+    lines: usize,
+    /// How many of the lines inside the quotes would be rows by themselves.
+    rows: usize,
 }
 
 impl OpenRow {
@@ -38,9 +45,27 @@ impl OpenRow {
         }
         let (position, last) = Cells::new(text, delimiter).enumerate().last()?;
         let length = line.len();
-        let row =
-            Self { delimiter, first_line: length, length, scanned: length, cells: position + 1 };
+        let cells = position + 1;
+        let row = Self {
+            delimiter,
+            first_line: length,
+            length,
+            scanned: length,
+            cells,
+            lines: 1,
+            rows: 0,
+        };
         last.is_unclosed().then_some(row)
+    }
+
+    /// Whether rows are held back, if the quote is a stray one.
+    pub fn may_hold_rows(&self) -> bool {
+        self.rows > 0
+    }
+
+    /// Takes the quote for a stray one.
+    pub fn give_up(&mut self) {
+        self.rows = MAX_ROWS;
     }
 
     /// The length of the row at the start of `text`, or `None` if that takes more text. If the quote
@@ -51,7 +76,11 @@ impl OpenRow {
         has_ended: bool,
         widths: std::ops::RangeInclusive<usize>,
     ) -> Option<usize> {
-        while self.scanned <= MAX_EVENT_BYTES && self.cells <= *widths.end() {
+        while self.scanned <= MAX_EVENT_BYTES
+            && self.cells <= *widths.end()
+            && self.rows < MAX_ROWS
+            && self.lines < MAX_LINES
+        {
             let end = match memchr::memchr(b'\n', &text[self.scanned..]) {
                 Some(offset) => self.scanned + offset + 1,
                 None if has_ended && self.length < text.len() => text.len(),
@@ -63,6 +92,8 @@ impl OpenRow {
             };
             let line = trim_line(&text[self.length..end]);
             (self.length, self.scanned) = (end, end);
+            self.lines += 1;
+            self.rows += usize::from(widths.contains(&Cells::new(line, self.delimiter).count()));
             let Some(quote) = closing_quote(line) else { continue };
             let mut cells = Cells::new(line, self.delimiter);
             if !cells.end_cell(&line[quote + 1..]) {

@@ -102,6 +102,11 @@ impl Documents {
             },
             State::Record(extent) => {
                 let why = match extent.length(buffer.unread()) {
+                    Ok(Some(length)) if extent.is_too_deep => {
+                        batch.push_rejected(take(buffer, length).0, NotAnEvent::TooDeep);
+                        self.previous = Previous::Other;
+                        return Some(State::Between);
+                    }
                     Ok(Some(length)) => {
                         let is_spaced = extent.is_spaced;
                         self.accept(buffer, batch, length, is_spaced);
@@ -111,6 +116,7 @@ impl Documents {
                         extent.scanned = buffer.shed(extent.scanned);
                         return None;
                     }
+                    _ if extent.is_too_deep => NotAnEvent::TooDeep,
                     Ok(None) => NotAnEvent::Truncated,
                     Err(why) => why,
                 };

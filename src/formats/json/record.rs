@@ -11,7 +11,11 @@ pub(super) struct Extent {
     pub scanned: usize,
     /// Whether there is white space between the tokens.
     pub is_spaced: bool,
+    /// Such a value is still followed to its end, or an object inside it could pass for an event.
+    pub is_too_deep: bool,
     depth: usize,
+    /// The open brackets past the limit, which are only counted.
+    excess: usize,
     /// A bit for each open bracket, innermost lowest, that is set for an array.
     arrays: u128,
     in_string: bool,
@@ -45,7 +49,11 @@ impl Extent {
                     continue;
                 }
                 b'"' => self.in_string = true,
-                b'{' | b'[' if self.depth == MAX_DEPTH => return Err(NotAnEvent::TooDeep),
+                b'{' | b'[' if self.depth == MAX_DEPTH && b"[,:".contains(&self.last) => {
+                    self.is_too_deep = true;
+                    self.excess += 1;
+                }
+                b'}' | b']' if self.excess > 0 => self.excess -= 1,
                 b'{' | b'[' if self.expects_value(in_array) => {
                     self.arrays = self.arrays << 1 | u128::from(byte == b'[');
                     self.depth += 1;

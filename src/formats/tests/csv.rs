@@ -91,3 +91,16 @@ fn a_row_never_stands_in_for_a_header_that_no_row_fits() {
     refuses(log, "--format csv");
     check_as(Format::Csv, log, &[&format!("2{short}"), &format!("3{short}")]);
 }
+
+#[test]
+fn a_stray_quote_holds_back_a_bounded_number_of_rows() {
+    let log = format!("a,b\n1,2\n1,\"open\n{}", "3,4\n".repeat(500_000));
+    let mut events = Events::from_reader("log", Cursor::new(log), None, None);
+    let mut batch = Batch::default();
+    let mut records = 0;
+    while events.fill(&mut batch).unwrap() {
+        assert!(batch.len() < 40_000);
+        records += batch.len();
+    }
+    assert_eq!(records, 500_002);
+}

@@ -111,6 +111,17 @@ fn deep_nesting_is_refused() {
 }
 
 #[test]
+fn nothing_inside_a_record_that_nests_too_deep_is_an_event() {
+    let deep = format!("{}1{}", "[{\"a\":".repeat(100), "}]".repeat(100));
+    let refusal = "1! the event nests deeper than the limit of 128";
+    for inside in [format!("{deep},{{\"a\":90}}"), format!("0,\n{{\"a\":90}},{deep}")] {
+        let found = read(format!(r#"{{"Records":[{{"a":1}},{{"a":[{inside}]}},{{"a":3}}]}}"#));
+        assert_eq!(found[..2], [r#"1 {"a":1}"#, refusal]);
+        assert!(matches!(&found[2..], [last] if last.ends_with(r#" {"a":3}"#)), "{found:?}");
+    }
+}
+
+#[test]
 fn a_record_over_the_limit_is_skipped_and_keeps_its_start() {
     let event = |size: usize| format!("{{\"a\":\"{}\"}}", "x".repeat(size - 8));
     let largest = event(MAX_EVENT_BYTES);
