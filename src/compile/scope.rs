@@ -193,7 +193,8 @@ impl Node for Written {
         let mut unfolded = None;
         for (slot, path) in &self.layers {
             let value = frame.read(*slot)?;
-            match path.as_ref().map_or(value, |path| value.find(path).into()) {
+            let inside = path.as_ref().map(|path| value.follow(path, frame.arena)).transpose()?;
+            match inside.map_or(value, Value::from) {
                 Value::Null => {}
                 Value::Text("") => return Ok(unfolded.into()),
                 Value::Map(map) if path.is_none() => {

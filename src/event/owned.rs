@@ -40,7 +40,7 @@ impl Event {
     /// The value at a dotted path, as a rule would read it: null if there is none.
     pub fn get(&self, path: &str) -> Result<OwnedValue> {
         let arena = Arena::default();
-        Ok(OwnedValue::new(Value::from_json(&self.json, &arena)?.find(path).into()))
+        Ok(OwnedValue::new(Value::from_json(&self.json, &arena)?.follow(path, &arena)?.into()))
     }
 
     /// Sets the field at a dotted path: where it stands, or else as a new flat key.

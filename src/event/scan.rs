@@ -64,6 +64,8 @@ pub(super) struct Scan {
     pub flags: u8,
     /// Some field has two members, by a repeated key or by two spellings of its path.
     pub ambiguous: bool,
+    /// The fields that are lists, and that some path leads through.
+    pub lists: Vec<FieldId>,
     /// Where the `\u` escapes are that spell half of a surrogate pair.
     pub lone_surrogates: Vec<usize>,
     /// The object, without the white space around it.
@@ -76,6 +78,7 @@ impl Scan {
         positions: Vec::new(),
         flags: 0,
         ambiguous: false,
+        lists: Vec::new(),
         lone_surrogates: Vec::new(),
         object: 0..2,
     };

@@ -52,6 +52,7 @@ impl Scanner {
         let text = self.buffers.fill(line);
         let scan = &mut self.scan;
         scan.members.clear();
+        scan.lists.clear();
         scan.lone_surrogates.clear();
         scan.positions.resize(schema.len(), TOP);
         (scan.flags, scan.ambiguous) = (0, false);
@@ -229,7 +230,13 @@ impl Parser<'_> {
         match bytes[at] {
             b'"' => Ok(self.string(at)?.0),
             b'{' => self.object(at, owner),
-            b'[' => self.array(at, owner.member),
+            b'[' => {
+                let field = owner.role.field;
+                if !self.schema.below(field).is_empty() && !self.scan.lists.contains(&field) {
+                    self.scan.lists.push(field);
+                }
+                self.array(at, owner.member)
+            }
             b't' => word(b"true"),
             b'f' => word(b"false"),
             b'n' => word(b"null"),
@@ -242,7 +249,7 @@ impl Parser<'_> {
         self.descend(at)?;
         at = skip_space(bytes, at + 1);
         if bytes[at] != b']' {
-            // No path leads into an array.
+            // What lies in an array has no field of its own.
             let owner = Owner { key: keys::IN_ARRAY, role: Role::IGNORED, member };
             loop {
                 at = if bytes[at] == b'"' { self.string(at)?.0 } else { self.value(at, owner)? };

@@ -55,12 +55,14 @@ pub(crate) struct Schema {
     paths: IndexMap<String, Use>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Use {
     /// Rules write this path or one under it.
     written: bool,
     /// Rules write this path, so a map may unfold under it.
     target: bool,
+    /// The paths under this one, which lead through its value if that is a list.
+    below: Vec<FieldId>,
 }
 
 /// A field that rules write.
@@ -132,13 +134,23 @@ impl Schema {
     }
 
     fn register(&mut self, path: &str, written: bool) -> FieldId {
-        let mut last = FieldId::OTHER;
+        let mut above: Vec<FieldId> = Vec::new();
         for prefix in prefixes(path).chain([path]) {
+            let known = self.paths.len();
             let entry = self.paths.entry(prefix.to_owned());
-            last = FieldId(entry.index() as u32);
+            let field = FieldId(entry.index() as u32);
             entry.or_default().written |= written;
+            if field.index() == known && !is_verdict(prefix) {
+                above.iter().for_each(|outer| self.paths[outer.index()].below.push(field));
+            }
+            above.push(field);
         }
-        last
+        above[above.len() - 1]
+    }
+
+    #[inline]
+    pub(super) fn below(&self, field: FieldId) -> &[FieldId] {
+        &self.paths[field.index()].below
     }
 
     pub(super) fn len(&self) -> usize {

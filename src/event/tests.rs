@@ -104,7 +104,7 @@ fn every_field_reads_as_it_does_from_the_decoded_event() {
         let view = scanner.view(&line, &schema);
         let whole = Value::from_json(&line, &arena).unwrap();
         for (path, field) in PATHS.iter().zip(&fields) {
-            let wanted = Value::from(whole.find(path)).to_string();
+            let wanted = Value::from(whole.follow(path, &arena).unwrap()).to_string();
             assert_eq!(view.get(*field, &arena).unwrap().to_string(), wanted, "{path} in {line}");
         }
     }

@@ -40,7 +40,10 @@ impl<'a> View<'a> {
 
     #[inline]
     pub fn get(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
-        let Some(member) = self.scan.member(field) else { return Ok(Value::Null) };
+        let Some(member) = self.scan.member(field) else {
+            let is_in_list = self.in_lists().any(|inside| inside == field);
+            return if is_in_list { self.follow(field, arena) } else { Ok(Value::Null) };
+        };
         match self.plain(member).filter(|_| !self.scan.ambiguous) {
             Some(value) => Ok(value),
             None => self.decode(member, arena),
@@ -57,6 +60,24 @@ impl<'a> View<'a> {
                 place.set(if is_ambiguous { None } else { self.plain(member) });
             }
         }
+        if !self.scan.lists.is_empty() {
+            std::hint::cold_path();
+            self.in_lists().filter_map(place).for_each(|place| place.set(None));
+        }
+    }
+
+    /// The fields whose paths lead through one of the event's lists.
+    #[inline]
+    fn in_lists(&self) -> impl Iterator<Item = FieldId> {
+        let below = |list: &FieldId| self.schema.map_or(&[][..], |schema| schema.below(*list));
+        self.scan.lists.iter().flat_map(below).copied()
+    }
+
+    /// Reads a field from the decoded event, where its place in the line does not tell its value.
+    #[cold]
+    fn follow(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
+        let Some(schema) = self.schema else { return Ok(Value::Null) };
+        Ok(self.whole(arena)?.follow(schema.path(field), arena)?.into())
     }
 
     #[inline(always)]
@@ -81,8 +102,7 @@ impl<'a> View<'a> {
 
     fn decode(&self, member: &Member, arena: &'a Arena) -> Result<Value<'a>> {
         if self.scan.ambiguous {
-            let whole = self.whole(arena)?;
-            return Ok(self.schema.and_then(|schema| whole.find(schema.path(member.field))).into());
+            return self.follow(member.field, arena);
         }
         let json = &self.line[member.value_range()];
         match json.as_bytes()[0] {

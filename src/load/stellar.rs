@@ -31,6 +31,7 @@ impl<'s> Assembly<'s> {
     pub fn add(&mut self, item: Item, path: &Path) -> Result<(), Diagnostic> {
         match item {
             Item::Import(_) => unreachable!("imports are spliced in first"),
+            Item::Extend(_) => {}
             Item::Sensor { name, when } => {
                 self.once("sensor", &name.span)?;
                 self.sensor.name = name;

@@ -53,6 +53,11 @@ pub enum ExprKind {
         collection: Box<Expr>,
         key: Box<Expr>,
     },
+    /// `value.path`, where the value is more than a name.
+    Path {
+        value: Box<Expr>,
+        path: String,
+    },
     Call {
         function: Name,
         arguments: Vec<Expr>,
@@ -92,7 +97,11 @@ impl Expr {
                 parts.iter().collect()
             }
             Map(entries) => entries.iter().flat_map(|(key, value)| [key, value]).collect(),
-            Not(inner) | Negate(inner) | Exists(inner) | Lambda { body: inner, .. } => vec![inner],
+            Not(inner)
+            | Negate(inner)
+            | Exists(inner)
+            | Path { value: inner, .. }
+            | Lambda { body: inner, .. } => vec![inner],
             Compare(left, _, right)
             | In { item: left, collection: right }
             | Index { collection: left, key: right } => vec![left, right],

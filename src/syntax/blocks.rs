@@ -59,10 +59,7 @@ impl Clauses {
             Production::window => self.window = Some(line.excerpt.duration(&line.part())?),
             Production::repeat => self.repeat = Some(line.excerpt.duration(&line.part())?),
             Production::learn => self.learn = Some(line.excerpt.duration(&line.part())?),
-            Production::sources => {
-                let names = line.head.into_inner().map(|name| line.excerpt.label(&name));
-                self.sources = names.collect::<Parsed<_>>()?;
-            }
+            Production::sources => self.sources = line.labels()?.unwrap_or_default(),
             Production::emit => self.emit_when = Some(line.value()),
             Production::given => {
                 self.steps.push(TestStep::Given { events: line.value(), sensor: line.sensor })
@@ -71,11 +68,7 @@ impl Clauses {
             Production::with => {
                 self.steps.push(TestStep::With { table: line.label()?, rows: line.value() });
             }
-            Production::covers if line.part().as_rule() == Production::all => {}
-            Production::covers => {
-                let names = line.head.into_inner().map(|name| line.excerpt.label(&name));
-                self.covers = Some(names.collect::<Parsed<_>>()?);
-            }
+            Production::covers => self.covers = line.labels()?,
             // Nothing can stand in for an aggregate.
             _ if block == Production::track && line.values.is_empty() => {}
             _ => self.assignments.push(assignment(line)?),

@@ -27,6 +27,7 @@ fn head(kind: &ExprKind) -> String {
         ExprKind::Float(number) => return format!("float{:x}", number.to_bits()),
         ExprKind::Text(text) => return sized("text", text),
         ExprKind::Name(name) => return sized("name", name),
+        ExprKind::Path { path, .. } => return sized("path", path),
         ExprKind::Call { function, .. } => return sized("call", &function.text),
         ExprKind::Lambda { parameters, .. } => {
             return parameters.iter().map(|name| sized("->", &name.text)).collect();

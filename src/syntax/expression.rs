@@ -308,13 +308,21 @@ impl<'r, 't> OperandRun<'r, 't> {
     fn indexed(&mut self, start: usize, kind: ExprKind) -> Parsed<Expr> {
         let outer = self.depth;
         let mut value = self.node(start, kind);
-        while let Some(index) = self.take_if(Production::index) {
-            let key = Box::new(self.content(index)?);
-            value = self.node(start, ExprKind::Index { collection: Box::new(value), key });
-            self.depth += 1;
+        loop {
+            let kind = if let Some(index) = self.take_if(Production::index) {
+                ExprKind::Index { collection: Box::new(value), key: Box::new(self.content(index)?) }
+            } else if let Some(member) = self.take_if(Production::member) {
+                let path = member.as_str()[1..].to_owned();
+                check_length(&path, &self.excerpt.span_of(&member))?;
+                self.refuse_hyphen(range_of(&member).start + 1..self.end)?;
+                ExprKind::Path { value: Box::new(value), path }
+            } else {
+                self.depth = outer;
+                return Ok(value);
+            };
+            value = self.node(start, kind);
+            self.depth = self.deeper(self.end)?;
         }
-        self.depth = outer;
-        Ok(value)
     }
 
     fn primary(&mut self) -> Parsed<ExprKind> {
@@ -329,6 +337,7 @@ impl<'r, 't> OperandRun<'r, 't> {
                 self.contents(pair).map(|parts| ExprKind::Map(in_twos(parts).collect()))
             }
             Production::exists => self.content(pair).map(|inner| ExprKind::Exists(Box::new(inner))),
+            Production::history => self.history(pair),
             Production::cases => self.cases(pair),
             _ => Ok(match pair.as_str().to_ascii_lowercase().as_str() {
                 "true" => ExprKind::Bool(true),
@@ -348,6 +357,22 @@ impl<'r, 't> OperandRun<'r, 't> {
         let Name { text, span } = self.excerpt.name(pair);
         check_length(&text, &span)?;
         Ok(if pair.as_str() == "_" { ExprKind::WholeEvent } else { ExprKind::Name(text) })
+    }
+
+    /// The one call that takes a name and a duration. They become text and seconds.
+    fn history(&self, pair: Pair<'t>) -> Parsed<ExprKind> {
+        const HISTORY: &str = "HISTORY";
+        let start = range_of(&pair).start;
+        let span = self.excerpt.span(start..start + HISTORY.len());
+        let mut pairs = pair.into_inner();
+        let (name, length) = pairs.next().zip(pairs.next()).expect("the call has two parts");
+        let name = self.excerpt.name(&name);
+        let seconds = self.excerpt.duration(&length)?.as_secs() as i64;
+        let arguments = vec![
+            Expr { kind: ExprKind::Text(name.text), span: name.span },
+            Expr { kind: ExprKind::Int(seconds), span: self.excerpt.span_of(&length) },
+        ];
+        Ok(ExprKind::Call { function: Name { text: HISTORY.to_owned(), span }, arguments })
     }
 
     /// Metron has always read `a-b` as a subtraction, so its configs may go on doing so.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::items::{Definition, Item, Table};
+use super::items::{Definition, Extend, Item, Table};
 use super::lines::{Line, Lines};
 use super::{Excerpt, MAX_ERRORS, Parsed, Production, blocks};
 use crate::diagnostic::{Code, Diagnostics, Source};
@@ -26,6 +26,7 @@ pub(crate) fn parse_items(source: &Arc<Source>) -> (Vec<Item>, Diagnostics) {
 fn item<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
     Ok(match line.rule() {
         Production::import => Item::Import(line.label()?),
+        Production::extend => Item::Extend(Extend { sensors: line.labels()?, span: line.span() }),
         Production::sensor => Item::Sensor { name: line.label()?, when: None },
         Production::sensor_when => Item::Sensor { name: line.label()?, when: Some(line.value()) },
         Production::time => Item::Time(line.value()),

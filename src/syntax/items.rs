@@ -10,6 +10,7 @@ use crate::diagnostic::Span;
 pub enum Item {
     /// `import "file"`
     Import(Name),
+    Extend(Extend),
     /// `sensor name when condition`
     Sensor {
         name: Name,
@@ -29,6 +30,14 @@ pub enum Item {
     Suppression(Suppression),
     Tracker(Tracker),
     Test(Test),
+}
+
+/// `extend sensor, sensor`, or `extend all`.
+#[derive(Clone, Debug)]
+pub struct Extend {
+    /// `None` for `all`.
+    pub sensors: Option<Vec<Name>>,
+    pub span: Span,
 }
 
 /// `const NAME := body`, or `def name(parameters) := body`.

@@ -36,6 +36,12 @@ impl<'t> Line<'t> {
         self.excerpt.label(&self.part())
     }
 
+    /// All the parts of the head, unless they are the word `all`.
+    pub fn labels(&self) -> Parsed<Option<Vec<Name>>> {
+        let labels = self.head.clone().into_inner().map(|name| self.excerpt.label(&name));
+        (self.part().as_rule() != Production::all).then(|| labels.collect()).transpose()
+    }
+
     pub fn value(&mut self) -> Expr {
         self.values.pop().unwrap_or_else(|| placeholder(self.span()))
     }
@@ -216,6 +222,7 @@ fn takes_value(head: Production) -> bool {
     !matches!(
         head,
         import
+            | extend
             | sensor
             | aggregate
             | output

@@ -3,6 +3,7 @@
 pub(crate) mod ast;
 mod blocks;
 mod canonical;
+pub(crate) mod concrete;
 mod excerpt;
 mod explain;
 mod expression;
@@ -13,7 +14,7 @@ mod literal;
 pub(crate) mod names;
 mod tokens;
 mod typos;
-mod words;
+pub(crate) mod words;
 
 use std::sync::Arc;
 

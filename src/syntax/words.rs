@@ -3,7 +3,7 @@
 use super::Production;
 
 /// A word, the head that starts with it, and an example of its use.
-pub(super) struct Word {
+pub(crate) struct Word {
     pub text: &'static str,
     pub rule: Production,
     pub example: &'static str,
@@ -13,8 +13,9 @@ const fn word(text: &'static str, rule: Production, example: &'static str) -> Wo
     Word { text, rule, example }
 }
 
-pub(super) const ITEMS: &[Word] = &[
+pub(crate) const ITEMS: &[Word] = &[
     word("import", Production::import, "import \"common.stellar\""),
+    word("extend", Production::extend, "extend zeek_dns, suricata` or `extend all"),
     word("sensor", Production::sensor, "sensor web when exists(url)"),
     word("time", Production::time, "time ts"),
     word("aggregate", Production::aggregate, "aggregate SUM"),
@@ -31,7 +32,7 @@ pub(super) const ITEMS: &[Word] = &[
     word("test", Production::test, "test \"a large upload scores 40\" { ... }"),
 ];
 
-pub(super) const CLAUSES: &[Word] = &[
+pub(crate) const CLAUSES: &[Word] = &[
     word("let", Production::local, "let host := TO_LOWER(hostname)"),
     word("when", Production::when, "when bytes > 1000"),
     word("from", Production::sources, "from port_scan, beacon"),
@@ -51,7 +52,7 @@ pub(super) const CLAUSES: &[Word] = &[
 ];
 
 /// The clauses that a block may hold.
-pub(super) fn allowed_in(block: Production) -> &'static [Production] {
+pub(crate) fn allowed_in(block: Production) -> &'static [Production] {
     use Production::*;
     match block {
         alert | triage => &[when, score, reason, comment, tags],
@@ -91,7 +92,7 @@ pub(super) fn of_rule(rule: Production) -> &'static Word {
     ITEMS.iter().chain(CLAUSES).find(|word| word.rule == rule).expect("the head has a word")
 }
 
-pub(super) fn find(words: &'static [Word], text: &str) -> Option<&'static Word> {
+pub(crate) fn find(words: &'static [Word], text: &str) -> Option<&'static Word> {
     words.iter().find(|word| word.text == text)
 }
 

@@ -15,6 +15,7 @@ pub(crate) mod lanes;
 mod needle;
 mod opaque;
 mod owned;
+mod path;
 mod time;
 mod to_json;
 mod url;
@@ -98,16 +99,6 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// Finds a dotted path in a map, whether it is spelled flat, nested or mixed.
-    /// The longest key wins.
-    pub fn find(self, path: &str) -> Option<Value<'a>> {
-        let Self::Map(map) = self else { return None };
-        map.get(path).or_else(|| {
-            path.rmatch_indices('.')
-                .find_map(|(dot, _)| map.get(&path[..dot])?.find(&path[dot + 1..]))
-        })
-    }
-
     /// The kind of value, as messages name it.
     pub fn kind(self) -> &'static str {
         match self {
@@ -144,15 +135,5 @@ mod tests {
     fn a_value_and_its_result_are_three_words() {
         assert_eq!(size_of::<Value>(), 24);
         assert_eq!(size_of::<Result<Value>>(), 24);
-    }
-
-    #[test]
-    fn the_longest_key_of_a_path_wins() {
-        let arena = Arena::default();
-        let json = r#"{"a": {"b": {"c": 1, "d": 2}}, "a.b": {"c": 3}}"#;
-        let value = Value::from_json(json, &arena).unwrap();
-        assert_eq!(value.find("a.b.c"), Some(Value::Int(3)));
-        assert_eq!(value.find("a.b.d"), Some(Value::Int(2)));
-        assert_eq!(value.find("a.b.e"), None);
     }
 }

@@ -45,6 +45,11 @@ impl Block {
                         .help("choose one with `%sensor NAME`")
                         .into());
                 }
+                Item::Extend(extend) => {
+                    let problem = Diagnostic::error("an `extend` line belongs in a file");
+                    let help = "what is typed here extends the sensor of `%sensor NAME`";
+                    return Err(problem.at(&extend.span).help(help).into());
+                }
                 Item::Import(file) => declare(Kind::Setting, &file.text),
                 Item::Time(_) => declare(Kind::Setting, "time"),
                 Item::Aggregate(_) => declare(Kind::Setting, "aggregate"),

@@ -180,6 +180,7 @@ impl<'c> Compiler<'c> {
                 Term::choice(arms, otherwise.as_deref().map_or_else(Term::null, part))
             }
             ExprKind::Index { collection, key } => Term::index(part(collection), part(key)),
+            ExprKind::Path { value, path } => Term::path(part(value), path),
             ExprKind::Name(name) => self.read(name, &tree.span, names),
             ExprKind::WholeEvent => {
                 self.reach = Reach::Event;

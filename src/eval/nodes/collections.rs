@@ -1,7 +1,7 @@
 //! Building lists and maps, and reading from them.
 
 use crate::eval::{Frame, Node, Term};
-use crate::value::{Error, Result, Value, fail};
+use crate::value::{Arena, Error, Result, Value, fail};
 
 impl Term {
     pub fn list(items: Vec<Term>) -> Self {
@@ -16,11 +16,13 @@ impl Term {
         Self::node(Index { collection, key })
     }
 
-    /// What `map` holds at a dotted path, or null.
-    pub fn path(map: Term, path: &str) -> Self {
-        match map.as_constant() {
-            Some(constant) => Self::constant(constant.find(path)),
-            None => Self::node(Path { map, path: path.to_owned() }),
+    /// What `value` holds at a dotted path, or null.
+    pub fn path(value: Term, path: &str) -> Self {
+        match value.as_constant() {
+            Some(constant) => {
+                constant.follow(path, &Arena::default()).map_or_else(Self::failure, Self::constant)
+            }
+            None => Self::node(Path { value, path: path.to_owned() }),
         }
     }
 }
@@ -76,12 +78,12 @@ impl Node for Index {
 }
 
 struct Path {
-    map: Term,
+    value: Term,
     path: String,
 }
 
 impl Node for Path {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
-        Ok(self.map.eval(frame)?.find(&self.path).into())
+        Ok(self.value.eval(frame)?.follow(&self.path, frame.arena)?.into())
     }
 }
