@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::test_events;
 use crate::eval::{Build, CompileOptions, Function};
 use crate::functions;
 use crate::load::{self, Disk, LoadedRules, Packaged, SourceProvider, SourceReader};
 use crate::resources::Settings;
+use crate::syntax::with_deep_stack;
 
 /// What an [`Engine`](crate::Engine) loads. Start from the default and set the fields.
 #[derive(Clone, Debug, Default)]
@@ -26,8 +28,12 @@ pub struct Config {
 
 impl Config {
     pub(crate) fn load_rules(&self) -> LoadedRules {
-        let rules = self.rules.as_deref().unwrap_or(Packaged::folder());
-        load::load(rules, self.source_reader())
+        let Some(rules) = &self.rules else {
+            return load::load(Packaged::folder(), self.source_reader());
+        };
+        let mut loaded = load::load(rules, self.source_reader());
+        with_deep_stack(|| test_events::route(&mut loaded, self));
+        loaded
     }
 
     pub(crate) fn source_reader(&self) -> SourceReader<'_> {

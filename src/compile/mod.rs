@@ -4,6 +4,7 @@ mod config;
 mod history;
 mod scope;
 mod sensor;
+mod test_events;
 
 use std::sync::Arc;
 

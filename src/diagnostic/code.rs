@@ -32,6 +32,8 @@ pub enum Code {
     InvalidArgument,
     /// A `const` depends on the event.
     NotConstant,
+    /// Computing a `const` fails.
+    FailedConstant,
     /// Something is defined by itself.
     Recursion,
     /// No rule, sensor, option or aggregate has this name.
@@ -68,7 +70,7 @@ pub enum Code {
     UnknownField,
     /// A field is written both as a value and as an object.
     FieldConflict,
-    /// An earlier sensor takes all the events of this one.
+    /// A sensor takes the events of another.
     ShadowedSensor,
     /// A rule fails on a sample event.
     FailedOnSamples,

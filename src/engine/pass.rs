@@ -143,14 +143,8 @@ impl<'h> Pass<'h> {
 
     #[inline]
     fn choose(self, line: &str, scanner: &Scanner, report: &mut Report) -> Option<usize> {
-        let router = &self.compiled.router;
         let event = scanner.view(line, &self.compiled.schema);
-        if let Some(sensor) = router.by_source_type(&event, self.arena) {
-            return Some(sensor);
-        }
-        let mut frame = Frame::new(&router.layout, &event, self.resources, self.arena);
-        frame.trace = self.trace;
-        router.by_condition(&frame, report)
+        self.compiled.router.choose(&event, self.resources, self.arena, self.trace, report)
     }
 
     /// Gives the line without the verdict that it came with, and scans that.

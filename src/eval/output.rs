@@ -7,6 +7,9 @@ pub(crate) trait Output<'a> {
     /// What the function gives for a missing input.
     const EMPTY: Value<'static> = Value::Null;
 
+    /// Whether the function is a test, which is true or false.
+    const IS_TEST: bool = matches!(Self::EMPTY, Value::Bool(_));
+
     fn into_value(self, arena: &'a Arena) -> Result<Value<'a>>;
 }
 

@@ -3,13 +3,16 @@
 use std::net::IpAddr;
 
 use super::function::Argument;
-use super::{Arity, CallSite, Frame, SlotId, Term};
+use super::{Arity, CallSite, Frame, Itemwise, SlotId, Term};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{Arena, Error, List, Map, Result, Value};
 
 /// A type that a parameter can have. Written once for each type, never for each function.
 pub(crate) trait Param<'a>: Sized {
     const ARITY: Arity = Arity::One;
+
+    /// Anything but `Never` needs [`argument`](Self::argument) and [`convert`](Self::convert).
+    const ITEMWISE: Itemwise = Itemwise::Never;
 
     /// What is kept of the arguments between events.
     type Plan: Send + Sync + 'static;
@@ -20,13 +23,29 @@ pub(crate) trait Param<'a>: Sized {
     /// Runs for each call. `None` is a missing input, for which the function gives its empty
     /// answer without running; a parameter of type `Option<T>` gets to see it instead.
     fn fetch(plan: &'a Self::Plan, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>>;
+
+    /// The one argument that it is converted from.
+    fn argument(_: &'a Self::Plan) -> Option<&'a Term> {
+        None
+    }
+
+    /// Like [`fetch`](Self::fetch), from the value of that argument or from one of its items.
+    fn convert(_: Value<'a>, _: &'a Arena, _: &str) -> Result<Option<Self>> {
+        unreachable!("it has no argument")
+    }
+
+    /// What it takes from the step budget for each item of a list that the function tries.
+    fn steps_for_item(&self) -> usize {
+        0
+    }
 }
 
 /// Declares parameter types that are converted from the value of one argument.
 macro_rules! converted {
-    ($($(#[$doc:meta])* $type:ty = |$value:ident, $arena:pat_param| $convert:expr;)+) => {$(
+    ($($(#[$doc:meta])* $type:ty $(, $itemwise:ident)? = |$value:ident, $arena:pat_param| $convert:expr;)+) => {$(
         $(#[$doc])*
         impl<'a> Param<'a> for $type {
+            $(const ITEMWISE: Itemwise = Itemwise::$itemwise;)?
             type Plan = Term;
 
             fn plan(site: &mut CallSite<'_>) -> Result<Term, Diagnostic> {
@@ -35,8 +54,16 @@ macro_rules! converted {
 
             #[inline(always)]
             fn fetch(plan: &'a Term, frame: &'a Frame<'a>, function: &str) -> Result<Option<Self>> {
-                let $value = plan.eval(frame)?;
-                let $arena = frame.arena;
+                Self::convert(plan.eval(frame)?, frame.arena, function)
+            }
+
+            #[inline(always)]
+            fn argument(plan: &'a Term) -> Option<&'a Term> {
+                Some(plan)
+            }
+
+            #[inline(always)]
+            fn convert($value: Value<'a>, $arena: &'a Arena, function: &str) -> Result<Option<Self>> {
                 let converted: Result<Option<Self>> = $convert;
                 converted.map_err(|error| error.within(function))
             }
@@ -44,20 +71,27 @@ macro_rules! converted {
     )+};
 }
 
+/// Text. Anything else counts as missing.
+pub(crate) struct OnlyText<'a>(pub &'a str);
+
 converted! {
     /// Anything, null included.
     Value<'a> = |value, _| Ok(Some(value));
     /// Text, or the text of a number or boolean.
-    &'a str = |value, arena| match value {
+    &'a str, InTests = |value, arena| match value {
         Value::Text(text) => Ok(Some(text)),
         _ => other_text(value, arena),
+    };
+    OnlyText<'a>, InTests = |value, _| match value {
+        Value::Text(text) => Ok(Some(OnlyText(text))),
+        _ => Ok(None),
     };
     i64 = |value, _| require(value, "a whole number", value.as_int());
     f64 = |value, _| require(value, "a number", value.as_float());
     /// The truth of anything but null.
     bool = |value, _| Ok((!value.is_null()).then(|| value.is_true()));
     /// What is not an address counts as missing, because sensors write `-` or a host name there.
-    IpAddr = |value, _| Ok(value.as_ip());
+    IpAddr, InTests = |value, _| Ok(value.as_ip());
     /// The items of a list or a set.
     &'a List<'a> = |value, _| match value {
         Value::List(list) | Value::Set(list) => Ok(Some(list)),

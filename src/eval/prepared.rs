@@ -33,7 +33,7 @@ pub(crate) trait Prepare: Sized + Send + Sync + 'static {
     fn prepare(arguments: &[Value<'_>]) -> Result<Self>;
 
     /// For the rule index: a function marked `#[indexed_by]` this parameter is true only if the
-    /// text of its first argument holds one of these, ignoring ASCII case.
+    /// text of its first argument, or of an item of that, holds one of these, ignoring ASCII case.
     fn literals(&self) -> Option<Vec<String>> {
         None
     }
@@ -72,7 +72,7 @@ impl<T: Prepare> PreparedPlan<T> {
         match self {
             Self::Constant(Some(prepared)) if !prepared.can_fail() => {
                 let index_key = prepared.literals().map(IndexKey::Contains);
-                Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), index_key)
+                Shape::test(subject, Kinds::TEXTUAL, index_key)
             }
             _ => Shape::Unknown,
         }

@@ -50,6 +50,8 @@ impl Kinds {
     pub const TEXT: Self = Self(4);
     /// A list with nothing but text in it.
     pub const TEXTS: Self = Self(8);
+    /// What a test of text cannot fail on.
+    pub const TEXTUAL: Self = Self::NULL.or(Self::TEXT).or(Self::TEXTS);
     const OTHER: Self = Self(16);
     pub const ALL: Self = Self(31);
 

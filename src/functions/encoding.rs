@@ -1,12 +1,13 @@
 //! Functions that write bytes as text, and read them back.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use data_encoding::{Encoding, Specification};
 
 use super::conversion::named;
 use crate::eval::{Omittable, Prepare, Prepared, builtins};
-use crate::value::{Arena, Result, Value};
+use crate::value::{Arena, Error, Result, Value, spelled};
 
 builtins!(
     /// The UTF-8 bytes of `text` in a scheme of `GET_SUPPORTED_ENCODINGS`.
@@ -21,22 +22,30 @@ builtins!(
         arena.display(scheme.writer.encode_display(text.as_bytes()))
     }
 
-    /// Reverses `ENCODE`. Bytes that are not UTF-8 become U+FFFD, and text that is not in the
-    /// scheme comes back unchanged, so `check_first` makes no difference. Padding is optional; line
-    /// breaks, either case and Base64's URL alphabet are accepted.
+    /// Reverses `ENCODE`. The bytes are read as UTF-8, or in a `charset` such as `'UTF-16LE'`, which
+    /// PowerShell's `-EncodedCommand` uses. Invalid ones become U+FFFD.
+    ///
+    /// Padding is optional; line breaks, either case and Base64's URL alphabet are accepted. Text
+    /// that is not in the scheme comes back unchanged, so Metron's flag for checking that first may
+    /// stand in place of `charset`, and is ignored.
     #[example("DECODE('d2hvYW1p', 'BASE64')", r#""whoami""#)]
+    #[example("DECODE('dwBoAG8AYQBtAGkA', 'BASE64', 'UTF-16LE')", r#""whoami""#)]
     #[example("DECODE('not base64!', 'BASE64')", r#""not base64!""#)]
+    #[refused("DECODE('d2hvYW1p', 'BASE64', 'UTF-17')", "expected a character set")]
     #[effect(Pure)]
     fn DECODE<'a>(
         text: &'a str,
         scheme: Prepared<'a, &'static Scheme>,
-        check_first: Omittable<Value<'a>>,
+        charset: Omittable<Option<Prepared<'a, Charset>>>,
         arena: &'a Arena,
     ) -> Result<&'a str> {
-        let _ = check_first;
         arena.check_room()?;
         let Some(bytes) = scheme.decode(text, arena) else { return Ok(text) };
-        str::from_utf8(bytes).or_else(|_| arena.text(&String::from_utf8_lossy(bytes)))
+        let charset = charset.0.flatten().map_or(encoding_rs::UTF_8, |charset| charset.0.0);
+        match charset.decode_without_bom_handling(bytes).0 {
+            Cow::Borrowed(text) => Ok(text),
+            Cow::Owned(text) => arena.text(&text),
+        }
     }
 
     /// Tells whether `text` is not empty and keeps to the scheme's alphabet, as `DECODE` reads it.
@@ -125,5 +134,22 @@ impl Prepare for &'static Scheme {
 
     fn prepare(arguments: &[Value<'_>]) -> Result<Self> {
         named(arguments[0], &*SCHEMES)
+    }
+}
+
+struct Charset(&'static encoding_rs::Encoding);
+
+impl Prepare for Charset {
+    const CACHED: bool = false;
+
+    fn prepare(arguments: &[Value<'_>]) -> Result<Self> {
+        match arguments[0] {
+            Value::Text(name) if spelled(name).is_none() => {
+                let charset = encoding_rs::Encoding::for_label_no_replacement(name.as_bytes());
+                let unknown = || Error::expected("a character set such as 'UTF-16LE'", name.into());
+                charset.map(Self).ok_or_else(unknown)
+            }
+            _ => Ok(Self(encoding_rs::UTF_8)),
+        }
     }
 }

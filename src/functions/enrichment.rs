@@ -6,14 +6,15 @@ use super::network::protocols;
 use crate::diagnostic::Diagnostic;
 use crate::enrich::community_id::{Flow, has_ports, protocol_named};
 use crate::enrich::{MetronPlace, Owner, Place, UserAgents};
-use crate::eval::{Arity, CallSite, Frame, Omittable, Param, builtins};
+use crate::eval::{AnyItem, Arity, CallSite, Frame, Omittable, Param, builtins};
 use crate::resources::GeoSource;
-use crate::value::{Arena, Error, Result, Value, parse_ip};
+use crate::value::{Arena, Error, Result, Value};
 
 builtins!(
     /// Where an address is: `country_name`, `country_iso_code`, `region_name`, `city_name`,
     /// `continent_name`, `timezone`, `location.lat` and `location.lon`, as far as the database
-    /// knows them. An address that it does not list gives null.
+    /// knows them. An address that it does not list gives null. Of a list of addresses, the first that
+    /// is listed counts.
     #[example(
         "GEOIP('192.0.2.7')",
         r#"{"country_name":"Netherlands","country_iso_code":"NL","region_name":"Utrecht","city_name":"Utrecht","continent_name":"Europe","timezone":"Europe/Amsterdam","location.lat":52.09,"location.lon":5.12}"#
@@ -21,7 +22,8 @@ builtins!(
     #[example("GEOIP('2001:db8::1')['country_iso_code']", r#""JP""#)]
     #[example("GEOIP('10.0.0.1')", "null")]
     #[effect(Reads)]
-    fn GEOIP<'a>(ip: IpAddr, cities: Cities<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+    fn GEOIP<'a>(ip: AnyItem<IpAddr>, cities: Cities<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+        let AnyItem(ip) = ip;
         match cities.0.find::<Place>(ip, arena)? {
             Some(place) => place.to_map(arena),
             None => Ok(cities.0.supplied(ip).unwrap_or_default()),
@@ -61,7 +63,7 @@ builtins!(
     }
 
     /// Who announces an address: `autonomous_system_number`, `autonomous_system_organization`,
-    /// and the address itself as `network`. Misses and `fields` are as for `GEO_GET`.
+    /// and the address itself as `network`. Lists, misses and `fields` are as for `GEO_GET`.
     #[example(
         "ASN_GET('192.0.2.7')",
         r#"{"autonomous_system_number":64496,"autonomous_system_organization":"Example Transit","network":"192.0.2.7"}"#
@@ -69,11 +71,12 @@ builtins!(
     #[example("ASN_GET('203.0.113.9', ['autonomous_system_number'])", "64498")]
     #[effect(Reads)]
     fn ASN_GET<'a>(
-        ip: &'a str,
+        ip: AnyItem<&'a str>,
         fields: Omittable<Value<'a>>,
         systems: Systems<'a>,
         arena: &'a Arena,
     ) -> Result<Value<'a>> {
+        let AnyItem(ip) = ip;
         metron_answer(ip, fields.0, arena, |address| {
             let owner = systems.0.find::<Owner>(address, arena)?;
             owner.map(|owner| owner.to_map(ip, arena)).transpose()
@@ -82,7 +85,8 @@ builtins!(
 
     /// The `name`, `version`, `os.name`, `os.version`, `device.name` and `device.type` that a
     /// user agent tells of. An unknown name is `Other`, and an unknown version is left out. The
-    /// type is Desktop, Phone, Tablet, Robot or Other. Only the first 1,024 bytes are read.
+    /// type is Desktop, Phone, Tablet, Robot or Other. Only the first 1,024 bytes are read, and of
+    /// a list only the first item. `+` or `%20` may stand for spaces, as in IIS and CloudFront logs.
     #[example(
         "USER_AGENT_PARSE('Mozilla/5.0 (Windows NT 10.0; rv:128.0) Gecko/20100101 Firefox/128.0')",
         r#"{"name":"Firefox","version":"128.0","os.name":"Windows","os.version":"10","device.name":"Other","device.type":"Desktop"}"#
@@ -90,11 +94,11 @@ builtins!(
     #[example("USER_AGENT_PARSE('curl/8.5.0')['name']", r#""curl""#)]
     #[effect(Reads)]
     fn USER_AGENT_PARSE<'a>(
-        text: &'a str,
+        text: AnyItem<&'a str>,
         agents: Agents<'a>,
         arena: &'a Arena,
     ) -> Result<Value<'a>> {
-        agents.0.parse(text, arena)
+        agents.0.parse(text.0, arena)
     }
 
     /// The Community ID (version 1) of a flow, which is the same in both directions.
@@ -164,7 +168,7 @@ fn metron_answer<'a>(
     arena: &'a Arena,
     row: impl FnOnce(IpAddr) -> Result<Option<Value<'a>>>,
 ) -> Result<Value<'a>> {
-    let row = parse_ip(ip).map(row).transpose()?.flatten();
+    let row = Value::Text(ip).as_ip().map(row).transpose()?.flatten();
     let (row, fields) = match (row, fields.map(Value::items)) {
         (Some(row), None) => return Ok(row),
         (None, None) if !ip.trim().is_empty() => return arena.map([]),

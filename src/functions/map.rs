@@ -6,7 +6,7 @@ use crate::value::{Arena, Error, List, Map, Result, Value};
 
 builtins!(
     /// The value under `key`, or `fallback` if that is null. A key that is not text stands for its
-    /// text, here and in the other functions on maps.
+    /// text, here and in the other functions on maps, and `443.0` is the key `443`.
     #[example("MAP_GET('NL', {'KP': 90, 'NL': 5})", "5")]
     #[example("MAP_GET(8443, {443: 'https'}, 'other')", r#""other""#)]
     #[refused("MAP_GET(0, ['a'])", "expected a map")]
@@ -17,7 +17,7 @@ builtins!(
         fallback: Omittable<Value<'a>>,
         arena: &'a Arena,
     ) -> Result<Option<Value<'a>>> {
-        let found = key_text(key, arena)?.zip(map).and_then(|(key, map)| map.get(key));
+        let found = map.map_or(Ok(None), |map| lookup(map, key, arena))?;
         Ok(found.filter(|value| !value.is_null()).or(fallback.0))
     }
 
@@ -26,7 +26,7 @@ builtins!(
     #[effect(Pure)]
     fn MAP_EXISTS<'a>(key: Value<'a>, map: Value<'a>, arena: &'a Arena) -> Result<bool> {
         let Value::Map(map) = map else { return Ok(false) };
-        Ok(key_text(key, arena)?.is_some_and(|key| map.get(key).is_some()))
+        Ok(lookup(map, key, arena)?.is_some())
     }
 
     /// The map with `key` set to `value`. A null map starts empty, and a null key sets nothing.
@@ -64,6 +64,16 @@ builtins!(
     }
 );
 
+#[inline]
+fn lookup<'a>(map: &Map<'a>, key: Value<'a>, arena: &'a Arena) -> Result<Option<Value<'a>>> {
+    match key {
+        Value::List(_) | Value::Set(_) | Value::Map(_) | Value::Opaque(_) => {
+            key.to_text(arena).map(|key| map.get(key))
+        }
+        _ => Ok(map.lookup(key)),
+    }
+}
+
 /// The entries of a map; null has none.
 pub(super) fn entries_of<'a>(map: Value<'a>) -> Result<&'a [(&'a str, Value<'a>)]> {
     match map {
@@ -76,5 +86,5 @@ pub(super) fn entries_of<'a>(map: Value<'a>) -> Result<&'a [(&'a str, Value<'a>)
 /// The text under which a map keeps `key`. Null is never a key.
 #[inline]
 pub(super) fn key_text<'a>(key: Value<'a>, arena: &'a Arena) -> Result<Option<&'a str>> {
-    (!key.is_null()).then(|| key.to_text(arena)).transpose()
+    (!key.is_null()).then(|| key.to_key(arena)).transpose()
 }

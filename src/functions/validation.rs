@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use super::network::is_public_name;
 use super::string::trim;
-use crate::eval::{Omittable, builtins};
+use crate::eval::{Omittable, OnlyText, builtins};
 use crate::value::Url;
 use crate::value::{Error, Result, Value};
 
@@ -31,7 +31,10 @@ builtins!(
     #[example("IS_INTEGER(2.0)", "false")]
     #[effect(Pure)]
     fn IS_INTEGER<'a>(value: Value<'a>) -> bool {
-        matches!(value, Value::Int(_)) || is_text(value, |text| trim(text).parse::<i64>().is_ok())
+        match value {
+            Value::Text(text) => trim(text).parse::<i64>().is_ok(),
+            _ => matches!(value, Value::Int(_)),
+        }
     }
 
     /// Tells whether the value is an IP address. `family` narrows that to `'IPV4'` or `'IPV6'`, or
@@ -40,9 +43,8 @@ builtins!(
     #[example("IS_IP('2001:db8::1', 'IPV4')", "false")]
     #[refused("IS_IP('192.0.2.1', 'IPV5')", "expected 'IPV4' or 'IPV6'")]
     #[effect(Pure)]
-    fn IS_IP<'a>(value: Value<'a>, family: Omittable<Value<'a>>) -> Result<bool> {
-        let Value::Text(text) = value else { return Ok(false) };
-        let Ok(address) = text.parse() else { return Ok(false) };
+    fn IS_IP<'a>(value: OnlyText<'a>, family: Omittable<Value<'a>>) -> Result<bool> {
+        let Ok(address) = value.0.parse() else { return Ok(false) };
         let family = [family.0.unwrap_or_default()];
         let mut families = family[0].items().unwrap_or(&family).iter();
         families.try_fold(false, |found, family| Ok(found | is_of_family(address, *family)?))
@@ -52,8 +54,8 @@ builtins!(
     #[example("IS_DOMAIN('münchen.de')", "true")]
     #[example("IS_DOMAIN('dc01.corp.local')", "false")]
     #[effect(Pure)]
-    fn IS_DOMAIN<'a>(value: Value<'a>) -> bool {
-        is_text(value, is_public_name)
+    fn IS_DOMAIN<'a>(value: OnlyText<'a>) -> bool {
+        is_public_name(value.0)
     }
 
     /// Tells whether the value is a well-formed mail address, at a name that `IS_DOMAIN` accepts or
@@ -61,11 +63,9 @@ builtins!(
     #[example("IS_EMAIL('ana+news@example.org')", "true")]
     #[example("IS_EMAIL('Ana <ana@example.org>')", "false")]
     #[effect(Pure)]
-    fn IS_EMAIL<'a>(value: Value<'a>) -> bool {
-        is_text(value, |text| {
-            let parts = text.trim_ascii().rsplit_once('@');
-            parts.is_some_and(|(mailbox, host)| is_mailbox(mailbox) && is_mail_host(host))
-        })
+    fn IS_EMAIL<'a>(value: OnlyText<'a>) -> bool {
+        let parts = value.0.trim_ascii().rsplit_once('@');
+        parts.is_some_and(|(mailbox, host)| is_mailbox(mailbox) && is_mail_host(host))
     }
 
     /// Tells whether the value is a well-formed `http`, `https` or `ftp` URL, whose host is an IP
@@ -73,16 +73,10 @@ builtins!(
     #[example("IS_URL('https://example.com/a%20b?q=1')", "true")]
     #[example("IS_URL('https://example.com/a/../../b')", "false")]
     #[effect(Pure)]
-    fn IS_URL<'a>(value: Value<'a>) -> bool {
-        is_text(value, |text| {
-            !text.bytes().any(|byte| byte <= b' ') && Url::parse(text).is_some_and(is_web_url)
-        })
+    fn IS_URL<'a>(value: OnlyText<'a>) -> bool {
+        !value.0.bytes().any(|byte| byte <= b' ') && Url::parse(value.0).is_some_and(is_web_url)
     }
 );
-
-fn is_text(value: Value<'_>, test: impl FnOnce(&str) -> bool) -> bool {
-    matches!(value, Value::Text(text) if test(text))
-}
 
 fn is_of_family(address: IpAddr, family: Value<'_>) -> Result<bool> {
     match family {

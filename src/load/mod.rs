@@ -1,34 +1,52 @@
 //! From rule files, in any format, to sensor models.
 
+mod extensions;
 mod imports;
+mod listing;
 mod metron;
 mod provider;
 mod sources;
 mod stellar;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use imports::Modules;
+use listing::Listing;
 pub(crate) use provider::{Disk, PACKAGED, Packaged};
 pub use provider::{SourceProvider, Unsaved};
 pub(crate) use sources::{SourceReader, Sources};
+use stellar::Assembly;
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, Span};
 use crate::model::SensorModel;
-
 use crate::syntax::{parse_items, with_deep_stack};
 
 /// What loading found. Whatever parsed is kept, so that the compiler can add its own errors.
 #[derive(Debug, Default)]
 pub(crate) struct LoadedRules {
-    /// In the order of their files' names.
+    /// In the order of their files' names, and then any packaged ones that are extended.
     pub sensors: Vec<SensorModel>,
     pub sources: Sources,
     pub problems: Diagnostics,
     /// What does not stop the rules from loading, but was probably not meant.
     pub warnings: Vec<Diagnostic>,
+    /// The files that have an `extend` line.
+    pub extensions: Vec<Arc<Source>>,
+    /// The packaged files that were loaded for their sake.
+    pub packaged: Vec<Arc<Source>>,
+}
+
+impl LoadedRules {
+    pub fn is_in_extension(&self, place: &Span) -> bool {
+        self.extensions.iter().any(|file| Arc::ptr_eq(file, place.source()))
+    }
+
+    /// Whether this lies in a file that the user's rules rest on, but that the user cannot edit.
+    pub fn is_in_packaged(&self, place: &Span) -> bool {
+        self.packaged.iter().any(|file| Arc::ptr_eq(file, place.source()))
+    }
 }
 
 /// Loads a rule file or a folder of them.
@@ -38,10 +56,14 @@ pub(crate) fn load(rules: &Path, reader: SourceReader<'_>) -> LoadedRules {
     with_deep_stack(|| {
         if is_folder {
             let listed = loader.loaded.sources.list(rules, reader);
-            let paths = loader.keep(listed).unwrap_or_default();
-            loader.folder(paths);
+            let listing = loader.keep(listed).unwrap_or_default();
+            loader.folder(listing);
         } else {
             loader.file(rules);
+        }
+        loader.apply_extensions();
+        if is_folder {
+            loader.loaded.warnings.extend(loader.modules.orphans());
         }
     });
     let mut loaded = loader.loaded;
@@ -60,7 +82,7 @@ pub(crate) fn extend(sensor: &mut SensorModel, source: &Arc<Source>) -> Result<(
     with_deep_stack(|| {
         let (items, problems) = parse_items(source);
         loader.loaded.problems = problems;
-        loader.assemble(sensor, Path::new(""), items);
+        loader.assemble(Assembly::new(sensor), Path::new(""), items);
     });
     loader.loaded.problems.or_else(())
 }
@@ -68,12 +90,19 @@ pub(crate) fn extend(sensor: &mut SensorModel, source: &Arc<Source>) -> Result<(
 struct Loader<'p> {
     reader: SourceReader<'p>,
     modules: Modules,
+    /// For each sensor by name, the identities of the files that it has taken items from.
+    included: HashMap<String, HashSet<PathBuf>>,
     loaded: LoadedRules,
 }
 
 impl<'p> Loader<'p> {
     fn new(reader: SourceReader<'p>) -> Self {
-        Self { reader, modules: Modules::default(), loaded: LoadedRules::default() }
+        Self {
+            reader,
+            modules: Modules::default(),
+            included: HashMap::new(),
+            loaded: LoadedRules::default(),
+        }
     }
 
     /// Records the problem, if there is one.
@@ -103,9 +132,12 @@ impl<'p> Loader<'p> {
         self.loaded.sensors.extend(sensor);
     }
 
-    fn folder(&mut self, paths: Vec<PathBuf>) {
-        let (json, stellar): (Vec<_>, Vec<_>) =
-            paths.iter().enumerate().partition(|(_, path)| sources::has_extension(path, "json"));
+    fn folder(&mut self, listing: Listing) {
+        let (json, stellar): (Vec<_>, Vec<_>) = listing
+            .files
+            .iter()
+            .enumerate()
+            .partition(|(_, path)| sources::has_extension(path, "json"));
         let mut sensors = Vec::new();
         for &(position, path) in &stellar {
             let opened = self.open_module(path);
@@ -117,15 +149,20 @@ impl<'p> Loader<'p> {
         for (position, path) in json {
             if !tables.contains(&self.reader.provider.identify(path)) {
                 let read = self.read(path);
-                let source = self.keep(read).filter(|source| !metron::is_settings(path, source));
-                let sensor =
-                    source.and_then(|source| metron::load(path, &source, &mut self.loaded));
-                sensors.extend(sensor.map(|sensor| (position, sensor)));
+                let Some(source) = self.keep(read) else { continue };
+                if metron::is_settings(path, &source) {
+                    self.loaded.warnings.extend(metron::ignored_logic(&source));
+                } else {
+                    let sensor = metron::load(path, &source, &mut self.loaded);
+                    sensors.extend(sensor.map(|sensor| (position, sensor)));
+                }
             }
         }
         sensors.sort_by_key(|(position, _)| *position);
         self.loaded.sensors.extend(sensors.into_iter().map(|(_, sensor)| sensor));
-        self.loaded.warnings.extend(self.modules.orphans());
+        let parsers = listing.parsers.iter().filter_map(|path| self.reader.read(path).ok());
+        self.loaded.warnings.extend(parsers.filter_map(|source| metron::ignored_logic(&source)));
+        self.loaded.warnings.extend(listing.warnings);
     }
 }
 
@@ -133,9 +170,9 @@ fn no_sensor(path: &Path, is_folder: bool) -> Diagnostic {
     let problem = Code::NoSensor.error(format_args!("there is no sensor in {}", path.display()));
     problem.help(match is_folder {
         true => {
-            "a sensor is a .stellar file with a `sensor NAME` line, or a Metron .json config, \
-             directly in the folder"
+            "a sensor is a .stellar file with a `sensor NAME` line, or a Metron .json config \
+             directly in the folder; to add to the packaged sensors, write `extend all`"
         }
-        false => "start the file with a line like `sensor web when exists(url)`",
+        false => "start the file with a line like `sensor web when exists(url)`, or `extend all`",
     })
 }

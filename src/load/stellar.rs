@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::LoadedRules;
 use super::sources::beside;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::event::is_verdict;
@@ -14,17 +15,28 @@ use crate::syntax::items::{Assignment, Item};
 /// A sensor to which items are being added.
 pub(super) struct Assembly<'s> {
     sensor: &'s mut SensorModel,
+    /// Whether an item takes the place of one that the sensor came with, if that has its name.
+    pub replaces: bool,
+    /// The named items that are being added.
+    added: SensorModel,
     /// Where each line that may appear only once did.
     settings: HashMap<&'static str, Span>,
     statements: Vec<Statement>,
-    /// How many rules the sensor came with. A Metron config's may share a name.
-    earlier_rules: usize,
 }
 
 impl<'s> Assembly<'s> {
     pub fn new(sensor: &'s mut SensorModel) -> Self {
-        let earlier_rules = sensor.rules.len();
-        Self { sensor, settings: HashMap::new(), statements: Vec::new(), earlier_rules }
+        let added = SensorModel::new(sensor.name.clone());
+        Self { sensor, replaces: false, added, settings: HashMap::new(), statements: Vec::new() }
+    }
+
+    /// For the items of a file with an `extend` line.
+    pub fn replacing(sensor: &'s mut SensorModel) -> Self {
+        Self { replaces: true, ..Self::new(sensor) }
+    }
+
+    pub fn sensor_name(&self) -> &str {
+        &self.sensor.name.text
     }
 
     /// Adds an item of the rule file at `path`.
@@ -32,6 +44,8 @@ impl<'s> Assembly<'s> {
         match item {
             Item::Import(_) => unreachable!("imports are spliced in first"),
             Item::Extend(_) => {}
+            // A `sensor` line in an extension has been reported.
+            Item::Sensor { .. } if self.replaces => {}
             Item::Sensor { name, when } => {
                 self.once("sensor", &name.span)?;
                 self.sensor.name = name;
@@ -52,15 +66,15 @@ impl<'s> Assembly<'s> {
             }
             Item::Table(declaration) => {
                 let path = declaration.file.as_ref().map(|file| beside(path, &file.text));
-                self.sensor.tables.push(TableModel { declaration, path });
+                self.added.tables.push(TableModel { declaration, path });
             }
-            Item::Definition(definition) => self.sensor.definitions.push(definition),
+            Item::Definition(definition) => self.added.definitions.push(definition),
             Item::Enrich(assignments) => self.assign(assignments, StatementKind::Field),
             Item::Threat(assignments) => self.assign(assignments, StatementKind::Mark),
-            Item::Rule(rule) => self.sensor.rules.push(rule),
-            Item::Suppression(suppression) => self.sensor.suppressions.push(suppression),
-            Item::Tracker(tracker) => self.sensor.trackers.push(tracker),
-            Item::Test(test) => self.sensor.tests.push(test),
+            Item::Rule(rule) => self.added.rules.push(rule),
+            Item::Suppression(suppression) => self.added.suppressions.push(suppression),
+            Item::Tracker(tracker) => self.added.trackers.push(tracker),
+            Item::Test(test) => self.added.tests.push(test),
         }
         Ok(())
     }
@@ -86,27 +100,67 @@ impl<'s> Assembly<'s> {
         ));
     }
 
-    /// Completes the sensor, and gives an error for each name that it has twice.
-    pub fn finish(self) -> Vec<Diagnostic> {
-        let sensor = self.sensor;
-        let reserved: Vec<_> = self.statements.iter().filter_map(writes_verdict).collect();
+    /// Completes the sensor, and reports each name that it has twice.
+    pub fn finish(self, loaded: &mut LoadedRules) {
+        let Self { sensor, replaces, added, statements, .. } = self;
+        let problems = &mut loaded.problems.0;
+        problems.extend(statements.iter().filter_map(writes_verdict));
         match sensor.stages.last_mut().map(|stage| &mut stage.groups[..]) {
-            Some([only]) => only.extend(self.statements),
-            _ => sensor.stages.push(Stage { groups: vec![self.statements], ..Stage::default() }),
+            Some([only]) => only.extend(statements),
+            _ => sensor.stages.push(Stage { groups: vec![statements], ..Stage::default() }),
         }
-        let mut problems = [
-            reserved,
-            repeats("definition", sensor.definitions.iter().map(|definition| &definition.name)),
-            repeats("table", sensor.tables.iter().map(|table| &table.declaration.name)),
-            repeats("rule", sensor.rules[self.earlier_rules..].iter().flat_map(|rule| &rule.name)),
-            repeats("suppression", sensor.suppressions.iter().map(|suppress| &suppress.name)),
-            repeats("test", sensor.tests.iter().map(|test| &test.name)),
-        ]
-        .concat();
+        // The rules that the sensor came with may be a Metron config's, which can share a name.
+        problems.extend(repeats("rule", added.rules.iter().flat_map(|rule| &rule.name)));
+        let mut merger = Merger { replaces, loaded };
+        merger.merge(&mut sensor.definitions, added.definitions, |it| Some(&it.name));
+        merger.merge(&mut sensor.tables, added.tables, |it| Some(&it.declaration.name));
+        merger.merge(&mut sensor.rules, added.rules, |it| it.name.as_ref());
+        merger.merge(&mut sensor.suppressions, added.suppressions, |it| Some(&it.name));
+        merger.merge(&mut sensor.trackers, added.trackers, |it| Some(&it.name));
+        merger.merge(&mut sensor.tests, added.tests, |it| Some(&it.name));
+
+        let problems = &mut loaded.problems.0;
+        problems.extend(repeats("definition", sensor.definitions.iter().map(|it| &it.name)));
+        problems.extend(repeats("table", sensor.tables.iter().map(|it| &it.declaration.name)));
+        problems.extend(repeats("suppression", sensor.suppressions.iter().map(|it| &it.name)));
+        problems.extend(repeats("test", sensor.tests.iter().map(|it| &it.name)));
         for tracker in &sensor.trackers {
             problems.extend(repeats("aggregate", tracker.aggregates.iter().map(|each| &each.name)));
         }
-        problems
+    }
+}
+
+struct Merger<'l> {
+    replaces: bool,
+    loaded: &'l mut LoadedRules,
+}
+
+impl Merger<'_> {
+    fn merge<T>(&mut self, items: &mut Vec<T>, added: Vec<T>, name: fn(&T) -> Option<&Name>) {
+        let replaceable = items.iter().enumerate().filter(|_| self.replaces);
+        let mut earlier: HashMap<_, _> =
+            replaceable.filter_map(|(at, item)| Some((name(item)?.text.clone(), at))).collect();
+        for item in added {
+            let Some(position) = name(&item).and_then(|name| earlier.remove(&name.text)) else {
+                items.push(item);
+                continue;
+            };
+            let replaced = std::mem::replace(&mut items[position], item);
+            if let Some((old, new)) = name(&replaced).zip(name(&items[position])) {
+                self.warn_of_rivals(old, new);
+            }
+        }
+    }
+
+    /// Two extensions that give one name probably do not know of each other.
+    fn warn_of_rivals(&mut self, old: &Name, new: &Name) {
+        let warning = Code::Duplicate
+            .warning(format_args!("this replaces the `{}` of another extension", new.text))
+            .at(&new.span)
+            .help(format_args!("that one is at {}; rename or remove one of them", old.span));
+        if self.loaded.is_in_extension(&old.span) && !self.loaded.warnings.contains(&warning) {
+            self.loaded.warnings.push(warning);
+        }
     }
 }
 

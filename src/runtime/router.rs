@@ -4,14 +4,15 @@ use foldhash::HashMap;
 
 use super::index::RuleIndex;
 use super::report::{PartId, Report};
-use crate::eval::{Build, Frame, Layout, Term};
+use crate::eval::{Build, Frame, Layout, Term, Trace};
 use crate::event::{FieldId, View};
+use crate::resources::Reader;
 use crate::value::{Arena, Value};
 
 /// How an event finds its sensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Route {
-    /// By its `source.type`, else by the sensors' conditions.
+    /// By its `source.type` and the sensors' conditions.
     Choose,
     /// To the sensor at this position.
     To(usize),
@@ -31,6 +32,7 @@ pub(crate) struct Router {
     /// An event that no sensor takes may still have come as an alert.
     pub is_alert: FieldId,
     pub layout: Layout,
+    /// In the order of their sensors.
     conditions: Vec<SensorCondition>,
     index: RuleIndex,
 }
@@ -60,18 +62,44 @@ impl Router {
         self.by_name.get(name).copied()
     }
 
-    /// The sensor that the event's `source.type` names.
+    /// The sensor for an event. Its `source.type` is believed unless the `when` of the sensor that
+    /// it names does not hold and another's does, since whoever writes an event can set that field.
     #[inline]
-    pub fn by_source_type<'a>(&self, event: &View<'a>, arena: &'a Arena) -> Option<usize> {
-        match event.get(self.source_type, arena) {
+    pub fn choose<'a>(
+        &'a self,
+        event: &'a View<'a>,
+        resources: &'a Reader,
+        arena: &'a Arena,
+        trace: Option<&'a Trace>,
+        report: &mut Report,
+    ) -> Option<usize> {
+        let named = match event.get(self.source_type, arena) {
             Ok(Value::Text(name)) => self.named(name),
             _ => None,
+        };
+        let when = named.and_then(|sensor| self.condition_of(sensor));
+        if named.is_some() && when.is_none() {
+            return named;
         }
+        let frame = arena.bump().alloc(Frame::new(&self.layout, event, resources, arena));
+        frame.trace = trace;
+        let frame = &*frame;
+        if when.is_some_and(|when| when.test(frame) == Ok(true)) {
+            return named;
+        }
+        self.by_condition(frame, report).or(named)
+    }
+
+    /// The `when` of the sensor at this position.
+    #[inline]
+    pub fn condition_of(&self, sensor: usize) -> Option<&Term> {
+        let position = self.conditions.binary_search_by_key(&sensor, |it| it.sensor).ok()?;
+        Some(&self.conditions[position].when)
     }
 
     /// The first sensor whose `when` holds.
     #[inline]
-    pub fn by_condition<'a>(&'a self, frame: &'a Frame<'a>, report: &mut Report) -> Option<usize> {
+    fn by_condition<'a>(&'a self, frame: &'a Frame<'a>, report: &mut Report) -> Option<usize> {
         let mut conditions =
             self.index.candidates(frame).map(|position| &self.conditions[position]);
         let chosen = conditions.find(|condition| {

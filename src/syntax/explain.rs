@@ -187,7 +187,7 @@ impl Excerpt<'_> {
                 "start each clause on a line of its own with no comma, and write a list as `[1, 2]`"
             }
             "^" => "there is no power operator",
-            "." => "read a key of a computed map with `['key']`",
+            "." => "to read a key, write `.key` with no space around the dot",
             "[" if !found.starts_line(self.text) => {
                 "to pick an item, remove the space before `[`; to test a list, write `in [...]`"
             }

@@ -13,6 +13,24 @@ pub(crate) fn parse_ip(text: &str) -> Option<IpAddr> {
     parse_ipv4(text.as_bytes()).map(IpAddr::V4).or_else(|| parse_ipv6(text))
 }
 
+/// Reads an address as logs write it: perhaps with white space round it, in brackets, or with a port.
+#[inline]
+pub(super) fn read_address(text: &str) -> Option<IpAddr> {
+    parse_ip(text).or_else(|| read_endpoint(text))
+}
+
+#[cold]
+fn read_endpoint(text: &str) -> Option<IpAddr> {
+    let host = |host: &str| {
+        parse_ip(host.strip_prefix('[').and_then(|it| it.strip_suffix(']')).unwrap_or(host))
+    };
+    let text = text.trim();
+    host(text).or_else(|| {
+        let (address, port) = text.rsplit_once(':')?;
+        port.parse::<u16>().ok().and_then(|_| host(address))
+    })
+}
+
 #[inline(never)]
 fn parse_ipv6(text: &str) -> Option<IpAddr> {
     // Host names come here too, and are told from an address at once.

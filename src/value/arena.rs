@@ -28,6 +28,8 @@ pub struct Arena {
     kept: FrozenVec<Arc<dyn Any + Send + Sync>>,
     kept_bytes: Cell<usize>,
     steps: Cell<usize>,
+    /// In place of [`STEP_BUDGET`].
+    step_budget: Option<usize>,
     is_unlimited: Cell<bool>,
 }
 
@@ -42,6 +44,7 @@ impl Arena {
         self.kept.as_mut().clear();
         self.kept_bytes.set(0);
         self.steps.set(0);
+        self.step_budget = None;
         self.is_unlimited.set(false);
     }
 
@@ -95,10 +98,16 @@ impl Arena {
     #[inline]
     pub(crate) fn spend(&self, steps: usize) -> Result<()> {
         self.steps.set(self.steps.get() + steps);
-        if self.steps.get() > STEP_BUDGET {
-            fail!("the event used up its budget of {STEP_BUDGET} steps");
+        let budget = self.step_budget.unwrap_or(STEP_BUDGET);
+        if self.steps.get() > budget {
+            fail!("the event used up its budget of {budget} steps");
         }
         Ok(())
+    }
+
+    /// Allows this many steps, until the next reset.
+    pub(crate) fn set_step_budget(&mut self, steps: usize) {
+        self.step_budget = Some(steps);
     }
 
     /// Lifts the limit on memory, for what must be written however much the event has used.

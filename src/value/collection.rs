@@ -128,6 +128,20 @@ impl<'a> Map<'a> {
         Some(entry.1)
     }
 
+    /// The value under the text of a number, a boolean or text. Failing that, a whole number that
+    /// is written as `443.0`, as pandas and spreadsheets export it, finds the key `443`.
+    #[inline]
+    pub(crate) fn lookup(&self, key: Value<'_>) -> Option<Value<'a>> {
+        let spelled = match key {
+            Value::Int(number) => return self.get(itoa::Buffer::new().format(number)),
+            _ => key.scalar_text()?,
+        };
+        self.get(&spelled).or_else(|| {
+            let is_decimal = matches!(key, Value::Float(_)) || spelled.ends_with(".0");
+            self.get(itoa::Buffer::new().format(is_decimal.then(|| key.as_int())??))
+        })
+    }
+
     pub(super) fn size(&self) -> Size {
         self.size
     }

@@ -87,7 +87,7 @@ impl<'a> Value<'a> {
         Ok(match self {
             Self::Null => false,
             Self::List(items) | Self::Set(items) => items.contains(&item),
-            Self::Map(map) => item.scalar_text().is_some_and(|key| map.get(&key).is_some()),
+            Self::Map(map) => map.lookup(item).is_some(),
             Self::Text(text) => item.scalar_text().is_some_and(|part| text.contains(&*part)),
             // A number stands for its text only where text is looked for: `5 in 5` is a mistake.
             _ => match (self.scalar_text(), item) {

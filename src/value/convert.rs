@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::net::IpAddr;
 
+use super::address::read_address;
 use super::to_json::with_float_text;
-use super::{Arena, Result, TextBuffer, Value, parse_ip};
+use super::{Arena, Result, TextBuffer, Value};
 
 /// Longer text spells no number. It is read again for each item that it is compared with.
 const MAX_NUMBER_BYTES: usize = 400;
@@ -44,11 +45,12 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The address that the value's text spells. An IPv4-mapped address is its IPv4 address.
+    /// The address that the value's text spells, less any port or white space. An IPv4-mapped
+    /// address is its IPv4 address.
     #[inline]
     pub fn as_ip(self) -> Option<IpAddr> {
         match self {
-            Self::Text(text) => parse_ip(text),
+            Self::Text(text) => read_address(text),
             _ => None,
         }
     }
@@ -62,6 +64,13 @@ impl<'a> Value<'a> {
             Self::Float(number) => with_float_text(number, str::to_owned).into(),
             _ => return None,
         })
+    }
+
+    /// The text under which a map keeps this key. Numbers are equal by value, so `443.0` is `443`.
+    #[inline]
+    pub(crate) fn to_key(self, arena: &'a Arena) -> Result<&'a str> {
+        let whole = if let Self::Float(_) = self { self.as_int() } else { None };
+        whole.map_or(self, Self::Int).to_text(arena)
     }
 
     /// The value as `TO_STRING` gives it: text as it is, and anything else as JSON.

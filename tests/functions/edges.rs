@@ -133,3 +133,23 @@ fn what_is_past_a_limit_is_refused() {
         assert!(error.contains(message), "{source}: {error}");
     }
 }
+
+#[test]
+fn adding_to_a_large_bloom_filter_does_not_copy_it_each_time() {
+    // Copying it even for every 64th value would take 1 GiB, which is more than an event has.
+    let one_by_one = "REDUCE(many, (f, n) -> BLOOM_ADD(f, n), BLOOM_INIT(3000000))";
+    let in_lists = "REDUCE(FILTER(many, n -> n < 1000), (f, n) -> BLOOM_ADD(f, \
+        MAP(SPLIT(FILL_LEFT('', ',', 99), ','), x -> n)), BLOOM_INIT(3000000))";
+    for filter in [one_by_one, in_lists] {
+        let answers = format!("MAP([{filter}], f -> MAP([0, 999, -1], n -> BLOOM_EXISTS(f, n)))");
+        check(&[(&answers, "[[true, true, false]]")]);
+    }
+}
+
+#[test]
+fn a_bloom_filter_keeps_every_value_and_an_earlier_one_gains_none() {
+    let filter = "REDUCE(many, (f, n) -> BLOOM_ADD(f, n), BLOOM_INIT(30000, 0.000001))";
+    let answers = "[ALL(many, n -> BLOOM_EXISTS(f, n)), BLOOM_EXISTS(BLOOM_ADD(f, 'x'), 'x'), \
+        BLOOM_EXISTS(f, 'x'), BLOOM_EXISTS(BLOOM_MERGE([BLOOM_INIT(30000, 0.000001), f]), 19999)]";
+    check(&[(&format!("MAP([{filter}], f -> {answers})"), "[[true, true, false, true]]")]);
+}

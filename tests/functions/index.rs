@@ -67,8 +67,12 @@ fn indexed_rules_fire_exactly_when_their_conditions_hold() {
     let unindexed = compile(&format!("[{}]", conditions.join(", "))).unwrap();
     let mut matches = 0;
     for _ in 0..400 {
-        let x =
-            if rng.u8(..20) == 0 { json!(rng.i8(-11..=11)) } else { Json::from(word(&mut rng, 6)) };
+        let x = match rng.u8(..20) {
+            0 => json!(rng.i8(-11..=11)),
+            1 => json!([rng.i8(-11..=11), null, [word(&mut rng, 6)]]),
+            2..6 => json!(repeat(&mut rng, 3, |rng| word(rng, 6))),
+            _ => Json::from(word(&mut rng, 6)),
+        };
         let event = json!({"x": x}).to_string();
         let mut out = Vec::new();
         let evaluation = handle.run(event.as_str().into(), &mut out).unwrap();

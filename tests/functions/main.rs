@@ -8,4 +8,6 @@ mod declarations;
 mod edges;
 mod hostile;
 mod index;
+mod lists;
 mod reference;
+mod spellings;

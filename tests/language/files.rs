@@ -101,3 +101,10 @@ fn a_repeated_key_keeps_its_first_position_and_last_value() {
     scratch.write("web.json", config.replace('_', statements));
     assert_eq!(enriched(&scratch, &["--rules", "web.json"], "web")["b"], 11);
 }
+
+#[test]
+fn a_def_takes_the_place_of_a_built_in() {
+    let scratch = Scratch::new();
+    scratch.write("s.stellar", "sensor s\ndef LENGTH(a, b) := a + b\nenrich { n := LENGTH(1, 2) }");
+    assert_eq!(enriched(&scratch, &["--rules", "s.stellar"], "s")["n"], 3);
+}

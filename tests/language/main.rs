@@ -3,7 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod diagnostics;
+mod extend;
 mod files;
 mod fixes;
+mod folders;
 mod limits;
 mod metron;
+mod routing;

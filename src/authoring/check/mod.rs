@@ -66,6 +66,10 @@ pub fn check(config: &Config, samples: Option<Events>) -> Checked {
         Ok(())
     });
     problems.extend(tried.err().into_iter().flat_map(|found| found.0));
+    problems.retain(|problem| {
+        let is_packaged = problem.span.as_ref().is_some_and(|span| loaded.is_in_packaged(span));
+        problem.severity == Severity::Error || !is_packaged || loaded.warnings.contains(problem)
+    });
     checked.problems = Diagnostics(problems).or_else(()).err().unwrap_or_default();
     checked.problems.0.sort_by_key(|problem| problem.severity == Severity::Warning);
     checked
@@ -73,10 +77,9 @@ pub fn check(config: &Config, samples: Option<Events>) -> Checked {
 
 fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
     // With one file, what it imports may well be there for the sake of others.
-    let sees_all_sensors = config
-        .rules
-        .as_deref()
-        .is_none_or(|rules| config.source_reader().provider.is_folder(rules));
+    let is_folder = |rules| config.source_reader().provider.is_folder(rules);
+    let sees_all_sensors =
+        !loaded.packaged.is_empty() || config.rules.as_deref().is_none_or(is_folder);
     let mut warnings = names::unused(&loaded.sensors, sees_all_sensors);
     warnings.extend_from_slice(&loaded.warnings);
     for model in &loaded.sensors {

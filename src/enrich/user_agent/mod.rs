@@ -5,6 +5,7 @@ mod file;
 mod fold;
 mod matcher;
 
+use std::borrow::Cow;
 use std::hash::RandomState;
 use std::io;
 use std::path::Path;
@@ -82,10 +83,22 @@ impl UserAgents {
     }
 }
 
-fn parse(text: &str, file: Option<&PatternFile>) -> Agent {
+/// Undoes what logs do to a user agent to keep it free of spaces. One that has a space is as it was
+/// sent, and may have a `+` of its own.
+fn with_spaces(logged: &str) -> Cow<'_, str> {
+    if logged.trim().contains(' ') {
+        return logged.into();
+    }
+    // CloudFront encodes twice.
+    let spaced = logged.replace('+', " ").replace("%2520", " ");
+    percent_encoding::percent_decode_str(&spaced).decode_utf8_lossy().into_owned().into()
+}
+
+fn parse(logged: &str, file: Option<&PatternFile>) -> Agent {
     fn name(product: &Product) -> &str {
         if product.name.is_empty() { "Other" } else { &product.name }
     }
+    let text = &*with_spaces(logged);
     let [client, system, device] = match file {
         Some(file) => file.products(text),
         None => {
@@ -95,7 +108,7 @@ fn parse(text: &str, file: Option<&PatternFile>) -> Agent {
     };
     let kind = device::device_type(text, &system.name, &device.name);
     Agent(Texts::new([
-        text,
+        logged,
         name(&client),
         &client.version,
         name(&system),

@@ -25,13 +25,8 @@ impl<'c> Compiler<'c> {
         definitions.sort_by_key(|definition| &definition.name.text);
         let mut checked = HashSet::new();
         for definition in definitions {
-            let name = &definition.name;
             if definition.parameters.is_none() {
                 self.constant(definition);
-            } else if self.build.library.functions.contains_key(&*name.text) {
-                let problem = Code::ReservedName
-                    .error(format_args!("`{}` is a built-in function", name.text));
-                self.report(problem.at(&name.span).help("give the definition another name"));
             } else {
                 self.check_calls(definition, &mut checked);
             }

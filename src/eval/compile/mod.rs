@@ -15,7 +15,7 @@ use crate::resources::{Needs, Reader, TableDeclaration};
 use crate::syntax::ast::{self, ExprKind};
 use crate::syntax::items::Definition;
 use crate::syntax::names::Definitions;
-use crate::value::{Arena, OwnedValue};
+use crate::value::{Arena, OwnedValue, Result};
 use names::Local;
 
 /// How deep an expression may be once its `def`s are written out: twice what the parser allows.
@@ -23,6 +23,9 @@ const MAX_DEPTH: usize = 512;
 
 /// How many parts the `def`s of one sensor may expand to.
 const MAX_EXPANDED: usize = 2_000_000;
+
+/// A `const` is computed only once, so it may take longer than an event.
+const STEPS_FOR_CONSTANT: usize = 50_000_000;
 
 /// How programs are compiled. None of it changes a result.
 #[derive(Clone, Copy, Debug, Default)]
@@ -225,13 +228,17 @@ impl<'c> Compiler<'c> {
         if !matches!(closed, Term::Node(_)) || skipped {
             return closed;
         }
+        self.evaluate(&closed).map_or_else(Term::failure, Term::Constant)
+    }
+
+    fn evaluate(&mut self, closed: &Term) -> Result<OwnedValue> {
         self.folding.reset();
+        if self.expanding.iter().any(|definition| definition.parameters.is_none()) {
+            self.folding.set_step_budget(STEPS_FOR_CONSTANT);
+        }
         let event = View::empty();
         let resources = Reader::default();
         let frame = Frame::new(self.layout, &event, &resources, &self.folding);
-        match closed.eval(&frame) {
-            Ok(value) => Term::Constant(OwnedValue::new(value)),
-            Err(error) => Term::failure(error),
-        }
+        closed.eval(&frame).map(OwnedValue::new)
     }
 }

@@ -117,6 +117,15 @@ impl<'c> Compiler<'c> {
             let fix = format!("make it a function: `def {}() := ...`", definition.name.text);
             value = self.report(problem.at(&definition.body.span).help(fix));
         }
+        // What stands in for an earlier mistake fails too, and must not give a second error.
+        if let (Term::Node(_), []) = (&value, &self.build.problems.0[..])
+            && let Err(error) = self.evaluate(&value)
+        {
+            let name = &definition.name.text;
+            let problem =
+                Code::FailedConstant.error(format_args!("the constant `{name}` fails: {error}"));
+            value = self.report(problem.at(&definition.body.span));
+        }
         (self.reach, self.build.options) = (outer.0, outer.1);
         let value = self.layout.once(value);
         self.constants.insert(&definition.name.text, value.clone());

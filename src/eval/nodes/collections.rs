@@ -40,7 +40,7 @@ struct MapOf(Vec<(Term, Term)>);
 impl Node for MapOf {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         let entry = |(key, value): &'a (Term, Term)| {
-            Ok((key_text(key.eval(frame)?, frame)?, value.eval(frame)?))
+            Ok((as_key(key.eval(frame)?)?.to_key(frame.arena)?, value.eval(frame)?))
         };
         match frame.arena.try_map(self.0.iter().map(entry))? {
             Value::Map(map) if map.len() < self.0.len() => fail!("the map has a key twice"),
@@ -49,11 +49,9 @@ impl Node for MapOf {
     }
 }
 
-fn key_text<'a>(key: Value<'a>, frame: &'a Frame<'a>) -> Result<&'a str> {
+fn as_key(key: Value<'_>) -> Result<Value<'_>> {
     match key {
-        Value::Text(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => {
-            key.to_text(frame.arena)
-        }
+        Value::Text(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => Ok(key),
         _ => Err(Error::expected("text or a number as a key", key)),
     }
 }
@@ -67,7 +65,7 @@ impl Node for Index {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
         let found = match (self.collection.eval(frame)?, self.key.eval(frame)?) {
             (Value::Null, _) | (_, Value::Null) => None,
-            (Value::Map(map), key) => map.get(key_text(key, frame)?),
+            (Value::Map(map), key) => map.lookup(as_key(key)?),
             (Value::List(items) | Value::Set(items), key) => {
                 items.at(key.as_int().ok_or_else(|| Error::expected("a position", key))?)
             }

@@ -102,7 +102,7 @@ struct HoldsText {
 }
 
 impl Predicate for HoldsText {
-    const KINDS: Kinds = Kinds::NULL.or(Kinds::TEXT).or(Kinds::TEXTS);
+    const KINDS: Kinds = Kinds::TEXTUAL;
 
     #[inline(always)]
     fn usually(&self, subject: Value<'_>) -> Option<bool> {

@@ -1,5 +1,6 @@
 //! Bloom filters that are cheap to copy.
 
+use std::iter::successors;
 use std::sync::Arc;
 
 use fastbloom::BloomFilter;
@@ -7,19 +8,23 @@ use fastbloom::BloomFilter;
 use super::Sketch;
 use crate::value::{Arena, MAX_BYTES, Result, Value, fail};
 
-/// How many values wait in a list before they are set in the bits.
-const PENDING: usize = 64;
-
 /// A 64-bit fingerprint can do no better, and the work for each value grows as the rate falls.
 const LOWEST_ERROR_RATE: f64 = 1e-18;
 
-/// Copies share their bits, so adding a few values neither copies nor even allocates them.
+/// Adding gives a new filter and leaves the old one as it was. So that this need not copy the bits
+/// each time, new values wait in runs until those are as large as the bits.
 #[derive(Clone)]
 pub(super) struct Bloom {
     capacity: usize,
     bit_count: usize,
     bits: Option<Arc<BloomFilter>>,
-    pending: Vec<u64>,
+    pending: Option<Arc<Run>>,
+}
+
+/// Sorted fingerprints. Runs whose lengths have the same logarithm are joined, so there are few.
+struct Run {
+    fingerprints: Box<[u64]>,
+    older: Option<Arc<Run>>,
 }
 
 impl Sketch for Bloom {
@@ -41,22 +46,37 @@ impl Bloom {
         if bit_count / 8 > MAX_BYTES {
             fail!("the filter would be larger than the limit of {} MiB", MAX_BYTES >> 20);
         }
-        Ok(Self { capacity, bit_count, bits: None, pending: Vec::new() })
+        Ok(Self { capacity, bit_count, bits: None, pending: None })
     }
 
     pub fn contains(&self, fingerprint: u64) -> bool {
-        self.pending.contains(&fingerprint)
-            || self.bits.as_ref().is_some_and(|bits| bits.contains_hash(fingerprint))
+        self.bits.as_ref().is_some_and(|bits| bits.contains_hash(fingerprint))
+            || self.runs().any(|run| run.binary_search(&fingerprint).is_ok())
     }
 
-    pub fn insert(&mut self, fingerprint: u64, arena: &Arena) -> Result<()> {
-        self.pending.push(fingerprint);
-        if self.pending.len() > PENDING {
-            let pending = std::mem::take(&mut self.pending);
+    fn runs(&self) -> impl Iterator<Item = &[u64]> {
+        successors(self.pending.as_deref(), |run| run.older.as_deref())
+            .map(|run| &*run.fingerprints)
+    }
+
+    pub fn insert(&mut self, mut fingerprints: Vec<u64>, arena: &Arena) -> Result<()> {
+        let waiting = fingerprints.len() + self.runs().map(<[u64]>::len).sum::<usize>();
+        if waiting * 64 >= self.bit_count {
+            fingerprints.extend(self.runs().flatten());
+            self.pending = None;
             let bits = self.own_bits(arena)?;
-            for fingerprint in pending {
-                bits.insert_hash(fingerprint);
+            fingerprints.into_iter().for_each(|fingerprint| _ = bits.insert_hash(fingerprint));
+        } else if !fingerprints.is_empty() {
+            let mut older = self.pending.take();
+            while let Some(run) =
+                older.take_if(|run| run.fingerprints.len().ilog2() <= fingerprints.len().ilog2())
+            {
+                fingerprints.extend(&run.fingerprints);
+                older.clone_from(&run.older);
             }
+            arena.charge(size_of::<Run>() + size_of_val(&fingerprints[..]))?;
+            fingerprints.sort();
+            self.pending = Some(Arc::new(Run { fingerprints: fingerprints.into(), older }));
         }
         Ok(())
     }
@@ -70,11 +90,11 @@ impl Bloom {
             arena.charge(self.bit_count / 8)?;
             self.own_bits(arena)?.union(bits);
         }
-        other.pending.iter().try_for_each(|fingerprint| self.insert(*fingerprint, arena))
+        self.insert(other.runs().flatten().copied().collect(), arena)
     }
 
     pub fn into_value(self, arena: &Arena) -> Result<Value<'_>> {
-        arena.opaque(Self::KIND, size_of::<Self>() + 8 * self.pending.capacity(), self)
+        arena.opaque(Self::KIND, size_of::<Self>(), self)
     }
 
     fn own_bits(&mut self, arena: &Arena) -> Result<&mut BloomFilter> {

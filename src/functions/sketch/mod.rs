@@ -44,9 +44,8 @@ builtins!(
     ) -> Result<Value<'a>> {
         let mut filter =
             filter.map_or_else(|| Bloom::new(None, None), |held| Ok(held.0.clone()))?;
-        for value in spread(values.0) {
-            filter.insert(fingerprint(value, arena)?, arena)?;
-        }
+        let fingerprints = spread(values.0).map(|value| fingerprint(value, arena));
+        filter.insert(fingerprints.collect::<Result<_>>()?, arena)?;
         filter.into_value(arena)
     }
 
@@ -175,6 +174,5 @@ builtins!(
 
 /// A hash of the value's text, in which 443, 443.0 and '443' are the same.
 fn fingerprint<'a>(value: Value<'a>, arena: &'a Arena) -> Result<u64> {
-    let whole = if let Value::Float(_) = value { value.as_int() } else { None };
-    Ok(SipHasher13::new().hash(whole.map_or(value, Value::Int).to_text(arena)?.as_bytes()))
+    Ok(SipHasher13::new().hash(value.to_key(arena)?.as_bytes()))
 }

@@ -58,7 +58,8 @@ builtins!(
 
     /// Tells whether `text` starts with `prefix`, or with any of a list of them. Case matters.
     #[example("STARTS_WITH('svc_backup', ['adm_', 'svc_'])", "true")]
-    #[refused("STARTS_WITH([1], 'a')", "expected text")]
+    #[example("STARTS_WITH(['ana', 'svc_backup'], 'svc_')", "true")]
+    #[refused("STARTS_WITH({'a': 1}, 'a')", "expected text")]
     #[effect(Pure)]
     #[indexed_by(prefix)]
     fn STARTS_WITH<'a>(text: &'a str, prefix: Needles<'a>) -> Result<bool> {

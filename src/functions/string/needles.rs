@@ -106,7 +106,7 @@ impl NeedlesPlan {
         let Self::Constant(Constants { texts, .. }) = self else { return Shape::Unknown };
         let index_key =
             texts.iter().all(|text| !text.is_empty()).then(|| IndexKey::Contains(texts.to_vec()));
-        Shape::test(subject, Kinds::NULL.or(Kinds::TEXT), index_key)
+        Shape::test(subject, Kinds::TEXTUAL, index_key)
     }
 }
 
@@ -134,6 +134,13 @@ impl<'a> Param<'a> for Needles<'a> {
                 Self::Computed(value.items().unwrap_or_else(alone))
             }
         }))
+    }
+
+    fn steps_for_item(&self) -> usize {
+        match self {
+            Self::Constant(_) => 0,
+            Self::Computed(values) => values.len(),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use json::ConfigReader;
 use jsonc_parser::ast::Value;
 
 use super::LoadedRules;
-use crate::diagnostic::{Code, Diagnostic, Source};
+use crate::diagnostic::{Code, Diagnostic, Source, Span};
 use crate::model::{SensorModel, Stage};
 use crate::syntax::ast::Name;
 
@@ -72,6 +72,21 @@ pub(super) fn load(
 pub(super) fn is_settings(path: &Path, source: &Arc<Source>) -> bool {
     (path.ends_with("global.json") || path.ends_with("profiler.json"))
         && json::parse(source).is_ok_and(|root| !has_any(&root, &SECTIONS))
+}
+
+/// A warning if a file of Metron's that is not loaded holds logic: profiles or transformations.
+pub(super) fn ignored_logic(source: &Arc<Source>) -> Option<Diagnostic> {
+    const ADVICE: [(&str, &str); 2] = [
+        ("profiles", "rewrite them as trackers; see docs/recipes.md"),
+        ("fieldTransformations", "move them into the `enrichment` stage of the sensor's config"),
+    ];
+    let root = json::parse(source).ok()?;
+    ADVICE.into_iter().find_map(|(key, advice)| {
+        let list = root.as_object()?.get_array(key).filter(|list| !list.elements.is_empty())?;
+        let place = Span::new(source, list.range.start..list.range.start + 1);
+        let message = format!("the `{key}` in {} are ignored", source.name());
+        Some(Code::NoEffect.warning(message).at(&place).help(advice))
+    })
 }
 
 fn has_any(root: &Value, keys: &[&str]) -> bool {

@@ -1,0 +1,113 @@
+//! Files with an `extend` line, which add to sensors that other files define.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::stellar::Assembly;
+use super::{Loader, Packaged, SourceReader};
+use crate::diagnostic::Code;
+use crate::model::{MARK_PREFIX, SensorModel, walk};
+use crate::syntax::ast::Name;
+use crate::syntax::items::{Extend, Item};
+
+pub(super) struct Extension {
+    pub path: PathBuf,
+    pub line: Extend,
+    pub items: Vec<Item>,
+}
+
+impl Extension {
+    fn names(&self) -> &[Name] {
+        self.line.sensors.as_deref().unwrap_or_default()
+    }
+
+    fn applies_to(&self, sensor: &SensorModel) -> bool {
+        self.line.sensors.is_none() || self.names().iter().any(|it| it.text == sensor.name.text)
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn apply_extensions(&mut self) {
+        let extensions = self.modules.take_extensions();
+        let files = extensions.iter().map(|extension| Arc::clone(extension.line.span.source()));
+        self.loaded.extensions = files.collect();
+        let mut sensors = std::mem::take(&mut self.loaded.sensors);
+        let names = || extensions.iter().flat_map(Extension::names);
+        let is_known = |name: &Name| is_sensor(name, &sensors) || owner(name, &sensors).is_some();
+        if !extensions.is_empty() && sensors.is_empty() || !names().all(is_known) {
+            self.add_packaged(&mut sensors);
+        }
+        names().for_each(|name| self.require_sensor(name, &mut sensors));
+        for extension in &extensions {
+            for sensor in sensors.iter_mut().filter(|sensor| extension.applies_to(sensor)) {
+                let items = extension.items.clone();
+                self.assemble(Assembly::replacing(sensor), &extension.path, items);
+            }
+        }
+        extensions.iter().for_each(|extension| share_out_covers(extension, &mut sensors));
+        self.loaded.sensors = sensors;
+    }
+
+    /// Adds the packaged sensors whose names are free.
+    fn add_packaged(&mut self, sensors: &mut Vec<SensorModel>) {
+        let reader = SourceReader { provider: &Packaged, encoding: None };
+        let mut packaged = super::load(Packaged::folder(), reader);
+        packaged.sensors.retain(|sensor| !is_sensor(&sensor.name, sensors));
+        sensors.extend(packaged.sensors);
+        self.loaded.packaged = packaged.sources.files.into_iter().map(|(_, file)| file).collect();
+    }
+
+    /// A tracker's findings go through the sensor of its name, so extending that makes one.
+    fn require_sensor(&mut self, name: &Name, sensors: &mut Vec<SensorModel>) {
+        if is_sensor(name, sensors) {
+            return;
+        }
+        if let Some(&SensorModel { nested_output, .. }) = owner(name, sensors) {
+            return sensors.push(SensorModel { nested_output, ..SensorModel::new(name.clone()) });
+        }
+        let known: Vec<_> = sensors.iter().map(|sensor| &*sensor.name.text).collect();
+        let problem = Code::UnknownName
+            .error(format_args!("there is no sensor or tracker named `{}`", name.text))
+            .at(&name.span)
+            .help(format_args!("the sensors are {}", known.join(", ")));
+        self.loaded.problems.0.push(problem.did_you_mean(&name.text, known));
+    }
+}
+
+fn is_sensor(name: &Name, sensors: &[SensorModel]) -> bool {
+    sensors.iter().any(|sensor| sensor.name.text == name.text)
+}
+
+/// The first sensor that has a tracker of this name.
+fn owner<'s>(name: &Name, sensors: &'s [SensorModel]) -> Option<&'s SensorModel> {
+    sensors.iter().find(|sensor| sensor.trackers.iter().any(|it| it.name.text == name.text))
+}
+
+/// Leaves each name under a `covers` only in the extended sensors that have it. One that none of
+/// them has stays, for the compiler to report.
+fn share_out_covers(extension: &Extension, sensors: &mut [SensorModel]) {
+    let extended = sensors.iter().filter(|sensor| extension.applies_to(sensor));
+    let known: Vec<_> = extended.map(|sensor| coverable(sensor, sensors)).collect();
+    let extended = sensors.iter_mut().filter(|sensor| extension.applies_to(sensor));
+    for (sensor, own) in extended.zip(&known) {
+        for covers in sensor.suppressions.iter_mut().flat_map(|it| &mut it.covers) {
+            covers.retain(|Name { text, span }| {
+                !Arc::ptr_eq(span.source(), extension.line.span.source())
+                    || own.contains(text)
+                    || !known.iter().any(|other| other.contains(text))
+            });
+        }
+    }
+}
+
+/// The names of a sensor's rules and marks, and its own if that is a tracker's.
+fn coverable(sensor: &SensorModel, all: &[SensorModel]) -> HashSet<String> {
+    let rules = sensor.rules.iter().flat_map(|rule| &rule.name);
+    let tracker = owner(&sensor.name, all).map(|_| &sensor.name);
+    let marks = walk::statements(sensor).filter(|it| it.is_mark()).flat_map(|mark| {
+        let name = mark.name.text.strip_prefix(MARK_PREFIX).unwrap_or(&mark.name.text);
+        [name.to_owned(), format!("{MARK_PREFIX}{name}")]
+    });
+    rules.chain(tracker).map(|name| name.text.clone()).chain(marks).collect()
+}
