@@ -150,7 +150,7 @@ fn the_manual_lists_every_rule_and_its_new_sensor_works() {
 
     let scratch = with_threats();
     scratch.run(&["init", "rules"]).succeeds();
-    let (sensor, _) = manual.split_once("```stellar").unwrap().1.split_once("```").unwrap();
+    let (sensor, _) = manual.rsplit_once("```stellar").unwrap().1.split_once("```").unwrap();
     scratch.write("rules/firewall.stellar", sensor);
     let event = r#"{"logged_at":1,"fw_action":"allow","src":"10.0.0.5","dst":"203.0.113.66"}"#;
     let done = scratch.pipe(&["run", "--rules", "rules"], event).succeeds();
