@@ -111,7 +111,11 @@ impl<'h> Pass<'h> {
         program.write(&verdict, frame, parts, out.report, out.json);
         Ok(Evaluated {
             sensor: Some(position),
-            outcome: Outcome { is_alert: verdict.is_alert, score: verdict.score },
+            outcome: Outcome {
+                is_alert: verdict.is_alert,
+                score: verdict.score,
+                is_unchecked: out.report.may_hide_detection(parts),
+            },
             matches: verdict.matches.into_bump_slice(),
             frame,
         })
@@ -167,7 +171,11 @@ impl<'h> Pass<'h> {
         tag_failures(&mut rewriter, out.report, parts);
         rewriter.finish();
         let flag = frame.event.get(router.is_alert, self.arena).unwrap_or_default();
-        let outcome = Outcome { is_alert: raises_alert(flag, false), score: None };
+        let outcome = Outcome {
+            is_alert: raises_alert(flag, false),
+            score: None,
+            is_unchecked: out.report.may_hide_detection(parts),
+        };
         Evaluated { sensor: None, outcome, matches: &[], frame }
     }
 

@@ -24,7 +24,7 @@ builtins!(
     #[effect(Reads)]
     fn GEOIP<'a>(ip: AnyItem<IpAddr>, cities: Cities<'a>, arena: &'a Arena) -> Result<Value<'a>> {
         let AnyItem(ip) = ip;
-        match cities.0.find::<Place>(ip, arena)? {
+        match cities.0.find::<Place>(ip, arena).map_err(Error::of_database)? {
             Some(place) => place.to_map(arena),
             None => Ok(cities.0.supplied(ip).unwrap_or_default()),
         }
@@ -52,7 +52,8 @@ builtins!(
         let mut answer = Value::Null;
         for ip in ip.items().unwrap_or(&[ip]).iter().filter(|ip| !ip.is_null()) {
             answer = metron_answer(ip.to_text(arena)?, fields.0, arena, |address| {
-                let place = cities.0.find::<MetronPlace>(address, arena)?;
+                let place =
+                    cities.0.find::<MetronPlace>(address, arena).map_err(Error::of_database)?;
                 place.map(|place| place.to_map(arena)).transpose()
             })?;
             if answer.is_true() {
@@ -78,7 +79,7 @@ builtins!(
     ) -> Result<Value<'a>> {
         let AnyItem(ip) = ip;
         metron_answer(ip, fields.0, arena, |address| {
-            let owner = systems.0.find::<Owner>(address, arena)?;
+            let owner = systems.0.find::<Owner>(address, arena).map_err(Error::of_database)?;
             owner.map(|owner| owner.to_map(ip, arena)).transpose()
         })
     }

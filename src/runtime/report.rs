@@ -1,4 +1,4 @@
-//! What fired and what failedin one event.
+//! What fired and what failed in one event.
 
 use crate::diagnostic::Span;
 use crate::value::{Error, Result};
@@ -95,6 +95,16 @@ impl Report {
     pub fn clear(&mut self) {
         self.fired.clear();
         self.failures.clear();
+    }
+
+    /// Whether a failure may have hidden a detection. A field that is only left out for want of a
+    /// database has not: a rule that read it would have failed too.
+    #[inline]
+    pub fn may_hide_detection(&self, parts: &Parts) -> bool {
+        self.failures.iter().any(|(part, error)| {
+            let part = parts.get(*part);
+            !error.is_of_database() || part.kind != PartKind::Statement || part.name == "is_alert"
+        })
     }
 
     /// Gives the value of `result`, or records that `part` failed.

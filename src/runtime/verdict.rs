@@ -19,6 +19,17 @@ pub struct Outcome {
     pub is_alert: bool,
     /// Its triage score, if any rule matched.
     pub score: Option<f64>,
+    /// Whether something failed on it, so that it may have slipped past a rule. A field that is left
+    /// out for want of a GeoIP database does not count.
+    pub is_unchecked: bool,
+}
+
+impl Outcome {
+    /// Whether it belongs among the alerts: as one, or because it was not fully checked.
+    #[inline]
+    pub fn needs_review(self) -> bool {
+        self.is_alert || self.is_unchecked
+    }
 }
 
 /// A rule that matched, and its share in the event's score.
