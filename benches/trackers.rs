@@ -42,11 +42,31 @@ track host_risk {
   score 80
 }";
 
+const AGGREGATES: [&str; 16] = [
+    "COUNT()",
+    "DISTINCT(id.resp_h)",
+    "VALUES(id.resp_h)",
+    "SUM(response_body_len)",
+    "STDDEV(response_body_len)",
+    "PERCENTILE(response_body_len, 95)",
+    "MAX(response_body_len)",
+    "FIRST(host)",
+    "LAST(host)",
+    "THIS(host)",
+    "PREVIOUS(host)",
+    "NEW(id.resp_h)",
+    "AGE()",
+    "GAPS()",
+    "SEQUENCE(status_code == 403, status_code == 404, status_code == 200)",
+    "HISTORY(n, 1d)",
+];
+
 fn main() {
     let folder = Folder::new();
     memory(&folder, "IPv4", |key| Ipv4Addr::from(key.wrapping_mul(2_654_435_761)).into());
     memory(&folder, "IPv6", |key| Ipv6Addr::from(u128::MAX / 7 - u128::from(key)).into());
     throughput(&folder);
+    aggregates(&folder);
 }
 
 fn memory(folder: &Folder, family: &str, address: fn(u32) -> IpAddr) {
@@ -72,5 +92,30 @@ fn throughput(folder: &Folder) {
     for (name, trackers) in [("three", usual), ("three that each take every event", unfiltered)] {
         let with = cost(&trackers);
         println!("{name}: {with} ns, {}% less throughput", 100 - 100 * without / with);
+    }
+}
+
+/// Each is read by the condition for every event. The window is short, so that all its slices fill.
+fn aggregates(folder: &Folder) {
+    const CLIENTS: usize = 5000;
+    let log = folder.write_lines("log", requests(EVENTS));
+    let cost = |trackers: &str| {
+        let rules = folder.write("web.stellar", format!("sensor web when true\n{trackers}"));
+        Cost::of(folder.run(&rules, 1).arg(&log))
+    };
+    let tracker = |clause: &str| {
+        format!(
+            "track t {{\n per id.orig_h\n window 5m\n n := COUNT()\n v := {clause}\n emit when [v] == []\n}}"
+        )
+    };
+    let without = cost("").cpu_ns_each(EVENTS);
+    let least_memory = cost(&tracker("COUNT()").replace("id.orig_h", "1")).peak_bytes;
+    for clause in AGGREGATES {
+        let with = cost(&tracker(clause));
+        let bytes = with.peak_bytes.saturating_sub(least_memory) / CLIENTS;
+        println!(
+            "{clause}: {} ns for each event, {bytes} bytes for each key",
+            with.cpu_ns_each(EVENTS) - without
+        );
     }
 }

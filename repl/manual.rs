@@ -1,5 +1,8 @@
 //! The shell's help, and that of the functions.
 
+use std::io::{self, Write};
+
+use sidereal::track::{AGGREGATES, Aggregate};
 use sidereal::{BUILTINS, Diagnostic, Function};
 
 use super::commands::COMMANDS;
@@ -32,8 +35,10 @@ pub fn help() -> Done {
 pub fn list(_: &mut Shell, text: &str) -> Done {
     let wanted = text.to_uppercase();
     let mut lines = Vec::new();
-    for (subject, functions) in BUILTINS {
-        let mut names: Vec<_> = functions.iter().map(Function::name).collect();
+    let functions =
+        BUILTINS.iter().map(|(subject, all)| (*subject, all.iter().map(Function::name).collect()));
+    let aggregates: Vec<_> = AGGREGATES.iter().map(Aggregate::name).collect();
+    for (subject, mut names) in functions.chain([("Trackers' aggregates", aggregates)]) {
         names.retain(|name| name.contains(&wanted));
         names.sort_unstable();
         if !names.is_empty() {
@@ -55,26 +60,41 @@ pub fn describe(shell: &Shell, name: &str) -> Done {
     } else if let Some((_, signature)) = definitions.iter().find(|(own, _)| own == name) {
         return Ok(style::print(|out| writeln!(out, "def {}", paint(BOLD, signature)))?);
     }
-    let function =
-        functions().find(|it| it.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let problem = Diagnostic::error(format_args!("there is no function `{name}`"));
-            problem
-                .help("`%functions` lists them")
-                .did_you_mean(name, functions().map(Function::name))
-        })?;
+    let function = functions().find(|it| it.name().eq_ignore_ascii_case(name));
+    let aggregate = AGGREGATES.iter().find(|it| it.name().eq_ignore_ascii_case(name));
+    if function.is_none() && aggregate.is_none() {
+        let names = functions().map(Function::name).chain(AGGREGATES.iter().map(Aggregate::name));
+        let problem = Diagnostic::error(format_args!("there is no function `{name}`"));
+        return Err(problem.help("`%functions` lists them").did_you_mean(name, names).into());
+    }
     Ok(style::print(|out| {
-        writeln!(out, "{}", paint(BOLD, function.signature()))?;
-        for paragraph in function.doc().split("\n\n") {
-            writeln!(out, "{}", wrapped(paragraph).join("\n"))?;
-        }
-        function.examples().iter().try_for_each(|example| {
-            let result = match example.result {
-                Ok(json) => paint(CYAN, json),
-                Err(message) => paint(RED, format_args!("fails: {message}")),
-            };
-            writeln!(out, "    {} {} {result}", paint(PLAIN, example.source), paint(DIM, "→"))
-        })
+        function.iter().try_for_each(|function| write_function(out, function))?;
+        aggregate.iter().try_for_each(|aggregate| write_aggregate(out, aggregate))
     })?)
+}
+
+fn write_function(out: &mut dyn Write, function: &Function) -> io::Result<()> {
+    writeln!(out, "{}", paint(BOLD, function.signature()))?;
+    for paragraph in function.doc().split("\n\n") {
+        writeln!(out, "{}", wrapped(paragraph).join("\n"))?;
+    }
+    function.examples().iter().try_for_each(|example| {
+        let result = match example.result {
+            Ok(json) => paint(CYAN, json),
+            Err(message) => paint(RED, format_args!("fails: {message}")),
+        };
+        writeln!(out, "    {} {} {result}", paint(PLAIN, example.source), paint(DIM, "→"))
+    })
+}
+
+fn write_aggregate(out: &mut dyn Write, aggregate: &Aggregate) -> io::Result<()> {
+    writeln!(
+        out,
+        "{} {}",
+        paint(BOLD, aggregate.signature),
+        paint(DIM, "as a tracker's aggregate")
+    )?;
+    writeln!(out, "{}\n    {}", wrapped(aggregate.doc).join("\n"), aggregate.example)
 }
 
 /// Indented lines that fit a terminal.

@@ -190,7 +190,7 @@ impl Checker for WindowChecker<'_> {
         let subject = Subject { tracker: &plan.name, window, observation: self.observation };
         let frame = pass.frame(&condition.layout, View::empty());
         report.check(*part, condition.draft(subject, frame, draft));
-        let alert = condition.scoring.as_ref().map(|scoring| TrackerAlert {
+        let alert = condition.scoring(window).map(|scoring| TrackerAlert {
             part: *part,
             matched: scoring.evaluate(Some(&plan.name), *part, frame, report),
         });

@@ -1,4 +1,4 @@
-//! Functions on geohashes: short texts that name cells of the globe.
+//! Functions on places, and on geohashes: short texts that name cells of the globe.
 
 use std::array;
 
@@ -20,6 +20,18 @@ const MAX_COMPARED: usize = 2048;
 type Length = Omittable<Option<i64>>;
 
 builtins!(
+    /// The kilometres between two places, over a sphere. Each is what `GEOIP` or `GEO_GET` gives, or
+    /// a map with `lat` and `lon`. Null if either has no coordinates.
+    #[example("ROUND(GEO_DISTANCE(GEOIP('192.0.2.7'), {'lat': 48.86, 'lon': 2.35}))", "409.0")]
+    #[example("GEO_DISTANCE(GEOIP('192.0.2.7'), GEOIP('10.0.0.1'))", "null")]
+    #[effect(Pure)]
+    fn GEO_DISTANCE<'a>(from: &'a Map<'a>, to: &'a Map<'a>) -> Option<f64> {
+        let direction = |place| {
+            let [y, x] = coordinates(place).map(Value::as_float);
+            Some(Direction::towards(Coord { x: x?, y: y? }))
+        };
+        Some(direction(from)?.kilometres_to(direction(to)?))
+    }
     /// The geohash of a point, of 1 to 12 (the default) characters. Null if either coordinate is
     /// not a number.
     #[example("GEOHASH_FROM_LATLONG(52.0907, 5.1214, 5)", r#""u178k""#)]
@@ -42,9 +54,8 @@ builtins!(
     )]
     #[effect(Pure)]
     fn GEOHASH_FROM_LOC<'a>(location: &'a Map<'a>, length: Length) -> Result<Option<String>> {
-        let find = |paths: [&str; 2]| paths.iter().find_map(|path| Value::Map(location).find(path));
-        let latitude = find(["latitude", "location.lat"]).into();
-        GEOHASH_FROM_LATLONG(latitude, find(["longitude", "location.lon"]).into(), length)
+        let [latitude, longitude] = coordinates(location);
+        GEOHASH_FROM_LATLONG(latitude, longitude, length)
     }
 
     /// The centre of a cell. Here and below, empty text counts as null.
@@ -126,6 +137,12 @@ impl Prepare for Formula {
     }
 }
 
+/// The latitude and the longitude.
+fn coordinates<'a>(place: &'a Map<'a>) -> [Value<'a>; 2] {
+    let find = |paths: [&str; 3]| paths.iter().find_map(|path| Value::Map(place).find(path)).into();
+    [["latitude", "location.lat", "lat"], ["longitude", "location.lon", "lon"]].map(find)
+}
+
 fn encode(Coord { x, y }: Coord, length: Length) -> Result<String> {
     if !(y.abs() <= 90.0 && x.abs() <= 180.0) {
         fail!("expected a latitude within ±90 and a longitude within ±180, found {y:?} and {x:?}");
@@ -163,11 +180,13 @@ struct Direction([f64; 3]);
 impl Direction {
     /// The unit vector towards the centre of a cell.
     fn of(geohash: Value<'_>) -> Result<Option<Self>> {
-        Ok(centre(geohash)?.map(|Coord { x, y }| {
-            let (height, radius) = y.to_radians().sin_cos();
-            let (sine, cosine) = x.to_radians().sin_cos();
-            Self([radius * cosine, radius * sine, height])
-        }))
+        Ok(centre(geohash)?.map(Self::towards))
+    }
+
+    fn towards(Coord { x, y }: Coord) -> Self {
+        let (height, radius) = y.to_radians().sin_cos();
+        let (sine, cosine) = x.to_radians().sin_cos();
+        Self([radius * cosine, radius * sine, height])
     }
 
     fn point(self) -> Coord {

@@ -4,6 +4,7 @@
 //! length. A record of state has the version and then the key that [`State`](crate::track::State)
 //! gives it, and no value once it has left.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use siphasher::sip::SipHasher13;
@@ -11,7 +12,7 @@ use siphasher::sip::SipHasher13;
 use super::failure::Result;
 use super::topics::TrackerTopics;
 use super::writer::{Record, Writer};
-use crate::track::{FormatError, Observation, Observations, Plan, VERSION, versioned};
+use crate::track::{FormatError, Observation, Observations, Plan, TrackerId, VERSION, versioned};
 
 /// Observations travel in records of about this size.
 const PACKET_BYTES: usize = 32 << 10;
@@ -28,22 +29,49 @@ pub(super) struct ObservationSender<'a> {
     topic: &'a str,
     /// For each partition, what has not been sent yet.
     packets: Vec<Vec<u8>>,
+    /// For each tracker that learns, the earliest time that all partitions have been told of.
+    starts: HashMap<TrackerId, i64>,
 }
 
 impl<'a> ObservationSender<'a> {
     pub fn new(writer: &'a Writer, topics: &'a TrackerTopics) -> Self {
-        Self { writer, topic: &topics.observations, packets: vec![Vec::new(); topics.partitions] }
+        let packets = vec![Vec::new(); topics.partitions];
+        Self { writer, topic: &topics.observations, packets, starts: HashMap::new() }
     }
 
     pub fn send(&mut self, observations: &Observations) -> Result<()> {
-        for observation in observations.iter() {
-            let partition = partition_of(observation.key, self.packets.len());
-            pack(&observation, &mut self.packets[partition]);
-            if self.packets[partition].len() >= PACKET_BYTES {
-                self.send_packet(partition)?;
+        self.announce_starts(observations)?;
+        observations
+            .iter()
+            .try_for_each(|it| self.add(&it, partition_of(it.key, self.packets.len())))
+    }
+
+    /// A tracker's learning runs from its first event, whichever partition has that event's key.
+    fn announce_starts(&mut self, observations: &Observations) -> Result<()> {
+        let mut earlier = HashMap::new();
+        for observation in observations.iter().filter(|it| it.learns) {
+            let start = self.starts.entry(*observation.tracker()).or_insert(i64::MAX);
+            if observation.time < *start {
+                *start = observation.time;
+                earlier.insert(observation.tracker(), observation.time);
             }
         }
+        let mut starts = Observations::default();
+        earlier.into_iter().for_each(|(tracker, time)| starts.push_start(tracker, time));
+        for partition in 0..self.packets.len() {
+            starts.iter().try_for_each(|start| self.add(&start, partition))?;
+        }
         Ok(())
+    }
+
+    #[inline]
+    fn add(&mut self, observation: &Observation<'_>, partition: usize) -> Result<()> {
+        pack(observation, &mut self.packets[partition]);
+        if self.packets[partition].len() >= PACKET_BYTES {
+            self.send_packet(partition)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -106,7 +134,7 @@ pub(super) fn unpack(value: Option<&[u8]>, plans: &[Arc<Plan>]) -> Result<Packet
 mod tests {
     use super::*;
 
-    const OBSERVATION: &[u8] = b"\x02\x05\0\0\0\0\0\0\0\x0a\0\0\0\0\0\0\0tracker1\x01k\x04\x01k";
+    const OBSERVATION: &[u8] = b"\x02\x05\0\0\0\0\0\0\0\0\x0a\0\0\0\0\0\0\0tracker1\x01k\x04\x01k";
 
     #[test]
     fn the_second_version_keeps_its_bytes() {
@@ -114,7 +142,7 @@ mod tests {
         let mut value = Vec::new();
         pack(&observation, &mut value);
         pack(&observation, &mut value);
-        assert_eq!(value, [b"\x02\x1e\0\0\0", OBSERVATION, b"\x1e\0\0\0", OBSERVATION].concat());
+        assert_eq!(value, [b"\x02\x1f\0\0\0", OBSERVATION, b"\x1f\0\0\0", OBSERVATION].concat());
         assert_eq!(unpack(Some(&value), &[]).unwrap().observations.get(1).bytes, OBSERVATION);
         assert_eq!([16, 1000].map(|count| partition_of(observation.key, count)), [10, 434]);
     }

@@ -10,15 +10,17 @@ use crate::value::{Arena, Result, Value};
 /// Kept text is cut at this many bytes.
 pub(super) const MAX_TEXT: usize = 256;
 
+/// A list or map with longer JSON is kept as text. A place from `GEOIP` fits.
+const MAX_JSON: usize = 512;
+
 /// A value with more lists and maps in it is kept as text, so that no finding nests too deeply.
 const MAX_NESTED: usize = 32;
 
 /// The most that a datum takes when encoded.
-pub(super) const MAX_ENCODED: usize = MAX_TEXT + 3;
+pub(super) const MAX_ENCODED: usize = MAX_JSON + 3;
 
 /// The order of the variants is part of the stored format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-
 pub(super) enum Datum<T> {
     #[default]
     Null,
@@ -54,7 +56,7 @@ impl<'a> Datum<&'a str> {
             Value::Float(_) => Self::Null,
             Value::Text(text) => Self::Text(cut(text)),
             _ => match value.to_text(arena)? {
-                json if json.len() <= MAX_TEXT
+                json if json.len() <= MAX_JSON
                     && json.matches(['[', '{']).count() <= MAX_NESTED =>
                 {
                     Self::Json(json)
@@ -82,6 +84,11 @@ impl<'a> Datum<&'a str> {
             Self::Float(number) => Value::Float(number),
             _ => Value::Null,
         }
+    }
+
+    #[inline]
+    pub fn float(self) -> Option<f64> {
+        self.number().as_float().filter(|number| number.is_finite())
     }
 
     /// Whether this lies further towards `side` than `other`. A number beats any text, so that a

@@ -3,9 +3,10 @@
 //! A number is the same as its text, and an address the same in any spelling. These bytes are
 //! stored, so they must never change.
 
+use std::net::{IpAddr, Ipv6Addr};
+
 use sha2::{Digest, Sha256};
 use siphasher::sip::SipHasher13;
-use std::net::{IpAddr, Ipv6Addr};
 
 use crate::value::{Arena, Result, Value};
 
@@ -35,6 +36,22 @@ pub(super) fn write<'a>(value: Value<'a>, arena: &'a Arena, out: &mut Vec<u8>) -
     Ok(())
 }
 
+/// Whether the identity of a value is that very text, after its length.
+#[inline]
+pub(super) fn is_verbatim(value: Value<'_>) -> bool {
+    matches!(value, Value::Text(text) if text.len() <= MAX_SPELLED && !may_be_ipv6(text))
+}
+
+/// The texts of identities that are all [verbatim](is_verbatim).
+pub(super) fn texts(mut identities: &[u8]) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (length, rest) = identities.split_first()?;
+        let text;
+        (text, identities) = rest.split_at_checked(usize::from(*length))?;
+        str::from_utf8(text).ok()
+    })
+}
+
 /// The identity of a value in 63 bits. `scratch` is left as it was.
 #[inline]
 pub(super) fn hash<'a>(value: Value<'a>, arena: &'a Arena, scratch: &mut Vec<u8>) -> Result<i64> {
@@ -47,8 +64,13 @@ pub(super) fn hash<'a>(value: Value<'a>, arena: &'a Arena, scratch: &mut Vec<u8>
 
 #[inline]
 fn ipv6(text: &str) -> Option<Ipv6Addr> {
-    // The first group has at most four digits.
-    text.bytes().take(5).any(|byte| byte == b':').then(|| text.parse().ok())?
+    may_be_ipv6(text).then(|| text.parse().ok())?
+}
+
+/// The first group has at most four digits.
+#[inline]
+fn may_be_ipv6(text: &str) -> bool {
+    text.bytes().take(5).any(|byte| byte == b':')
 }
 
 #[inline]

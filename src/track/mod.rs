@@ -4,6 +4,7 @@
 //! as bytes. Whoever owns the key adds it to a [`State`], on another thread or another machine if
 //! need be. Observations may come in any order.
 
+mod aggregate;
 mod count;
 mod datum;
 mod identity;
@@ -14,14 +15,16 @@ mod sorter;
 mod state;
 mod timeline;
 
+pub(crate) use aggregate::{MAX_DISTINCT, MAX_GAPS, MAX_HISTORY, MAX_VALUES};
 pub use count::TrackerCount;
+pub use language::{AGGREGATES, Aggregate};
 pub(crate) use language::{CompiledTracker, FindingObservers, Observers, Subject, Trackers};
 pub(crate) use observation::{Observation, Observations};
 pub(crate) use plan::{Plan, TrackerId};
 pub(crate) use sorter::{Sorter, SpillError};
 pub use state::State;
 pub(crate) use state::{DEFAULT_MEMORY, Losses};
-pub(crate) use timeline::{Checker, Kind, MAX_DISTINCT, MAX_VALUES, Window};
+pub(crate) use timeline::{Checker, Window};
 
 /// Why the bytes of an observation or of saved state cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

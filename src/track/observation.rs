@@ -1,13 +1,14 @@
 //! What one event tells one tracker, as bytes that can cross a thread or a network.
 //!
-//! In order: the format version, the time, the lengths of the next two, the key (the tracker's id
-//! and the identity of each part), the aggregates' values, and the key's parts as the event had them.
+//! In order: the format version, the time, whether its tracker learns, the lengths of the next two,
+//! the key (the tracker's id and the identity of each part), the aggregates' values, and the key's
+//! parts as the event had them, unless their identities spell them.
 
 use super::datum::{self, Datum};
 use super::{END_OF_TIME, FormatError, Plan, TrackerId, VERSION, encode, identity};
 use crate::value::{Arena, Result, Value};
 
-const HEADER_BYTES: usize = 17;
+const HEADER_BYTES: usize = 18;
 
 /// A key, a time and a few values for one tracker.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +19,9 @@ pub(crate) struct Observation<'a> {
     pub key: &'a [u8],
     /// In microseconds from the epoch.
     pub time: i64,
+    /// Whether every owner of its tracker's keys needs to know of its [start](Observations::push_start).
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code, reason = "only a worker shares keys"))]
+    pub learns: bool,
     pub(super) values: &'a [u8],
     key_parts: &'a [u8],
 }
@@ -27,15 +31,22 @@ impl<'a> Observation<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, FormatError> {
         let parse = || {
             let (time, rest) = bytes.strip_prefix(&[VERSION])?.split_first_chunk()?;
+            let (learns, rest) = rest.split_first()?;
             let (key, rest) = rest.split_first_chunk()?;
             let (values, rest) = rest.split_first_chunk()?;
             let (key, rest) = rest.split_at_checked(u32::from_le_bytes(*key) as usize)?;
             let (values, key_parts) = rest.split_at_checked(u32::from_le_bytes(*values) as usize)?;
             let time = i64::from_le_bytes(*time);
-            (key.len() > size_of::<TrackerId>() && time.unsigned_abs() <= END_OF_TIME)
-                .then_some(Self { bytes, key, time, values, key_parts })
+            (key.len() >= size_of::<TrackerId>() && time.unsigned_abs() <= END_OF_TIME)
+                .then_some(Self { bytes, key, time, learns: *learns == 1, values, key_parts })
         };
         parse().ok_or(FormatError::Damaged)
+    }
+
+    /// The time of an observation that is known to be whole.
+    #[inline]
+    pub(super) fn time_of(bytes: &[u8]) -> Option<i64> {
+        Some(i64::from_le_bytes(*bytes.get(1..)?.first_chunk()?))
     }
 
     #[inline]
@@ -51,6 +62,9 @@ impl<'a> Observation<'a> {
 
     /// The value of the tracker's `per` expression at `position`.
     pub(super) fn key_part(&self, position: usize, arena: &'a Arena) -> Result<Value<'a>> {
+        if self.key_parts.is_empty() {
+            return Ok(identity::texts(self.identity()).nth(position).into());
+        }
         datum::each(self.key_parts).nth(position).unwrap_or_default().value(arena)
     }
 }
@@ -115,18 +129,27 @@ impl Observations {
         arena: &'a Arena,
     ) -> Result<()> {
         let (parts, arguments) = values.split_at(plan.key_parts);
-        self.write(plan, time, |out| {
+        self.write(&plan.id, plan.learn.is_some(), time, |out| {
             parts.iter().try_for_each(|part| identity::write(*part, arena, out))?;
             let key_end = out.len();
             for (kind, argument) in plan.kinds.iter().zip(arguments) {
                 encode(&kind.reduce(*argument, arena, out)?, out);
             }
             let values_end = out.len();
-            for part in parts {
-                encode(&Datum::of(*part, arena)?, out);
+            if !parts.iter().copied().all(identity::is_verbatim) {
+                for part in parts {
+                    encode(&Datum::of(*part, arena)?, out);
+                }
             }
             Ok([key_end, values_end])
         })
+    }
+
+    /// Adds one with no key, which only tells that a tracker has had an event at `time`.
+    #[cfg(feature = "kafka")]
+    pub fn push_start(&mut self, tracker: &TrackerId, time: i64) {
+        let Ok(()) = self
+            .write(tracker, false, time, |out| Ok::<_, std::convert::Infallible>([out.len(); 2]));
     }
 
     /// Adds an observation of format version 1, and tells whether `find` knew its tracker's old id.
@@ -148,7 +171,7 @@ impl Observations {
         let Some(plan) = find(id) else { return Ok(false) };
         let skip_value = |rest, _| postcard::take_from_bytes::<Datum<&str>>(rest).map(|it| it.1);
         let key_parts = plan.kinds.iter().try_fold(data, skip_value)?;
-        self.write(plan, time, |out| {
+        self.write(&plan.id, plan.learn.is_some(), time, |out| {
             out.extend(identity.iter().chain(data));
             Ok([out.len() - data.len(), out.len() - key_parts.len()])
         })
@@ -159,14 +182,19 @@ impl Observations {
     #[inline]
     fn write<E>(
         &mut self,
-        plan: &Plan,
+        tracker: &TrackerId,
+        learns: bool,
         time: i64,
         body: impl FnOnce(&mut Vec<u8>) -> Result<[usize; 2], E>,
     ) -> Result<(), E> {
         let key_start = self.begin() + HEADER_BYTES;
         let out = &mut self.bytes;
-        out.push(VERSION);
-        out.extend_from_slice([time.to_le_bytes(), [0; 8], plan.id].as_flattened());
+        let mut head = [0; HEADER_BYTES + size_of::<TrackerId>()];
+        head[0] = VERSION;
+        head[1..9].copy_from_slice(&time.to_le_bytes());
+        head[9] = learns.into();
+        head[HEADER_BYTES..].copy_from_slice(tracker);
+        out.extend_from_slice(&head);
         let [key_end, values_end] = body(out)?;
         let lengths =
             [key_end - key_start, values_end - key_end].map(|it| (it as u32).to_le_bytes());

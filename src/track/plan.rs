@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::timeline::{Kind, MAX_HEADER_BYTES, SLICES};
+use super::aggregate::{Dependence, Kind};
+use super::timeline::{MAX_HEADER_BYTES, SLICES};
 use super::{datum, identity};
 use crate::value::{Result, fail};
 
@@ -21,13 +22,16 @@ pub(crate) struct Plan {
     pub(super) window: i64,
     pub(super) slice: i64,
     pub(super) repeat: Option<i64>,
+    pub(super) learn: Option<i64>,
     pub(super) key_parts: usize,
     pub(super) kinds: Vec<Kind>,
-    /// Whether an aggregate depends on which event is the newest.
-    pub(super) depends_on_order: bool,
+    pub(super) dependence: Dependence,
+    pub(super) has_age: bool,
+    pub(super) has_history: bool,
 }
 
 /// What a plan is made from.
+#[derive(Default)]
 pub(super) struct Shape<'a> {
     pub name: &'a str,
     /// Stands for the key and the aggregates: by their syntax trees, and by their text as in
@@ -36,6 +40,9 @@ pub(super) struct Shape<'a> {
     pub v1_signature: &'a str,
     pub window: Duration,
     pub repeat: Option<Duration>,
+    pub learn: Option<Duration>,
+    /// That of its condition.
+    pub dependence: Dependence,
     pub key_parts: usize,
     pub kinds: Vec<Kind>,
 }
@@ -68,7 +75,10 @@ impl Plan {
             slice,
             repeat: shape.repeat.map(micros),
             key_parts,
-            depends_on_order: kinds.iter().any(|kind| kind.depends_on_order()),
+            learn: shape.learn.map(micros),
+            dependence: shape.dependence,
+            has_age: kinds.contains(&Kind::Age),
+            has_history: kinds.iter().any(|kind| matches!(kind, Kind::History { .. })),
             kinds,
         })
     }

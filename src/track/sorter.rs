@@ -11,13 +11,13 @@ use std::os::unix::fs::FileExt;
 use super::{Observation, Observations};
 
 /// More than this goes to a temporary file, as one sorted run.
-const RUN_BYTES: usize = 32 << 20;
+const RUN_BYTES: usize = 8 << 20;
 
 /// How many observations are handed on at a time.
 const CHUNK: usize = 1024;
 
-/// Each observation follows its length and its tag.
-const HEADER_BYTES: usize = 12;
+/// Each observation follows its length. This bit of that tells whether a tag follows the observation.
+const HAS_TAG: u32 = 1 << 31;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}; the trackers sort their events there, so set TMPDIR to a folder with room")]
@@ -57,9 +57,12 @@ impl Sorter {
     #[inline]
     pub fn push(&mut self, observation: Observation<'_>, tag: u64) -> Result<(), SpillError> {
         self.index.push((observation.time, self.records.len()));
-        self.records.extend_from_slice(&(observation.bytes.len() as u32).to_le_bytes());
-        self.records.extend_from_slice(&tag.to_le_bytes());
+        let header = observation.bytes.len() as u32 | if tag == 0 { 0 } else { HAS_TAG };
+        self.records.extend_from_slice(&header.to_le_bytes());
         self.records.extend_from_slice(observation.bytes);
+        if tag != 0 {
+            self.records.extend_from_slice(&tag.to_le_bytes());
+        }
         if self.records.len() >= self.limit {
             self.spill()?;
         }
@@ -108,11 +111,15 @@ impl Sorter {
     fn spill(&mut self) -> io::Result<()> {
         let file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
         let mut out = BufWriter::with_capacity(256 << 10, self.file.insert(file));
-        self.index.sort_unstable();
-        for (_, start) in self.index.drain(..) {
-            let record = &self.records[start..];
-            out.write_all(&record[..length(record).expect("the record is whole")])?;
+        if self.index.is_sorted() {
+            out.write_all(&self.records)?;
+        } else {
+            self.index.sort_unstable();
+            for record in self.index.iter().map(|(_, start)| &self.records[*start..]) {
+                out.write_all(&record[..length(record).expect("the record is whole")])?;
+            }
         }
+        self.index.clear();
         out.flush()?;
         let start = self.runs.last().map_or(0, |run| run.end);
         self.runs.push(start..start + self.records.len() as u64);
@@ -124,15 +131,18 @@ impl Sorter {
 /// The length of the record that `bytes` start with, if they hold all of it.
 #[inline]
 fn length(bytes: &[u8]) -> Option<usize> {
-    let length = HEADER_BYTES + u32::from_le_bytes(*bytes.first_chunk()?) as usize;
+    let header = u32::from_le_bytes(*bytes.first_chunk()?);
+    let length = 4 + (header & !HAS_TAG) as usize + if header & HAS_TAG == 0 { 0 } else { 8 };
     (length <= bytes.len()).then_some(length)
 }
 
 #[inline]
 fn read(bytes: &[u8]) -> io::Result<(u64, Observation<'_>)> {
-    let parsed = length(bytes).and_then(|length| {
-        let (tag, observation) = bytes[4..length].split_first_chunk()?;
-        Some((u64::from_le_bytes(*tag), Observation::parse(observation).ok()?))
+    let parsed = bytes.split_first_chunk().and_then(|(header, rest)| {
+        let header = u32::from_le_bytes(*header);
+        let (observation, rest) = rest.split_at_checked((header & !HAS_TAG) as usize)?;
+        let tag = if header & HAS_TAG == 0 { 0 } else { u64::from_le_bytes(*rest.first_chunk()?) };
+        Some((tag, Observation::parse(observation).ok()?))
     });
     parsed.ok_or_else(|| io::ErrorKind::InvalidData.into())
 }
@@ -189,7 +199,7 @@ impl RunReader {
             file.read_exact_at(&mut self.buffer[kept..], self.unread.start)?;
             self.unread.start += count;
         }
-        Ok(Some(read(&self.buffer[self.at..])?.1.time))
+        Ok(Observation::time_of(&self.buffer[self.at + 4..]))
     }
 }
 
@@ -208,7 +218,7 @@ mod tests {
                 let time = random.i64(-50..50);
                 let key = vec![7; if tag % 500 == 0 { 9000 } else { 9 }];
                 let lengths = (key.len() as u64).to_le_bytes();
-                let bytes = [&[VERSION][..], &time.to_le_bytes(), &lengths, &key].concat();
+                let bytes = [&[VERSION][..], &time.to_le_bytes(), &[0], &lengths, &key].concat();
                 sorter.push(Observation::parse(&bytes).unwrap(), tag).unwrap();
                 expected.push((time, tag));
             }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use sidereal::track::AGGREGATES;
 use sidereal::{BUILTINS, Example};
 
 use crate::common::{assert_recorded, project};
@@ -30,6 +31,8 @@ fn reference() -> Result<String, std::fmt::Error> {
         let links: Vec<_> = functions.iter().map(|function| link(function.name())).collect();
         writeln!(page, "| {subject} | {} |", links.join(", "))?;
     }
+    let names: Vec<_> = AGGREGATES.iter().map(|aggregate| aggregate.name()).collect();
+    writeln!(page, "| [Aggregates](#aggregates) | {} |", names.join(", "))?;
     for (subject, functions) in BUILTINS {
         writeln!(page, "\n## {subject}")?;
         for function in *functions {
@@ -45,6 +48,18 @@ fn reference() -> Result<String, std::fmt::Error> {
             }
             writeln!(page, "```")?;
         }
+    }
+    writeln!(
+        page,
+        "\n## Aggregates\n\nEach is a value over the window of a [tracker](trackers.md).\n"
+    )?;
+    writeln!(page, "| Aggregate | Value | Example |\n|---|---|---|")?;
+    for aggregate in AGGREGATES {
+        writeln!(
+            page,
+            "| `{}` | {} | `{}` |",
+            aggregate.signature, aggregate.doc, aggregate.example
+        )?;
     }
     Ok(page)
 }

@@ -80,6 +80,28 @@ fn findings_reach_the_owner_of_another_key() {
 }
 
 #[test]
+fn learning_and_a_keys_history_last_through_a_change_of_worker() {
+    let rules =
+        "sensor test when true\ntrack t {\n per host\n window 1d\n n := COUNT()\n age := AGE()
+        days := HISTORY(n, 30d)\n emit when n >= 1\n learn 7d\n score 20\n}";
+    let rig = Rig::new(rules, 1);
+    let at = |day: i64, host: u64| json!({"timestamp": START + day * 86_400_000, "host": host});
+    let worker = rig.start("");
+    rig.send(1, [at(0, 0), at(3, 0)]);
+    assert_eq!(rig.all_findings(&["in"], "t").len(), 2);
+    worker.stop();
+
+    // Most of these hosts belong to partitions that have had no event of the tracker.
+    let _worker = rig.start("");
+    rig.send(1, (0..40).map(|host| at(8, host)));
+    let found = rig.all_findings(&["in"], "t");
+    let count = |field: &str| found.iter().filter(|it| it[field] == true).count();
+    assert_eq!([count("learning"), count("is_alert")], [2, 40]);
+    let known = found.iter().rfind(|it| it["host"] == 0).unwrap();
+    assert_eq!(json!([known["age"], known["days"]]), json!([8.0 * 86_400.0, [1.0, 1.0]]));
+}
+
+#[test]
 fn scanners_that_sweep_a_network_write_less_state_than_five_times_their_input() {
     let rig = Rig::new(SCAN, 1);
     let worker = rig.start("");

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::model::{SensorModel, walk};
 use crate::syntax::ast::{Comparison, Expr, ExprKind};
 use crate::syntax::items::Tracker;
-use crate::track::{MAX_DISTINCT, MAX_VALUES};
+use crate::track::{MAX_DISTINCT, MAX_GAPS, MAX_HISTORY, MAX_VALUES};
 
 pub(super) fn unreachable(model: &SensorModel, config: &Config) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
@@ -58,9 +58,16 @@ fn bounds(subject: &Expr, tracker: &Tracker) -> Option<(RangeInclusive<f64>, Str
         (Some("DISTINCT"), _) => {
             Some((0.0..=MAX_DISTINCT as f64, format!("DISTINCT stops counting at {MAX_DISTINCT}")))
         }
-        (_, Some(("LENGTH", [list]))) if aggregate(list) == Some("VALUES") => {
-            let why = format!("VALUES keeps {MAX_VALUES} examples; count with DISTINCT");
-            Some((0.0..=MAX_VALUES as f64, why))
+        (_, Some(("LENGTH", [list]))) => {
+            let (most, why) = match aggregate(list)? {
+                "VALUES" => {
+                    (MAX_VALUES, format!("VALUES keeps {MAX_VALUES} examples; count with DISTINCT"))
+                }
+                "GAPS" => (MAX_GAPS, format!("GAPS keeps the newest {MAX_GAPS}; count with COUNT")),
+                "HISTORY" => (MAX_HISTORY, format!("HISTORY keeps {MAX_HISTORY} windows")),
+                _ => return None,
+            };
+            Some((0.0..=most as f64, why))
         }
         _ => None,
     }

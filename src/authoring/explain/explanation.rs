@@ -152,6 +152,8 @@ pub struct TrackerTrace {
     pub when: Option<Step>,
     /// The parts of its key, if `when` held.
     pub per: Vec<Step>,
+    /// What the event gives each aggregate that reads it, after the aggregate's name.
+    pub aggregates: Vec<(String, Vec<Step>)>,
     /// What failed, such as reading the event's time.
     pub errors: Vec<String>,
 }

@@ -167,7 +167,16 @@ impl TraceReader {
             let holds = when.as_ref().is_none_or(|step| step.answer.is_true());
             let per = tracker.per.iter().filter(|_| holds);
             let per = per.filter_map(|key| self.recording.step(key, constants)).collect();
-            TrackerTrace { name, when, per, errors }
+            let aggregates = tracker.aggregates.iter().filter(|_| holds).filter_map(|aggregate| {
+                let arguments =
+                    aggregate.value.children().into_iter().filter(|it| {
+                        !it.children().is_empty() || matches!(it.kind, ExprKind::Name(_))
+                    });
+                let steps: Vec<_> =
+                    arguments.filter_map(|it| self.recording.step(it, constants)).collect();
+                (!steps.is_empty()).then(|| (aggregate.name.text.clone(), steps))
+            });
+            TrackerTrace { name, when, per, aggregates: aggregates.collect(), errors }
         });
         fed.collect()
     }

@@ -140,6 +140,16 @@ builtins!(
         })
     }
 
+    /// The whole numbers from 0 up to, but not including, `count`.
+    #[example("RANGE(3)", "[0, 1, 2]")]
+    #[refused("RANGE(1e12)", "larger than the limit")]
+    #[effect(Pure)]
+    fn RANGE<'a>(count: i64, arena: &'a Arena) -> Result<Value<'a>> {
+        let mut numbers = ListBuilder::with_capacity(arena, count.clamp(0, 1024) as usize);
+        (0..count).try_for_each(|number| numbers.push(number.into()))?;
+        numbers.finish()
+    }
+
     /// Rows of the items at each position, as many as the shortest list has.
     #[example("ZIP(['ssh', 'http'], [22, 80, 443])", r#"[["ssh", 22], ["http", 80]]"#)]
     #[effect(Pure)]

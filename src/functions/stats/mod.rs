@@ -1,5 +1,6 @@
-//! Functions on summaries of numbers.
+//! Functions on lists and summaries of numbers.
 
+mod lists;
 mod summary;
 
 use self::summary::Distribution;
@@ -17,6 +18,40 @@ type Given<'a> = Option<Held<'a, Summary>>;
 const SPLITS: &[(&str, u8)] = &[("QUARTILE", 4), ("QUINTILE", 5), ("DECILE", 10)];
 
 builtins!(
+    /// The average of the numbers, or of the items of lists, that are not null. Null if there are none.
+    #[example("MEAN([2, 4, 6, 20])", "8.0")]
+    #[effect(Pure)]
+    fn MEAN<'a>(numbers: Rest<'a, 1>, arena: &'a Arena) -> Result<Option<f64>> {
+        Ok(lists::numbers(numbers.0, arena)?.map(|numbers| lists::mean(numbers)))
+    }
+
+    /// Like `MEAN`, for the middle number, or the average of the middle two.
+    #[example("MEDIAN([2, 4, 6, 20])", "5.0")]
+    #[example("MEDIAN([])", "null")]
+    #[effect(Pure)]
+    fn MEDIAN<'a>(numbers: Rest<'a, 1>, arena: &'a Arena) -> Result<Option<f64>> {
+        Ok(lists::numbers(numbers.0, arena)?.map(lists::median))
+    }
+
+    /// Like `MEAN`, for the sample standard deviation. It is 0 for one number.
+    #[example("STDDEV([2, 4, 6, 20])", "8.16496580927726")]
+    #[effect(Pure)]
+    fn STDDEV<'a>(numbers: Rest<'a, 1>, arena: &'a Arena) -> Result<Option<f64>> {
+        Ok(lists::numbers(numbers.0, arena)?.map(|numbers| lists::standard_deviation(numbers)))
+    }
+
+    /// How far `value` lies above the median of a list, or below it if negative: the modified
+    /// z-score, by the median absolute deviation (MAD). Beyond 3.5 is commonly called an outlier.
+    ///
+    /// If most of the numbers are equal, it goes by their mean absolute deviation. If all are, it
+    /// counts tenths of that number, or ones if that is 0. Null for an empty list.
+    #[example("ROUND(OUTLIER_SCORE([10, 12, 11, 13, 9], 40), 1)", "19.6")]
+    #[example("ROUND(OUTLIER_SCORE([10, 10, 10, 10, 20], 40), 1)", "12.0")]
+    #[example("OUTLIER_SCORE([10, 10, 10], 40)", "30.0")]
+    #[effect(Pure)]
+    fn OUTLIER_SCORE<'a>(list: Value<'a>, value: f64, arena: &'a Arena) -> Result<Option<f64>> {
+        Ok(lists::numbers(&[list], arena)?.map(|numbers| lists::outlier_score(numbers, value)))
+    }
     /// An empty summary of numbers: of the last `window` of them if that is above 0, else of all.
     /// Its measures are exact, and it takes up to 2,097,152 numbers.
     #[example("STATS_MEAN(STATS_ADD(STATS_INIT(2), 2, 4, 6, 20))", "13.0")]

@@ -15,8 +15,7 @@ use crate::value::{Arena, Result, Value};
 pub(crate) struct Condition {
     pub layout: Layout,
     condition: Term,
-    /// Without it a finding is no alert.
-    pub scoring: Option<CompiledScoring>,
+    scoring: Option<CompiledScoring>,
     /// What the condition reads. Nothing else is computed unless it holds.
     needed: Vec<(SlotId, FieldSource)>,
     /// What the score reads.
@@ -86,6 +85,16 @@ impl Condition {
         }
     }
 
+    /// What `emit when` reads.
+    pub(super) fn sources(&self) -> impl Iterator<Item = FieldSource> {
+        self.needed.iter().map(|(_, source)| *source)
+    }
+
+    /// How a finding of this window is scored. Without that it is no alert.
+    pub fn scoring(&self, window: Window<'_>) -> Option<&CompiledScoring> {
+        self.scoring.as_ref().filter(|_| !window.is_learning())
+    }
+
     #[inline]
     pub fn holds<'a>(&'a self, subject: Subject<'a>, frame: &'a Frame<'a>) -> Result<bool> {
         subject.fill(&self.needed, frame)?;
@@ -94,8 +103,9 @@ impl Condition {
 
     /// What a finding would score: 0 if it is no alert, or if the score fails.
     pub fn score<'a>(&'a self, subject: Subject<'a>, frame: &'a Frame<'a>) -> f64 {
-        let scoring =
-            self.scoring.as_ref().filter(|_| subject.fill(&self.needed_to_score, frame).is_ok());
+        let scoring = self
+            .scoring(subject.window)
+            .filter(|_| subject.fill(&self.needed_to_score, frame).is_ok());
         scoring.and_then(|scoring| scoring.score(frame).ok()).unwrap_or(0.0)
     }
 
@@ -137,6 +147,7 @@ impl<'a> Subject<'a> {
             FieldSource::WindowStart => millis(self.window.span().start),
             FieldSource::WindowEnd => millis(self.window.span().end),
             FieldSource::KeyPart(position) => self.observation.key_part(position, arena)?,
+            FieldSource::Learning => self.window.is_learning().then_some(true).into(),
             FieldSource::Count => self.window.count().into(),
             FieldSource::Aggregate(position) => self.window.aggregate(position, arena)?,
         })

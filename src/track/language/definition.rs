@@ -2,13 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::AGGREGATES;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
 use crate::event::is_verdict;
 use crate::model::{Resolver, SensorModel};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::items::{self, Assignment};
+use crate::track::Plan;
+use crate::track::aggregate::{Kind, MAX_STEPS};
 use crate::track::plan::Shape;
-use crate::track::{Kind, Plan};
+
+const OF_ONE_VALUE: [(&str, Kind); 12] = [
+    ("DISTINCT", Kind::Distinct),
+    ("VALUES", Kind::Values),
+    ("SUM", Kind::Sum),
+    ("MEAN", Kind::Mean),
+    ("STDDEV", Kind::StdDev),
+    ("MIN", Kind::Min),
+    ("MAX", Kind::Max),
+    ("FIRST", Kind::First),
+    ("LAST", Kind::Last),
+    ("THIS", Kind::This),
+    ("PREVIOUS", Kind::Previous),
+    ("NEW", Kind::New),
+];
 
 /// Where a field of a finding gets its value.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +34,7 @@ pub(crate) enum FieldSource {
     Time,
     WindowStart,
     WindowEnd,
+    Learning,
     /// The `per` expression at this position.
     KeyPart(usize),
     Count,
@@ -33,8 +51,8 @@ pub(crate) struct TrackerDefinition<'m> {
     pub block: &'m items::Tracker,
     /// In the order in which they are written.
     pub fields: Vec<Field>,
-    /// The aggregates that take a value, with its expression.
-    pub aggregates: Vec<(Kind, &'m Expr)>,
+    /// All but `COUNT()`, each with what it reads of an event.
+    pub aggregates: Vec<(Kind, &'m [Expr])>,
 }
 
 impl<'m> TrackerDefinition<'m> {
@@ -45,8 +63,9 @@ impl<'m> TrackerDefinition<'m> {
             ("window.start", FieldSource::WindowStart),
             ("window.end", FieldSource::WindowEnd),
         ];
+        let own = own.into_iter().chain(block.learn.map(|_| ("learning", FieldSource::Learning)));
         let fields = own.map(|(name, source)| Field { name: name.into(), source });
-        let mut definition = Self { block, fields: fields.into(), aggregates: Vec::new() };
+        let mut definition = Self { block, fields: fields.collect(), aggregates: Vec::new() };
         for (position, part) in block.per.iter().enumerate() {
             let name = match &part.kind {
                 ExprKind::Name(name) => name,
@@ -70,8 +89,13 @@ impl<'m> TrackerDefinition<'m> {
         definition
     }
 
-    pub fn plan(&self) -> Result<Plan, Diagnostic> {
+    /// `checked` is what the condition reads.
+    pub fn plan(&self, checked: impl Iterator<Item = FieldSource>) -> Result<Plan, Diagnostic> {
         let block = self.block;
+        let dependences = checked.filter_map(|source| match source {
+            FieldSource::Aggregate(position) => Some(self.aggregates[position].0.dependence()),
+            _ => None,
+        });
         let kinds = self.aggregates.iter().map(|(kind, _)| *kind).collect();
         let aggregates = block.aggregates.iter().map(|aggregate| &aggregate.value);
         let trees = [canonical(&block.per), canonical(aggregates)];
@@ -81,6 +105,8 @@ impl<'m> TrackerDefinition<'m> {
             v1_signature: &v1_signature(block),
             window: block.window,
             repeat: block.repeat,
+            learn: block.learn,
+            dependence: dependences.max().unwrap_or_default(),
             key_parts: block.per.len(),
             kinds,
         })
@@ -100,7 +126,7 @@ impl<'m> TrackerDefinition<'m> {
 
     fn aggregate(&mut self, assignment: &'m Assignment) -> Result<FieldSource, Diagnostic> {
         let value = &assignment.value;
-        let names = || ["COUNT"].into_iter().chain(Kind::NAMED.map(|(name, _)| name));
+        let names = || AGGREGATES.iter().map(|aggregate| aggregate.name());
         let no_aggregate = || {
             let names = names().collect::<Vec<_>>().join(", ");
             Code::InvalidTracker
@@ -111,24 +137,79 @@ impl<'m> TrackerDefinition<'m> {
         let ExprKind::Call { function, arguments } = &value.kind else {
             return Err(no_aggregate());
         };
-        let kind = Kind::NAMED.into_iter().find(|(name, _)| *name == function.text);
-        match (&*function.text, kind, &arguments[..]) {
-            ("COUNT", _, []) => Ok(FieldSource::Count),
-            ("COUNT", ..) => Err(Code::InvalidArgument
-                .error("`COUNT` takes no argument")
-                .help("to count some events only, write `SUM(if condition then 1 else 0)`")
-                .at(&value.span)),
-            (_, Some((_, kind)), [argument]) => {
-                self.aggregates.push((kind, argument));
-                Ok(FieldSource::Aggregate(self.aggregates.len() - 1))
+        let name = &*function.text;
+        let Some(known) = AGGREGATES.iter().find(|aggregate| aggregate.name() == name) else {
+            return Err(no_aggregate().did_you_mean(name, names()));
+        };
+        let misused = |takes: &str| {
+            let problem = Code::InvalidArgument
+                .error(format_args!("as an aggregate, `{name}` takes {takes}"));
+            problem.at(&value.span).help(format_args!("write it as in `{}`", known.example))
+        };
+        let aggregate = match (name, &arguments[..]) {
+            ("COUNT", []) => return Ok(FieldSource::Count),
+            ("COUNT", _) => {
+                return Err(Code::InvalidArgument
+                    .error("`COUNT` takes no argument")
+                    .help("to count some events only, write `SUM(if condition then 1 else 0)`")
+                    .at(&value.span));
             }
-            (name, Some(_), _) => {
-                let problem = format_args!("as an aggregate, `{name}` takes one argument");
-                Err(Code::InvalidArgument.error(problem).at(&value.span))
+            ("AGE", []) => (Kind::Age, &[][..]),
+            ("GAPS", []) => (Kind::Gaps, &[][..]),
+            ("AGE" | "GAPS", _) => return Err(misused("no argument")),
+            ("PERCENTILE", [_, percent]) if let Some(percent) = as_percent(percent) => {
+                (Kind::Percentile(percent), &arguments[..1])
             }
-            (name, None, _) => Err(no_aggregate().did_you_mean(name, names())),
+            ("PERCENTILE", _) => return Err(misused("a value, and a plain number from 0 to 100")),
+            ("SEQUENCE", all) if (2..=MAX_STEPS).contains(&all.len()) => {
+                (Kind::Sequence(all.len()), all)
+            }
+            ("SEQUENCE", _) => return Err(misused(&format!("2 to {MAX_STEPS} conditions"))),
+            ("HISTORY", [source, length])
+                if let (ExprKind::Text(name), ExprKind::Int(seconds)) =
+                    (&source.kind, &length.kind) =>
+            {
+                (self.history(name, *seconds).map_err(|problem| problem.at(&value.span))?, &[][..])
+            }
+            ("HISTORY", _) => {
+                return Err(misused("the name of another aggregate, and a length of time"));
+            }
+            (_, one @ [_]) if let Some((_, kind)) = OF_ONE_VALUE.iter().find(|it| it.0 == name) => {
+                (*kind, one)
+            }
+            _ => return Err(misused("one argument")),
+        };
+        self.aggregates.push(aggregate);
+        Ok(FieldSource::Aggregate(self.aggregates.len() - 1))
+    }
+
+    fn history(&self, name: &str, seconds: i64) -> Result<Kind, Diagnostic> {
+        let column = match self.fields.iter().find(|field| field.name == name).map(|it| it.source) {
+            Some(FieldSource::Count) => None,
+            Some(FieldSource::Aggregate(column)) if self.aggregates[column].0.is_numeric() => {
+                Some(column)
+            }
+            _ => {
+                let problem =
+                    format_args!("`{name}` is not a numeric aggregate on an earlier line");
+                let help = "HISTORY takes the name of a COUNT, DISTINCT, SUM, MEAN, STDDEV, PERCENTILE, MIN or MAX";
+                return Err(Code::InvalidArgument.error(problem).help(help));
+            }
+        };
+        match seconds / self.block.window.as_secs() as i64 {
+            windows @ 1.. => Ok(Kind::History { column, windows }),
+            _ => Err(Code::InvalidArgument.error("this history is shorter than one window")),
         }
     }
+}
+
+fn as_percent(expression: &Expr) -> Option<f64> {
+    let percent = match expression.kind {
+        ExprKind::Int(percent) => percent as f64,
+        ExprKind::Float(percent) => percent,
+        _ => return None,
+    };
+    (0.0..=100.0).contains(&percent).then_some(percent)
 }
 
 fn canonical<'e>(trees: impl IntoIterator<Item = &'e Expr>) -> String {

@@ -8,6 +8,7 @@ mod chain;
 mod condition;
 mod definition;
 mod observer;
+mod reference;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ pub(crate) use condition::Subject;
 use definition::TrackerDefinition;
 use indexmap::IndexMap;
 pub(crate) use observer::{FindingObservers, Observers};
+pub use reference::{AGGREGATES, Aggregate};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::Build;
@@ -65,7 +67,7 @@ impl Trackers {
             build.problems.0.extend(conflict(&blocks));
             let (model, block) = blocks[0];
             let definition = TrackerDefinition::of(block, &mut build.problems);
-            let plan = definition.plan().map_err(|problem| build.problems.0.push(problem));
+
             let named = router.named(name);
             let is_nested = named.map_or(model, |sensor| &models[sensor]).nested_output;
             let sensor = named.unwrap_or_else(|| {
@@ -74,6 +76,8 @@ impl Trackers {
                 models.len() + implied.len() - 1
             });
             let condition = Condition::compile(&definition, model, is_nested, build);
+            let plan = definition.plan(condition.sources());
+            let plan = plan.map_err(|problem| build.problems.0.push(problem));
             let owner = if blocks.len() == 1 { &model.name.text } else { "" };
             let part = parts.add(owner, name, PartKind::Tracker, &block.name.span);
             if let Ok(plan) = plan {

@@ -33,8 +33,29 @@ struct Observer {
     plan: Arc<Plan>,
     when: Term,
     key: Vec<Term>,
-    /// What the aggregates take.
-    arguments: Vec<Term>,
+    arguments: Vec<Argument>,
+}
+
+/// What an aggregate takes of an event.
+enum Argument {
+    Value(Term),
+    /// A bit for each that holds.
+    Conditions(Vec<Term>),
+}
+
+impl Argument {
+    #[inline]
+    fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
+        match self {
+            Self::Value(value) => value.eval(frame),
+            Self::Conditions(conditions) => {
+                let met = conditions
+                    .iter()
+                    .try_rfold(0, |met, it| Ok(met << 1 | i64::from(it.test(frame)?)));
+                met.map(Value::Int)
+            }
+        }
+    }
 }
 
 impl Observers {
@@ -156,7 +177,12 @@ impl Observer {
         let key = block.per.iter().map(&mut compile).collect();
         // Its problems have been reported with the tracker.
         let definition = TrackerDefinition::of(block, &mut Diagnostics::default());
-        let arguments = definition.aggregates.iter().map(|(_, tree)| compile(tree)).collect();
+        let arguments = definition.aggregates.iter().map(|(_, trees)| match trees {
+            [] => Argument::Value(Term::null()),
+            [tree] => Argument::Value(compile(tree)),
+            _ => Argument::Conditions(trees.iter().map(&mut compile).collect()),
+        });
+        let arguments = arguments.collect();
         let tracker = trackers.named(&block.name.text)?;
         let plan = Arc::clone(&trackers.list[tracker].plan);
         Some(Self { tracker, part: trackers.list[tracker].part, plan, when, key, arguments })

@@ -158,7 +158,7 @@ impl Keys {
             }
             evicted += u64::from(is_evicted);
             if !leaving.contains(&false) {
-                if let Some(journal) = journal.as_mut().filter(|_| timeline.reported.is_some()) {
+                if let Some(journal) = journal.as_mut().filter(|_| timeline.header.is_some()) {
                     journal.note_removal(&self.plan, key, None);
                 }
                 self.remove(position);

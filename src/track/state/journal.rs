@@ -31,6 +31,11 @@ impl Journal {
         write_entry((observation.time - number * plan.slice) as u64, observation.values, events);
     }
 
+    /// Notes that a tracker has had an earlier event than any before.
+    pub fn note_start(&mut self, plan: &Plan) {
+        self.note(plan, &[], Address::HEADER);
+    }
+
     /// Notes what checking the windows of an event has changed, beside the event's own slice.
     pub fn note_checks(
         &mut self,
@@ -46,14 +51,14 @@ impl Journal {
                 self.note(plan, key, Address::whole(slice.number));
             }
         }
-        if timeline.reported.as_mut().is_some_and(|it| std::mem::take(&mut it.is_changed)) {
-            self.note(plan, key, Address::REPORTED);
+        if timeline.header.as_mut().is_some_and(|it| std::mem::take(&mut it.is_changed)) {
+            self.note(plan, key, Address::HEADER);
         }
     }
 
-    /// Notes that a slice has left, or with `None` the key's record of findings.
+    /// Notes that a slice has left, or with `None` the key's header.
     pub fn note_removal(&mut self, plan: &Plan, key: &[u8], slice: Option<&Slice>) {
-        let whole = slice.map_or(Address::REPORTED, |slice| Address::whole(slice.number));
+        let whole = slice.map_or(Address::HEADER, |slice| Address::whole(slice.number));
         self.changed.remove(&whole.record_key(&plan.id, key));
         let deltas = 0..=slice.map_or(0, |slice| slice.deltas.count);
         self.removed
@@ -92,13 +97,15 @@ impl State {
         for (record_key, events) in &changed {
             let (key, address) = Address::split(record_key).expect("it was just made");
             let keys = &mut self.trackers[record_key.first_chunk::<8>().expect("it has an id")];
+            value.clear();
+            if key.is_empty() {
+                encode(&keys.first, &mut value);
+                each(record_key, Some(&value));
+            }
             let Some(position) = keys.find(key, self.hasher.hash(key)) else { continue };
             let timeline = &mut keys.entries[position].timeline;
-            value.clear();
-            if let Some(reported) =
-                timeline.reported.as_ref().filter(|_| address == Address::REPORTED)
-            {
-                encode(reported, &mut value);
+            if let Some(header) = timeline.header.as_ref().filter(|_| address == Address::HEADER) {
+                encode(header, &mut value);
                 each(record_key, Some(&value));
             }
             let Ok(row) = timeline.find(address.slice) else { continue };

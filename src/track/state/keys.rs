@@ -31,6 +31,8 @@ pub(super) struct Keys {
     pub bytes: usize,
     /// When an event was last added, by the clock of the state.
     pub touched: u64,
+    /// The time of its earliest event.
+    pub first: i64,
     /// The times of the last few events.
     recent: [i64; 15],
     added: usize,
@@ -46,6 +48,7 @@ impl Keys {
             entries: IndexMap::with_hasher(()),
             bytes: 0,
             touched: 0,
+            first: i64::MAX,
             recent: [0; _],
             added: 0,
             forgotten_until: i64::MIN,

@@ -132,6 +132,17 @@ impl State {
         let tracker = self.position(plan);
         let keys = &mut self.trackers[tracker];
         keys.touched = self.clock;
+        if time < keys.first {
+            keys.first = time;
+            self.journal
+                .iter_mut()
+                .filter(|_| plan.learn.is_some())
+                .for_each(|it| it.note_start(plan));
+        }
+        if observation.identity().is_empty() {
+            return;
+        }
+        let learnt = plan.learn.map_or(i64::MIN, |learn| keys.first + learn);
         keys.note_time(time);
         if time - plan.window <= keys.forgotten_until {
             keys.losses.late += 1;
@@ -143,7 +154,8 @@ impl State {
             journal.note_event(plan, observation);
         }
         let expects_disorder = self.expects_disorder;
-        Arrival { plan, time, values, now: self.clock, expects_disorder, checker }.add_to(timeline);
+        let now = self.clock;
+        Arrival { plan, time, values, learnt, now, expects_disorder, checker }.add_to(timeline);
         if let Some(journal) = &mut self.journal {
             journal.note_checks(plan, observation, timeline);
         }

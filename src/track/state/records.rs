@@ -7,8 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::State;
+use crate::track::aggregate::Summary;
 use crate::track::timeline::slice::{self, Checks};
-use crate::track::timeline::{Reported, Slice, Summary, Timeline};
+use crate::track::timeline::{Header, Slice, Timeline};
 use crate::track::{END_OF_TIME, FormatError, Plan, TrackerId, encode};
 
 /// Which of a key's records one is.
@@ -20,8 +21,8 @@ pub(super) struct Address {
 }
 
 impl Address {
-    /// The record of a key's recent findings.
-    pub const REPORTED: Self = Self::whole(i64::MAX);
+    /// The record of a key's header. With no key, that of the time of its tracker's first event.
+    pub const HEADER: Self = Self::whole(i64::MAX);
 
     const BYTES: usize = 9;
 
@@ -83,8 +84,8 @@ fn apply(
     address: Address,
     value: Option<&[u8]>,
 ) -> Result<Option<(i64, u64)>, FormatError> {
-    if address == Address::REPORTED {
-        timeline.reported = value.map(postcard::from_bytes::<Reported>).transpose()?.map(Box::new);
+    if address == Address::HEADER {
+        timeline.header = value.map(postcard::from_bytes::<Header>).transpose()?.map(Box::new);
         return Ok(None);
     }
     if address.slice.unsigned_abs() > END_OF_TIME / plan.slice as u64 {
@@ -121,16 +122,20 @@ impl State {
     ) -> Result<(), E> {
         let Some(keys) = self.trackers.get(tracker) else { return Ok(()) };
         let mut value = Vec::new();
+        if keys.first < i64::MAX {
+            encode(&keys.first, &mut value);
+            each(&Address::HEADER.record_key(tracker, &[]), &value)?;
+        }
         for (key, entry) in &keys.entries {
             for (row, slice) in entry.timeline.slices.iter().enumerate() {
                 value.clear();
                 encode_slice(&keys.plan, &entry.timeline, row, &mut value);
                 each(&Address::whole(slice.number).record_key(tracker, key), &value)?;
             }
-            if let Some(reported) = &entry.timeline.reported {
+            if let Some(header) = &entry.timeline.header {
                 value.clear();
-                encode(reported, &mut value);
-                each(&Address::REPORTED.record_key(tracker, key), &value)?;
+                encode(header, &mut value);
+                each(&Address::HEADER.record_key(tracker, key), &value)?;
             }
         }
         Ok(())
@@ -144,6 +149,12 @@ impl State {
         value: Option<&[u8]>,
     ) -> Result<(), FormatError> {
         let (key, address) = Address::split(record_key).ok_or(FormatError::Damaged)?;
+        if key.is_empty() {
+            let tracker = self.position(plan);
+            let keys = &mut self.trackers[tracker];
+            keys.first = keys.first.min(value.map_or(Ok(i64::MAX), postcard::from_bytes)?);
+            return Ok(());
+        }
         self.restore_with(plan, key, |timeline| apply(plan, timeline, address, value))
     }
 
@@ -161,12 +172,13 @@ impl State {
         let position = keys.find_or_insert(key, self.hasher.hash(key));
         let timeline = &mut keys.entries[position].timeline;
         let changed = change(timeline);
-        if timeline.slices.is_empty() && timeline.reported.is_none() {
+        if timeline.slices.is_empty() && timeline.header.is_none() {
             self.bytes -= keys.entries[position].bytes;
             keys.remove(position);
             return changed.map(drop);
         }
         if let Ok(Some((time, touched))) = changed {
+            keys.first = keys.first.min(time);
             if touched + RECENT >= keys.touched {
                 keys.note_time(time);
             }

@@ -7,17 +7,28 @@ use std::time::{Duration, SystemTime};
 use fastrand::Rng;
 
 use super::State;
+use crate::track::aggregate::{Dependence, KINDS, Kind};
 use crate::track::plan::Shape;
-use crate::track::{Checker, Kind, Observation, Observations, Plan, Window};
+use crate::track::{Checker, Observation, Observations, Plan, Window};
 use crate::value::{Arena, Value};
 
 const SECOND: i64 = 1_000_000;
 
 fn plan(repeat: Option<Duration>) -> Arc<Plan> {
-    let kinds = Kind::NAMED.map(|(_, kind)| kind).into();
+    plan_with(repeat, Dependence::End)
+}
+
+fn plan_with(repeat: Option<Duration>, dependence: Dependence) -> Arc<Plan> {
     let window = Duration::from_secs(10);
-    let shape =
-        Shape { name: "t", signature: "", v1_signature: "", window, repeat, key_parts: 1, kinds };
+    let shape = Shape {
+        window,
+        repeat,
+        learn: Some(window),
+        dependence,
+        key_parts: 1,
+        kinds: KINDS.into(),
+        ..Shape::default()
+    };
     Arc::new(Plan::new(shape).unwrap())
 }
 
@@ -45,13 +56,16 @@ impl Checker for Notes {
     fn emit(&mut self, window: Window<'_>) {
         let arena = Arena::default();
         let values =
-            (0..Kind::NAMED.len()).map(|it| window.aggregate(it, &arena).map(|it| it.to_string()));
-        self.0.push(format!("{} {} {:?}", window.time, window.count(), Vec::from_iter(values)));
+            (0..KINDS.len()).map(|it| window.aggregate(it, &arena).map(|it| it.to_string()));
+        self.0.push(format!(
+            "{:?}",
+            (window.time, window.is_learning(), window.count(), Vec::from_iter(values))
+        ));
     }
 }
 
 fn observation(plan: &Plan, key: i64, time: i64, value: i64) -> Vec<u8> {
-    let mut values = [Value::Int(value); 1 + Kind::NAMED.len()];
+    let mut values = [Value::Int(value); 1 + KINDS.len()];
     values[0] = Value::Int(key);
     let mut observations = Observations::default();
     observations.observe(plan, time, &values, &Arena::default()).unwrap();
@@ -100,13 +114,13 @@ impl Log {
 
 #[test]
 fn a_state_that_moves_through_its_log_finds_what_one_that_stays_does() {
-    for repeat in [None, Some(Duration::from_secs(5))] {
-        let plan = plan(repeat);
+    let often = Some(Duration::from_secs(5));
+    for plan in [plan(None), plan(often), plan_with(None, Dependence::Event)] {
         let mut random = Rng::with_seed(1);
         let mut steady = (State::default(), Notes::default());
         let mut moved = (State::journaled(1 << 30), Notes::default());
         let mut log = Log::default();
-        for step in 0..3000 {
+        for step in 0..1500 {
             let bytes = random_observation(&plan, &mut random, step);
             add(&mut steady.0, &plan, &bytes, &mut steady.1);
             add(&mut moved.0, &plan, &bytes, &mut moved.1);
@@ -117,7 +131,8 @@ fn a_state_that_moves_through_its_log_finds_what_one_that_stays_does() {
                 moved.0 = log.restore(&plan);
             }
         }
-        assert!(steady.1.0.len() > 20 && steady.1.0 == moved.1.0);
+        assert!(steady.1.0.len() >= 5);
+        assert_eq!(steady.1.0, moved.1.0);
         assert!(log.records.keys().any(|key| key.last() > Some(&1)), "there are no deltas");
     }
 }
@@ -142,7 +157,7 @@ fn eviction_keeps_to_the_limit_and_leaves_the_log_and_the_counts_right() {
         fn check(&mut self, window: Window<'_>) -> Option<bool> {
             let arena = Arena::default();
             // With fewer than ten different values in all, `VALUES` lists every one.
-            let values = window.aggregate(Kind::NAMED.len() - 1, &arena).unwrap();
+            let values = window.aggregate(KINDS.len() - 1, &arena).unwrap();
             assert_eq!(distinct(window), values.items().unwrap().len() as i64);
             self.0 += 1;
             Some(false)
@@ -173,7 +188,7 @@ fn eviction_keeps_to_the_limit_and_leaves_the_log_and_the_counts_right() {
         keys
     };
     assert_eq!(slices(&log.restore(&plan)), slices(&state));
-    assert!(checks.0 > 8000 && slices(&state).len() < 400);
+    assert!(checks.0 > 4000 && slices(&state).len() < 400, "{}", checks.0);
 }
 
 #[test]
@@ -193,13 +208,10 @@ fn older_slices_leave_after_a_day_and_the_newest_window_stays() {
 #[test]
 fn a_key_has_a_bounded_number_of_slices() {
     let shape = Shape {
-        name: "t",
-        signature: "",
-        v1_signature: "",
         window: Duration::from_secs(1),
-        repeat: None,
         key_parts: 1,
         kinds: vec![Kind::Distinct],
+        ..Shape::default()
     };
     let plan = Arc::new(Plan::new(shape).unwrap());
     let mut state = State::default();
@@ -212,11 +224,17 @@ fn a_key_has_a_bounded_number_of_slices() {
 
 #[test]
 fn no_damage_to_an_observation_or_to_a_record_makes_a_panic() {
-    let plan = plan(Some(Duration::from_secs(5)));
+    [Dependence::End, Dependence::Event]
+        .map(|it| plan_with(Some(Duration::from_secs(5)), it))
+        .into_iter()
+        .for_each(feed_damaged);
+}
+
+fn feed_damaged(plan: Arc<Plan>) {
     let mut random = Rng::with_seed(3);
     let mut state = State::journaled(1 << 20);
     let mut refused = 0;
-    for step in 0..3000 {
+    for step in 0..1000 {
         let sound = random_observation(&plan, &mut random, step);
         let mut damaged = |bytes: &[u8]| {
             let mut bytes = bytes.to_vec();

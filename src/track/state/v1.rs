@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::State;
+use crate::track::aggregate::{Summary, Total};
 use crate::track::datum::{Datum, Kept};
 use crate::track::timeline::slice::Checks;
-use crate::track::timeline::{SLICES, Slice, Summary, Total};
+use crate::track::timeline::{SLICES, Slice};
 use crate::track::{END_OF_TIME, FormatError, Plan};
 
 /// How many low bits of a `DISTINCT` entry are those of the newest slice that had it.

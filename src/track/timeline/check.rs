@@ -1,16 +1,13 @@
 //! Adding an event: which windows it changes, and whether one of them calls for a finding.
 
-use serde::{Deserialize, Serialize};
-
+use super::header::period_of;
 use super::slice::Checks;
 use super::{SLICES, Slice, Summary, Timeline, Window};
-use crate::track::{Plan, allocated};
+use crate::track::Plan;
+use crate::track::aggregate::Dependence;
 
 /// With `repeat`, a score that is this much higher is reported at once.
 const ESCALATION: f64 = 10.0;
-
-/// How many of its findings a key remembers for `repeat`.
-const MAX_REPORTED: usize = 256;
 
 /// Runs a tracker's expressions on windows.
 pub(crate) trait Checker {
@@ -31,26 +28,13 @@ pub(in crate::track) struct Arrival<'a, C> {
     pub plan: &'a Plan,
     pub time: i64,
     pub values: &'a [u8],
+    /// The time at which the tracker has learnt enough.
+    pub learnt: i64,
     /// The clock of the state.
     pub now: u64,
     /// Whether an older event may still follow.
     pub expects_disorder: bool,
     pub checker: &'a mut C,
-}
-
-/// The time and score of a key's recent findings.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(in crate::track) struct Reported {
-    findings: Vec<(i64, f64)>,
-    /// Whether the journal has yet to note a change.
-    #[serde(skip)]
-    pub is_changed: bool,
-}
-
-impl Reported {
-    pub fn heap_bytes(&self) -> usize {
-        allocated(size_of::<Self>()) + allocated(self.findings.capacity() * size_of::<(i64, f64)>())
-    }
 }
 
 /// A window that holds a late event: the row in which it ends, and the time up to which.
@@ -60,14 +44,20 @@ struct End {
     time: i64,
 }
 
-impl<C: Checker> Arrival<'_, C> {
+impl<'a, C: Checker> Arrival<'a, C> {
     #[inline]
     pub fn add_to(mut self, timeline: &mut Timeline) {
         let plan = self.plan;
         let number = plan.slice_of(self.time);
-        if timeline.may_be_stale {
-            timeline.refresh(plan, number);
+        let newest =
+            timeline.slices.back().filter(|_| plan.has_history).map(|it| period_of(it.number));
+        if let Some(ended) = newest.filter(|newest| *newest < period_of(number)) {
+            timeline.record_period(plan, ended);
         }
+        if plan.has_age {
+            timeline.header.get_or_insert_default().note_event(self.time);
+        }
+        timeline.refresh(plan, number);
         let found = timeline.find(number);
         let next = found.map_or_else(|row| row, |row| row + 1);
         // Slices further ahead share no window with it, so one wild time changes nothing.
@@ -78,15 +68,32 @@ impl<C: Checker> Arrival<'_, C> {
         let row = found.unwrap_or_else(|row| self.open_slice(timeline, row, number));
         timeline.add(plan, row, self.time, self.values, self.expects_disorder);
         timeline.slices[row].touched = self.now;
-        if !is_in_order {
-            return self.check_late(timeline, row);
+        if newest.is_some_and(|newest| period_of(number) < newest) {
+            timeline.record_period(plan, period_of(number));
         }
-        let holds = self.checker.check(timeline.window(plan, row + 1, self.time));
+        match (is_in_order, plan.dependence) {
+            (true, _) => {}
+            (false, Dependence::Event) => return self.check_each(timeline, row),
+            (false, _) => return self.check_late(timeline, row),
+        }
+        let holds = self.checker.check(self.window(timeline, row + 1, self.time));
         let checks = &mut timeline.slices[row].checks;
         checks.holds = holds.unwrap_or(held);
         checks.has_held |= checks.holds;
         if holds == Some(true) && !held {
-            self.report(timeline, row, End { row, time: self.time });
+            self.report_at(timeline, row, End { row, time: self.time });
+        }
+    }
+
+    #[inline]
+    pub(super) fn window<'w>(&self, timeline: &'w Timeline, end: usize, time: i64) -> Window<'w>
+    where
+        'a: 'w,
+    {
+        Window {
+            this: Some(self.values),
+            learnt: self.learnt,
+            ..timeline.window(self.plan, end, time)
         }
     }
 
@@ -107,8 +114,9 @@ impl<C: Checker> Arrival<'_, C> {
     fn holds_without(&mut self, timeline: &Timeline, end: usize) -> bool {
         let previous = end.checked_sub(1).map(|row| &timeline.slices[row]);
         let Some(previous) = previous.filter(|slice| slice.checks.holds) else { return false };
-        let window = timeline.window(self.plan, end, self.time);
-        let is_unchanged = window.start == timeline.window_start(self.plan, end, previous.last);
+        let window = Window { this: None, ..self.window(timeline, end, self.time) };
+        let is_unchanged = self.plan.dependence == Dependence::None
+            && window.start == timeline.window_start(self.plan, end, previous.last);
         is_unchanged || window.start < end && self.checker.would_hold(window)
     }
 
@@ -135,7 +143,7 @@ impl<C: Checker> Arrival<'_, C> {
                     is_known |= before.has_held;
                     run.get_or_insert((end, end_row)).1 = end_row;
                     if self.plan.repeat.is_some() {
-                        self.report(timeline, row, end);
+                        self.report_at(timeline, row, end);
                     }
                 }
             }
@@ -149,7 +157,7 @@ impl<C: Checker> Arrival<'_, C> {
             && !is_known
             && !self.adjoins_a_finding(timeline, first, last_row)
         {
-            self.report(timeline, row, first);
+            self.report_at(timeline, row, first);
         }
     }
 
@@ -158,7 +166,7 @@ impl<C: Checker> Arrival<'_, C> {
     fn ends(&self, timeline: &Timeline, row: usize, end_row: usize) -> [Option<End>; 3] {
         let Slice { first, last, .. } = timeline.slices[end_row];
         let earliest = if end_row == row { self.time } else { first };
-        let own = (end_row == row && self.plan.depends_on_order).then_some(self.time);
+        let own = (end_row == row && self.plan.dependence == Dependence::End).then_some(self.time);
         // The last moment at which the oldest slice is still in the window.
         let oldest = timeline.window_start(self.plan, end_row + 1, earliest);
         let widest = (oldest <= row).then(|| timeline.slices[oldest].last + self.plan.window);
@@ -170,8 +178,8 @@ impl<C: Checker> Arrival<'_, C> {
     fn check_at(&mut self, timeline: &Timeline, row: usize, end: End) -> Option<bool> {
         // The whole slice is quicker to try than a part, and if that is too little, so is any part.
         if end.time < timeline.slices[end.row].last
-            && !self.plan.depends_on_order
-            && !self.checker.would_hold(timeline.window(self.plan, end.row + 1, end.time))
+            && self.plan.dependence == Dependence::None
+            && !self.checker.would_hold(self.window(timeline, end.row + 1, end.time))
         {
             return Some(false);
         }
@@ -188,7 +196,7 @@ impl<C: Checker> Arrival<'_, C> {
     ) -> T {
         let is_partial = end.time < timeline.slices[end.row].last;
         let prefix = is_partial.then(|| timeline.prefix(self.plan, end.row, end.time)).flatten();
-        let window = timeline.window(self.plan, end.row + 1, end.time);
+        let window = self.window(timeline, end.row + 1, end.time);
         let time = if end.row == row { self.time } else { end.time };
         lend(self.checker, Window { prefix: prefix.as_ref(), time, ..window })
     }
@@ -206,25 +214,42 @@ impl<C: Checker> Arrival<'_, C> {
             || later.any(|slice| slice.checks.has_finding)
     }
 
-    /// Emits a finding for a window that holds, unless `repeat` says that it is too soon.
-    fn report(&mut self, timeline: &mut Timeline, row: usize, end: End) {
-        if let Some(repeat) = self.plan.repeat {
-            let (time, score) = self.with_window(timeline, row, end, |checker, window| {
-                (window.time, checker.score(window))
+    fn report_at(&mut self, timeline: &mut Timeline, row: usize, end: End) {
+        self.report(timeline, end.row, |arrival, timeline, task| {
+            arrival.with_window(timeline, row, end, task)
+        });
+    }
+
+    /// Emits a finding for a window that holds and ends in `row`, unless `repeat` says that it is too
+    /// soon. `lend` gives that window to a task.
+    pub(super) fn report(
+        &mut self,
+        timeline: &mut Timeline,
+        row: usize,
+        lend: impl Fn(&mut Self, &Timeline, &mut dyn FnMut(&mut C, Window<'_>)),
+    ) {
+        let repeat = self.plan.repeat;
+        // A late event has those after it checked again, which must not repeat their findings.
+        if repeat.is_some() || self.expects_disorder && self.plan.dependence == Dependence::Event {
+            let (mut time, mut score) = Default::default();
+            lend(self, timeline, &mut |checker, window| {
+                (time, score) = (window.time, checker.score(window))
             });
-            let reported = timeline.reported.get_or_insert_default();
-            let is_near = |then: i64| then.abs_diff(time) < repeat as u64;
-            let findings = &mut reported.findings;
-            if findings.iter().rev().any(|(then, was)| is_near(*then) && score < was + ESCALATION) {
+            let header = timeline.header.get_or_insert_default();
+            let is_near = |then: i64| then.abs_diff(time) < repeat.unwrap_or(0) as u64;
+            if header
+                .findings
+                .iter()
+                .rev()
+                .any(|(then, was)| is_near(*then) && score < was + ESCALATION)
+            {
                 return;
             }
-            findings.retain(|(then, _)| self.expects_disorder || is_near(*then));
-            findings.drain(..findings.len().saturating_sub(MAX_REPORTED - 1));
-            findings.push((time, score));
-            reported.is_changed = true;
+            header.findings.retain(|(then, _)| self.expects_disorder || is_near(*then));
+            header.note_finding(time, score);
         }
-        let slice = &mut timeline.slices[end.row];
+        let slice = &mut timeline.slices[row];
         slice.is_rechecked |= !std::mem::replace(&mut slice.checks.has_finding, true);
-        self.with_window(timeline, row, end, C::emit);
+        lend(self, timeline, &mut C::emit);
     }
 }

@@ -2,23 +2,22 @@
 //!
 //! A *row* is a position among the slices that a key has. Most slices have no event, and no row.
 
-mod aggregate;
 mod check;
-mod distinct;
+mod header;
+mod replay;
 pub(super) mod slice;
 mod window;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
-pub(crate) use aggregate::{Kind, MAX_VALUES};
-pub(super) use aggregate::{Summary, Total};
+pub(super) use check::Arrival;
 pub(crate) use check::Checker;
-pub(super) use check::{Arrival, Reported};
-pub(crate) use distinct::MAX_DISTINCT;
+pub(super) use header::Header;
 pub(super) use slice::{MAX_HEADER_BYTES, Slice};
 pub(crate) use window::Window;
 
+use super::aggregate::Summary;
 use super::{Plan, allocated, datum};
 
 /// A window has parts of this many slices: that of its newest event, and the ten before it.
@@ -30,8 +29,8 @@ pub(super) struct Timeline {
     pub slices: VecDeque<Slice>,
     /// For each slice in turn, one for each of the plan's aggregates.
     summaries: VecDeque<Summary>,
-    /// Kept only for a tracker with `repeat`.
-    pub reported: Option<Box<Reported>>,
+    /// Most trackers need none.
+    pub header: Option<Box<Header>>,
     /// What the slices and the summaries own on the heap.
     owned_bytes: usize,
     may_be_stale: bool,
@@ -48,6 +47,11 @@ impl Timeline {
             }
             _ => Err(self.slices.len()),
         }
+    }
+
+    /// The first row with this number or a higher one.
+    fn row_from(&self, number: i64) -> usize {
+        self.find(number).unwrap_or_else(|row| row)
     }
 
     /// The rows after `row` that share a window with it.
@@ -113,9 +117,16 @@ impl Timeline {
     }
 
     /// Counts again what is stale in the windows that hold the slice of this number.
+    #[inline]
     fn refresh(&mut self, plan: &Plan, number: i64) {
-        let row_from = |number| self.find(number).unwrap_or_else(|row| row);
-        let rows = row_from(number - (SLICES - 1))..row_from(number + SLICES);
+        if self.may_be_stale {
+            self.recount(plan, number);
+        }
+    }
+
+    #[cold]
+    fn recount(&mut self, plan: &Plan, number: i64) {
+        let rows = self.row_from(number - (SLICES - 1))..self.row_from(number + SLICES);
         self.may_be_stale = rows.len() < self.slices.len();
         for row in rows {
             if !std::mem::take(&mut self.slices[row].is_stale) {
@@ -222,7 +233,7 @@ impl Timeline {
     pub fn heap_bytes(&self) -> usize {
         allocated(self.slices.capacity() * size_of::<Slice>())
             + allocated(self.summaries.capacity() * size_of::<Summary>())
-            + self.reported.as_ref().map_or(0, |reported| reported.heap_bytes())
+            + self.header.as_ref().map_or(0, |header| header.heap_bytes())
             + self.owned_bytes
     }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{SLICES, Summary, Timeline, slice};
+use crate::track::aggregate::Kind;
 use crate::track::{Plan, datum};
 use crate::value::{Arena, Result, Value};
 
@@ -16,6 +17,10 @@ pub(crate) struct Window<'a> {
     pub(super) end: usize,
     /// In place of the last row.
     pub(super) prefix: Option<&'a Prefix>,
+    /// The values of the event that is being added, unless this is the window without that.
+    pub(super) this: Option<&'a [u8]>,
+    /// The time at which the tracker has learnt enough.
+    pub(super) learnt: i64,
     /// The time of a finding that comes of it, which lies in its newest slice.
     pub time: i64,
 }
@@ -38,28 +43,48 @@ impl Timeline {
     #[inline]
     pub(super) fn window<'a>(&'a self, plan: &'a Plan, end: usize, time: i64) -> Window<'a> {
         let start = self.window_start(plan, end, time);
-        Window { plan, timeline: self, start, end, prefix: None, time }
+        Window {
+            plan,
+            timeline: self,
+            start,
+            end,
+            prefix: None,
+            this: None,
+            learnt: i64::MIN,
+            time,
+        }
     }
 
     /// Replays the events of the slice at `row` up to `time`, if it still has its log.
     pub(super) fn prefix(&self, plan: &Plan, row: usize, time: i64) -> Option<Prefix> {
         let slice = Some(&self.slices[row]).filter(|slice| !slice.log.is_empty())?;
         let start = slice.number * plan.slice;
-        let summaries = plan.kinds.iter().copied().map(Summary::new).collect();
-        let mut prefix = Prefix { count: 0, summaries };
+        let mut prefix = Prefix::new(plan);
         let is_early = |(offset, _): &(u64, &[u8])| *offset <= (time - start) as u64;
         for (offset, values) in slice::entries(&slice.log).filter(is_early) {
-            prefix.count += 1;
-            let summaries = prefix.summaries.iter_mut().enumerate();
-            for ((column, summary), datum) in summaries.zip(datum::each(values)) {
-                if let Some(value) = summary.add(datum, start + offset as i64)
-                    && let Some(seen) = summary.as_distinct()
-                {
-                    seen.count(self.distance_back(plan, row, column, value));
-                }
-            }
+            prefix.add(self, plan, row, start + offset as i64, values);
         }
         Some(prefix)
+    }
+}
+
+impl Prefix {
+    pub fn new(plan: &Plan) -> Self {
+        Self { count: 0, summaries: plan.kinds.iter().copied().map(Summary::new).collect() }
+    }
+
+    /// Adds an event of the slice at `row`.
+    pub fn add(&mut self, timeline: &Timeline, plan: &Plan, row: usize, time: i64, values: &[u8]) {
+        self.count += 1;
+        for ((column, summary), datum) in
+            self.summaries.iter_mut().enumerate().zip(datum::each(values))
+        {
+            if let Some(value) = summary.add(datum, time)
+                && let Some(seen) = summary.as_distinct()
+            {
+                seen.count(timeline.distance_back(plan, row, column, value));
+            }
+        }
     }
 }
 
@@ -68,6 +93,10 @@ impl<'a> Window<'a> {
     pub fn span(&self) -> Range<i64> {
         let end = (self.plan.slice_of(self.time) + 1) * self.plan.slice;
         end - SLICES * self.plan.slice..end
+    }
+
+    pub fn is_learning(&self) -> bool {
+        self.time < self.learnt
     }
 
     #[inline]
@@ -90,7 +119,12 @@ impl<'a> Window<'a> {
             };
             (earlier_slices as usize, summary)
         });
-        plan.kinds[column].combine(summaries, arena)
+        let this = || Some((self.time, datum::each(self.this?).nth(column)?));
+        match plan.kinds[column] {
+            Kind::Age => Ok(self.age()),
+            Kind::History { windows, .. } => self.history(column, windows, arena),
+            kind => kind.combine(summaries, this, arena),
+        }
     }
 
     #[inline]

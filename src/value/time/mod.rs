@@ -62,6 +62,7 @@ fn of_integer(number: i64) -> Option<i64> {
     const YEAR_10000_IN_MILLISECONDS: u64 = 253_402_300_800_000;
     match number {
         1_000_000_000..10_000_000_000 => return Some(number * SECOND),
+        1_000_000_000_000..10_000_000_000_000 => return Some(number * 1000),
         _ if let Some(micros) = of_calendar_digits(number) => return Some(micros),
         // Chrome's microseconds, Windows' FILETIME and .NET's ticks, from about 1990 to 2100.
         12_200_000_000_000_000..15_800_000_000_000_000 => {

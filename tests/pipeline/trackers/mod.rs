@@ -1,5 +1,6 @@
 //! `track` blocks, through the real binary and the library.
 
+mod aggregates;
 mod chains;
 mod disorder;
 mod findings;

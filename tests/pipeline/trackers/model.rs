@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{T0, findings, run, run_file, with_rules};
 
-const WINDOW: i64 = 10_000;
-const SLICE: i64 = WINDOW / 10;
+pub const WINDOW: i64 = 10_000;
+pub const SLICE: i64 = WINDOW / 10;
 
 pub const RULES: &str = "
 track burst {
@@ -43,7 +43,7 @@ pub fn traffic(seed: u64, count: usize, keys: u32) -> Vec<Value> {
     (0..count).map(event).collect()
 }
 
-fn time(event: &Value) -> i64 {
+pub fn time(event: &Value) -> i64 {
     event["timestamp"].as_i64().unwrap()
 }
 
@@ -70,13 +70,13 @@ pub fn disordered(seed: u64, sorted: &[Value]) -> [(&'static str, Vec<Value>); 5
 }
 
 /// The events of each slice that has one within the window's length of `end`.
-fn window<'e>(earlier: &[&'e Value], end: i64) -> Vec<&'e Value> {
+pub fn window<'e>(earlier: &[&'e Value], end: i64) -> Vec<&'e Value> {
     let inside = earlier.iter().map(|event| time(event)).find(|time| *time >= end - WINDOW);
     let start = inside.unwrap_or(end + SLICE) / SLICE * SLICE;
     earlier.iter().copied().filter(|event| time(event) >= start).collect()
 }
 
-fn xs(window: &[&Value]) -> Vec<i64> {
+pub fn xs(window: &[&Value]) -> Vec<i64> {
     window.iter().filter_map(|event| event["x"].as_i64()).collect()
 }
 

@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::SLICES;
 use crate::track::allocated;
+use crate::track::timeline::SLICES;
 
 /// The count stops here. A slice that is full makes every window that holds it full too.
 pub(crate) const MAX_DISTINCT: usize = 10_000;
@@ -18,7 +18,7 @@ const UNUSED_BITS: u32 = 5;
 /// The values of one slice.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(in crate::track) struct Distinct {
-    /// Sorted hashes.
+    /// Sorted hashes, each with a low bit that tells whether it has come more than once.
     values: SmallVec<[u64; 2]>,
     /// At `n`, how many of them occur in none of the `n` slices before.
     #[serde(skip)]
@@ -35,16 +35,31 @@ impl Distinct {
     #[inline]
     pub fn insert(&mut self, hash: u64) -> Option<u64> {
         let value = hash >> UNUSED_BITS;
-        let position = self.values.binary_search(&value).err()?;
-        (self.values.len() < MAX_DISTINCT).then(|| {
-            self.values.insert(position, value);
-            value
-        })
+        match self.find(value) {
+            Ok(position) => self.values[position] |= 1,
+            Err(position) if self.values.len() < MAX_DISTINCT => {
+                self.values.insert(position, value << 1);
+                return Some(value);
+            }
+            Err(_) => {}
+        }
+        None
     }
 
     #[inline]
     pub fn contains(&self, value: u64) -> bool {
-        self.values.binary_search(&value).is_ok()
+        self.find(value).is_ok()
+    }
+
+    /// How often a hash has come, up to twice.
+    pub fn occurrences(&self, hash: u64) -> usize {
+        self.find(hash >> UNUSED_BITS)
+            .map_or(0, |position| 1 + (self.values[position] & 1) as usize)
+    }
+
+    #[inline]
+    fn find(&self, value: u64) -> Result<usize, usize> {
+        self.values.binary_search_by_key(&value, |entry| entry >> 1)
     }
 
     /// Counts a value that last occurred `distance` slices earlier.
@@ -61,12 +76,12 @@ impl Distinct {
     /// The same values, counted at the distances that `distance` gives.
     pub fn recounted(&self, distance: impl Fn(u64) -> usize) -> Self {
         let mut copy = Self { values: self.values.clone(), ..Self::default() };
-        self.values.iter().for_each(|value| copy.count(distance(*value)));
+        self.values.iter().for_each(|value| copy.count(distance(value >> 1)));
         copy
     }
 
     pub fn is_sound(&self) -> bool {
-        self.values.len() <= MAX_DISTINCT && self.values.is_sorted_by(|a, b| a < b)
+        self.values.len() <= MAX_DISTINCT && self.values.is_sorted_by(|a, b| a >> 1 < b >> 1)
     }
 
     #[inline]
