@@ -12,8 +12,10 @@ use crate::eval::Frame;
 use crate::event::View;
 use crate::resources::Reader;
 use crate::runtime::{Outcome, Part, Report, TrackerAlert};
-use crate::track::{Checker, CompiledTracker, Observation, Observations, State, Subject, Window};
-use crate::value::{Error, Result};
+use crate::track::{
+    Checker, CompiledTracker, Condition, Observation, Observations, State, Subject, Window,
+};
+use crate::value::Error;
 
 /// An event that a tracker has made.
 #[derive(Clone, Copy, Debug)]
@@ -125,16 +127,19 @@ struct WindowChecker<'a> {
 }
 
 impl WindowChecker<'_> {
+    /// Runs one of the tracker's expressions on a window.
     #[inline]
-    fn holds(&mut self, window: Window<'_>) -> Result<bool> {
+    fn ask<T>(
+        &mut self,
+        window: Window<'_>,
+        question: impl for<'f> FnOnce(&'f Condition, Subject<'f>, &'f Frame<'f>) -> T,
+    ) -> T {
         self.scratch.reset();
-        let tracker = &self.compiled.trackers.list[self.position];
-        let subject =
-            Subject { tracker: &tracker.plan.name, window, observation: self.observation };
+        let CompiledTracker { plan, condition, .. } = &self.compiled.trackers.list[self.position];
+        let subject = Subject { tracker: &plan.name, window, observation: self.observation };
         let event = View::empty();
-        let frame =
-            Frame::new(&tracker.condition.layout, &event, self.resources, &self.scratch.arena);
-        tracker.condition.holds(subject, &frame)
+        let frame = Frame::new(&condition.layout, &event, self.resources, &self.scratch.arena);
+        question(condition, subject, &frame)
     }
 
     #[cold]
@@ -148,7 +153,7 @@ impl WindowChecker<'_> {
 impl Checker for WindowChecker<'_> {
     #[inline]
     fn check(&mut self, window: Window<'_>) -> Option<bool> {
-        let holds = self.holds(window);
+        let holds = self.ask(window, Condition::holds);
         let report = |error| {
             let part = self.compiled.trackers.list[self.position].part.index();
             self.counts.parts[part].fail(&error);
@@ -158,18 +163,11 @@ impl Checker for WindowChecker<'_> {
     }
 
     fn would_hold(&mut self, window: Window<'_>) -> bool {
-        self.holds(window) == Ok(true)
+        self.ask(window, Condition::holds) == Ok(true)
     }
 
     fn score(&mut self, window: Window<'_>) -> f64 {
-        self.scratch.reset();
-        let tracker = &self.compiled.trackers.list[self.position];
-        let subject =
-            Subject { tracker: &tracker.plan.name, window, observation: self.observation };
-        let event = View::empty();
-        let frame =
-            Frame::new(&tracker.condition.layout, &event, self.resources, &self.scratch.arena);
-        tracker.condition.score(subject, &frame)
+        self.ask(window, Condition::score)
     }
 
     #[inline(never)]

@@ -22,6 +22,7 @@ pub(super) const MAX_ENCODED: usize = 1 + MAX_SPELLED;
 #[inline]
 pub(super) fn write<'a>(value: Value<'a>, arena: &'a Arena, out: &mut Vec<u8>) -> Result<()> {
     let text = match value {
+        Value::Text(text) => text,
         Value::Float(_) => value.as_int().map_or(value, Value::Int).to_text(arena)?,
         _ => value.to_text(arena)?,
     };

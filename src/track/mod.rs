@@ -18,7 +18,9 @@ mod timeline;
 pub(crate) use aggregate::{MAX_DISTINCT, MAX_GAPS, MAX_HISTORY, MAX_VALUES};
 pub use count::TrackerCount;
 pub use language::{AGGREGATES, Aggregate};
-pub(crate) use language::{CompiledTracker, FindingObservers, Observers, Subject, Trackers};
+pub(crate) use language::{
+    CompiledTracker, Condition, FindingObservers, Observers, Subject, Trackers,
+};
 pub(crate) use observation::{Observation, Observations};
 pub(crate) use plan::{Plan, TrackerId};
 pub(crate) use sorter::{Sorter, SpillError};

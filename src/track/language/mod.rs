@@ -12,8 +12,7 @@ mod reference;
 
 use std::sync::Arc;
 
-use condition::Condition;
-pub(crate) use condition::Subject;
+pub(crate) use condition::{Condition, Subject};
 use definition::TrackerDefinition;
 use indexmap::IndexMap;
 pub(crate) use observer::{FindingObservers, Observers};

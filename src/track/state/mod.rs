@@ -110,11 +110,14 @@ impl State {
     /// Brings the timelines of a few dozen observations into the processor's cache, so that their
     /// waits for memory overlap. Each comes with its [`hash`](Self::hash).
     pub(crate) fn prefetch(&self, observations: &[(Observation<'_>, u64)]) {
-        let timelines = observations.iter().filter_map(|(observation, hash)| {
+        let entries = observations.iter().filter_map(|(observation, hash)| {
             self.trackers.get(observation.tracker())?.guess(*hash)
         });
-        let timelines: smallvec::SmallVec<[_; 64]> = timelines.collect();
-        timelines.iter().for_each(|timeline| timeline.prefetch());
+        let entries: smallvec::SmallVec<[_; 64]> = entries.collect();
+        for (key, entry) in entries {
+            std::hint::black_box((key.first().copied(), entry.bytes));
+            entry.timeline.prefetch();
+        }
     }
 
     /// Adds an observation for the tracker of `plan`, and has `checker` look at the windows that it
