@@ -10,6 +10,7 @@ use std::io::{BufWriter, Write};
 use std::net::Ipv4Addr;
 use std::time::Instant;
 
+use jiff::Timestamp;
 use process::{Cost, Folder};
 use sidereal::Arena;
 use sidereal::tables::Store;
@@ -75,7 +76,7 @@ fn load(
     }
     file.write_all(end.as_bytes()).unwrap();
     file.into_inner().unwrap().sync_all().unwrap();
-    let time = Cost::once(&mut folder.command("table load threat feed")).elapsed;
+    let time = Cost::once(&mut folder.command("table load threat feed --force")).elapsed;
     println!("load {rows} rows of {name:<12} {time:>10.2?}");
 }
 
@@ -103,12 +104,30 @@ fn look_up(folder: &Folder, name: &str, keys: impl Iterator<Item = String>) {
 
 fn measure(folder: &Folder, rows: u32) {
     load(folder, CSV, rows, indicator);
+    look_up_each_kind(folder, rows);
+}
+
+fn look_up_each_kind(folder: &Folder, rows: u32) {
     let start = Cost::of(&mut folder.command("run --rules s.stellar")).elapsed;
     println!("  {:<34} {:>10.2?}", "a run with no events", start);
     look_up(folder, "an unlisted address", (rows..).map(address));
     look_up(folder, "an unlisted host", (rows..).map(host));
     look_up(folder, "an unlisted URL", (rows..).map(|n| format!("https://{}/a/b?c={n}", host(n))));
-    look_up(folder, "a listed address or host", (0..).map(indicator));
+    look_up(folder, "a listed address or host", (0..rows).map(indicator));
+}
+
+/// The same rows, in so many feeds.
+fn spread(folder: &Folder, rows: u32, feeds: u32) {
+    let store = Store::new(folder.path("store"));
+    for feed in 0..feeds {
+        let mut load = store.begin("threat", &feed.to_string()).unwrap();
+        let keys = (feed..rows).step_by(feeds as usize).map(indicator);
+        keys.for_each(|key| load.push(&key, &[("source", "botnet-feed".into())]).unwrap());
+        load.commit(Timestamp::now(), None).unwrap();
+    }
+    println!("{rows} rows in {feeds} feeds");
+    look_up_each_kind(folder, rows);
+    store.remove("threat", None).unwrap();
 }
 
 fn main() {
@@ -130,6 +149,9 @@ fn main() {
     }
     look_up(folder, "those and 15 more feeds", (1 << 20..).map(address));
     Cost::once(&mut folder.command("table drop threat"));
+    for feeds in [1, 1000] {
+        spread(folder, 60_000, feeds);
+    }
     if std::env::args().any(|argument| argument == "large") {
         measure(folder, 10_000_000);
     }

@@ -3,31 +3,33 @@
 //!
 //! | Part | Holds |
 //! |---|---|
-//! | Magic | Eight bytes |
-//! | Records | For each row, in postcard: its key, how many cells it has, and each with its column |
-//! | Index | A linear-probing table of words: 24 bits of a key's hash, then its record's offset |
-//! | Filter | A Bloom filter that keeps each key within one word, so a miss reads one cache line |
-//! | Contents | [`Contents`] in postcard, then its offset as a word |
+//! | Magic | Eight bytes, the last of which is the version |
+//! | Records | For each key, in postcard: the key, how many cells it has, and each with its column |
+//! | Index | An [`Index`] of the records |
+//! | Contents | [`Contents`] and [`TextKinds`] in postcard, then their offset as a word |
 //!
-//! Words are 64 bits, little-endian. Every read is checked, so damaged bytes cannot cause a panic.
+//! Version 1 has no [`TextKinds`], shared rows or exceptions, and hashes URLs as they are written.
+//! Every read is checked, so damaged bytes cannot cause a panic.
 
 use std::io::{self, Write};
-use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
-use memmap2::Mmap;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Fields;
-use super::key::{Key, Subject};
+use super::index::{Bytes, Index, IndexLayout};
+use super::key::{Key, Subject, may_be_url};
+use super::{Entry, Fields};
 use crate::value::{Arena, Error, MAX_BYTES, Result, Value};
 
-const MAGIC: &[u8; 8] = b"SIDROWS1";
-const OFFSET_BITS: u32 = 40;
-const OFFSET_MASK: u64 = (1 << OFFSET_BITS) - 1;
+const MAGIC: &[u8; 8] = b"SIDROWS2";
+const MAGIC_V1: &[u8; 8] = b"SIDROWS1";
 
-/// With five bits set for each key, about one miss in 200 gets past the filter.
-const KEYS_PER_FILTER_WORD: usize = 4;
+/// In place of a record's cells: one cell, of a kind that [`Cell`] lacks. After `SHARED` comes the
+/// offset of an earlier record's cells.
+const SHARED: &[u8] = &[1, 0, 3];
+const EXCEPTION: &[u8] = &[1, 0, 4];
 
 #[derive(Serialize, Deserialize)]
 enum Cell<'a> {
@@ -36,15 +38,12 @@ enum Cell<'a> {
     Json(&'a str),
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Contents {
     rows: usize,
     columns: Vec<String>,
     kinds: KeyKinds,
-    /// How many slots a probe can start at. The index runs on for as long as the last probe does.
-    homes: usize,
-    index: Range<usize>,
-    filter: Range<usize>,
+    index: IndexLayout,
 }
 
 /// What a feed's keys are like, so that a search can skip what it cannot find.
@@ -55,21 +54,46 @@ pub(super) struct KeyKinds {
     pub ipv6_prefixes: Vec<u8>,
     pub texts: bool,
     pub ports: bool,
+    #[serde(skip)]
+    pub of_texts: TextKinds,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct TextKinds {
+    pub urls: bool,
+    /// Such as `*.test`.
+    pub top_level_domains: bool,
 }
 
 impl KeyKinds {
-    fn add(&mut self, key: Key<'_>) {
+    pub fn add(&mut self, key: Key<'_>) {
         self.ports |= key.port.is_some();
-        let Subject::Network(network) = key.subject else {
-            self.texts = true;
-            return;
-        };
-        let prefixes =
-            if network.is_ipv4() { &mut self.ipv4_prefixes } else { &mut self.ipv6_prefixes };
-        if let Err(position) = prefixes.binary_search_by(|other| network.prefix.cmp(other)) {
-            prefixes.insert(position, network.prefix);
+        match key.subject {
+            Subject::Text(text) => {
+                self.texts = true;
+                self.of_texts.urls |= may_be_url(text);
+                self.of_texts.top_level_domains |= key
+                    .wildcard()
+                    .is_some_and(|domain| !domain.trim_end_matches('.').contains('.'));
+            }
+            Subject::Network(network) => {
+                let prefixes = match network.is_ipv4() {
+                    true => &mut self.ipv4_prefixes,
+                    false => &mut self.ipv6_prefixes,
+                };
+                if let Err(position) = prefixes.binary_search_by(|other| network.prefix.cmp(other))
+                {
+                    prefixes.insert(position, network.prefix);
+                }
+            }
         }
     }
+}
+
+/// Tells whether rows with these columns may be STIX indicators that hold only for a time.
+fn has_validity<'a>(mut columns: impl Iterator<Item = &'a String> + Clone) -> bool {
+    columns.clone().any(|name| name == "id")
+        && columns.any(|name| name == "valid_from" || name == "valid_until")
 }
 
 /// Writes records as they come, and keeps 16 bytes of each for the index.
@@ -79,27 +103,51 @@ pub(super) struct RowWriter {
     kinds: KeyKinds,
     /// Each record's hash and offset.
     entries: Vec<(u64, usize)>,
+    exceptions: usize,
     written: usize,
     record: Vec<u8>,
 }
 
 impl RowWriter {
+    /// Tells whether it has no rows. Exceptions are none.
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.entries.len() == self.exceptions
     }
 
-    /// Adds a row, unless its key is empty.
-    pub fn push(&mut self, key: &str, fields: &Fields<'_>, out: &mut impl Write) -> io::Result<()> {
-        if key.is_empty() {
-            return Ok(());
+    pub fn push(&mut self, entry: Entry<'_>, out: &mut impl Write) -> io::Result<()> {
+        let mut cells_offset = None;
+        for key in entry.keys.iter().filter(|key| !key.is_empty()) {
+            let key = Key::parse(key);
+            self.record.clear();
+            if self.written == 0 {
+                self.record.extend(MAGIC);
+            }
+            let offset = self.written + self.record.len();
+            encode(&key, &mut self.record)?;
+            match (entry.row, cells_offset) {
+                (None, _) => {
+                    self.record.extend(EXCEPTION);
+                    self.exceptions += 1;
+                }
+                (Some(_), Some(cells_offset)) => {
+                    self.record.extend(SHARED);
+                    encode(&cells_offset, &mut self.record)?;
+                }
+                (Some(fields), None) => {
+                    cells_offset = Some(self.written + self.record.len());
+                    self.encode_cells(fields)?;
+                }
+            }
+            self.kinds.add(key);
+            self.entries.push((key.hash(), offset));
+            self.written += self.record.len();
+            out.write_all(&self.record)?;
         }
-        let key = Key::parse(key);
-        self.record.clear();
-        if self.is_empty() {
-            self.record.extend(MAGIC);
-        }
-        let offset = self.written + self.record.len();
-        encode(&(key, fields.len()), &mut self.record)?;
+        Ok(())
+    }
+
+    fn encode_cells(&mut self, fields: &Fields<'_>) -> io::Result<()> {
+        encode(&fields.len(), &mut self.record)?;
         for (name, value) in fields {
             let known = self.columns.get_index_of(*name);
             let column = known.unwrap_or_else(|| self.columns.insert_full((*name).to_owned()).0);
@@ -114,59 +162,42 @@ impl RowWriter {
             };
             encode(&(column, cell), &mut self.record)?;
         }
-        self.kinds.add(key);
-        self.entries.push((key.hash(), offset));
-        self.written += self.record.len();
-        out.write_all(&self.record)
+        Ok(())
     }
 
-    /// Writes what follows `records`, which is all that `push` wrote, and counts the distinct keys.
-    pub fn finish(mut self, records: &[u8], out: &mut impl Write) -> io::Result<usize> {
-        self.keep_last_of_each_key(records);
-        let rows = self.entries.len();
+    /// Writes what follows `records`, which is all that `push` wrote.
+    pub fn finish(mut self, records: &[u8], out: &mut impl Write) -> io::Result<()> {
+        let rows = self.keep_last_of_each_key(records);
         let start = records.len().next_multiple_of(8);
         out.write_all(&[0; 8][..start - records.len()])?;
-
-        // In hash order each key lands after the one before, so the index streams out.
-        let homes = rows + rows / 2;
-        let mut slots = 0;
-        for (hash, offset) in &self.entries {
-            while slots < scale(*hash, homes) {
-                out.write_all(&[0; 8])?;
-                slots += 1;
-            }
-            out.write_all(&(hash << OFFSET_BITS | *offset as u64).to_le_bytes())?;
-            slots += 1;
-        }
-        let index = start..start + 8 * slots;
-
-        let mut words = vec![0; rows.div_ceil(KEYS_PER_FILTER_WORD)];
-        for (hash, _) in &self.entries {
-            let position = scale(*hash, words.len());
-            words[position] |= filter_bits(*hash);
-        }
-        words.iter().try_for_each(|word| out.write_all(&word.to_le_bytes()))?;
-        let filter = index.end..index.end + 8 * words.len();
-
-        let contents_offset = filter.end as u64;
+        let index = IndexLayout::write(&self.entries, start, out)?;
+        let contents_offset = index.end() as u64;
+        let of_texts = self.kinds.of_texts;
         let columns = self.columns.into_iter().collect();
-        encode(&Contents { rows, columns, kinds: self.kinds, homes, index, filter }, out)?;
-        out.write_all(&contents_offset.to_le_bytes())?;
-        Ok(rows)
+        encode(&(Contents { rows, columns, kinds: self.kinds, index }, of_texts), out)?;
+        out.write_all(&contents_offset.to_le_bytes())
     }
 
-    /// Also puts the entries in hash order.
-    fn keep_last_of_each_key(&mut self, records: &[u8]) {
-        let key = |offset| Record::at(records, offset).map(|record| record.key);
+    /// Also puts the entries in hash order, and counts the distinct keys that have a row.
+    fn keep_last_of_each_key(&mut self, records: &[u8]) -> usize {
+        let identity = |offset| Record::at(records, offset).map(|it| (it.is_exception(), it.key));
         self.entries.sort_unstable_by_key(|(hash, _)| *hash);
         for same_hash in self.entries.chunk_by_mut(|one, other| one.0 == other.0) {
-            same_hash.sort_unstable_by_key(|(_, offset)| (key(*offset), !*offset));
+            same_hash.sort_unstable_by_key(|(_, offset)| (identity(*offset), !*offset));
         }
-        self.entries.dedup_by(|one, other| one.0 == other.0 && key(one.1) == key(other.1));
+        // An earlier row may be valid when the last one is not.
+        let keeps_earlier = has_validity(self.columns.iter());
+        let mut rows = self.entries.len() - self.exceptions;
+        self.entries.dedup_by(|one, other| {
+            let is_repeat = one.0 == other.0 && identity(one.1) == identity(other.1);
+            rows -= usize::from(is_repeat && matches!(identity(one.1), Some((false, _))));
+            is_repeat && !keeps_earlier
+        });
+        rows
     }
 
     pub fn finish_in_memory(self, mut records: Vec<u8>) -> Rows {
-        if self.is_empty() {
+        if records.is_empty() {
             records.extend(MAGIC);
         }
         let mut rest = Vec::new();
@@ -181,90 +212,110 @@ fn encode(item: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
     postcard::to_io(item, out).map(drop).map_err(io::Error::other)
 }
 
-/// Maps a hash onto `0..count`, keeping the order of hashes.
-#[inline]
-fn scale(hash: u64, count: usize) -> usize {
-    ((u128::from(hash) * count as u128) >> 64) as usize
-}
-
-#[inline]
-fn filter_bits(hash: u64) -> u64 {
-    (0..5).fold(0, |bits, part| bits | 1 << (hash >> (6 * part) & 63))
-}
-
-pub(super) enum Bytes {
-    Memory(Vec<u8>),
-    Mapped(Mmap),
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    #[inline]
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::Memory(bytes) => bytes,
-            Self::Mapped(bytes) => bytes,
-        }
-    }
-}
-
 /// What a [`RowWriter`] wrote.
 pub(super) struct Rows {
-    bytes: Bytes,
-    contents: Contents,
+    bytes: Arc<Bytes>,
+    index: Index,
+    rows: usize,
+    columns: Vec<String>,
+    kinds: KeyKinds,
+    has_validity: bool,
 }
 
 /// A row whose cells are not decoded yet.
 #[derive(Clone, Copy)]
 pub(super) struct Record<'a> {
     pub key: Key<'a>,
+    pub offset: usize,
     cells: &'a [u8],
 }
 
 impl<'a> Record<'a> {
     fn at(bytes: &'a [u8], offset: usize) -> Option<Self> {
         let (key, cells) = postcard::take_from_bytes(bytes.get(offset..)?).ok()?;
-        Some(Self { key, cells })
+        Some(Self { key, offset, cells })
+    }
+
+    pub fn is_exception(self) -> bool {
+        self.cells.starts_with(EXCEPTION)
     }
 }
 
 impl Rows {
     /// Gives nothing if the bytes are cut short or of another kind.
     pub fn open(bytes: Bytes) -> Option<Self> {
-        let (body, offset) = bytes.split_last_chunk().filter(|_| bytes.starts_with(MAGIC))?;
+        let (body, offset) = bytes.split_last_chunk()?;
         let offset = usize::try_from(u64::from_le_bytes(*offset)).ok()?;
-        let contents: Contents = postcard::from_bytes(body.get(offset..)?).ok()?;
-        body.get(contents.index.clone()).and(body.get(contents.filter.clone()))?;
-        Some(Self { bytes, contents })
+        let (Contents { rows, columns, mut kinds, index }, rest) =
+            postcard::take_from_bytes(body.get(offset..)?).ok()?;
+        match body.first_chunk()? {
+            MAGIC => kinds.of_texts = postcard::from_bytes(rest).ok()?,
+            MAGIC_V1 => {}
+            _ => return None,
+        }
+        let bytes = Arc::new(bytes);
+        let index = Index::open(Arc::clone(&bytes), index)?;
+        let has_validity = has_validity(columns.iter());
+        Some(Self { bytes, index, rows, columns, kinds, has_validity })
     }
 
+    /// How many distinct keys have a row.
     pub fn len(&self) -> usize {
-        self.contents.rows
+        self.rows
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn kinds(&self) -> &KeyKinds {
-        &self.contents.kinds
+        &self.kinds
     }
 
-    /// False if no key has this hash.
-    #[inline]
-    pub fn may_hold(&self, hash: u64) -> bool {
-        let (words, _) = self.bytes[self.contents.filter.clone()].as_chunks();
-        let bits = filter_bits(hash);
-        words
-            .get(scale(hash, words.len()))
-            .is_some_and(|word| u64::from_le_bytes(*word) & bits == bits)
+    /// The stored index, unless it may hash keys as an earlier version did.
+    pub fn index(&self) -> Option<&Index> {
+        (self.bytes.starts_with(MAGIC) || !self.kinds.texts).then_some(&self.index)
     }
 
-    /// The records whose keys may have this hash.
-    pub fn candidates(&self, hash: u64) -> impl Iterator<Item = Record<'_>> {
-        let (slots, _) = self.bytes[self.contents.index.clone()].as_chunks();
-        (slots.iter().skip(scale(hash, self.contents.homes)))
-            .map(|slot| u64::from_le_bytes(*slot))
-            .take_while(|slot| *slot != 0)
-            .filter(move |slot| slot & !OFFSET_MASK == hash << OFFSET_BITS)
-            .filter_map(|slot| Record::at(&self.bytes, (slot & OFFSET_MASK) as usize))
+    pub fn record(&self, offset: usize) -> Option<Record<'_>> {
+        Record::at(&self.bytes, offset)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        self.index.offsets().filter_map(|offset| self.record(offset))
+    }
+
+    /// The distinct keys that have a row.
+    pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
+        let mut previous = None;
+        let keys = self.records().filter(|record| !record.is_exception()).map(|record| record.key);
+        keys.filter(move |key| previous.replace(*key) != Some(*key))
+    }
+
+    /// The keys with a row that are [like](Key::is_like) this one. It takes the stored index.
+    pub fn keys_like(&self, key: Key<'_>) -> impl Iterator<Item = Key<'_>> {
+        let records = self.index.candidates(key.hash()).filter_map(|offset| self.record(offset));
+        records.filter(move |it| !it.is_exception() && it.key.is_like(key)).map(|it| it.key)
+    }
+
+    /// False for a STIX indicator before its `valid_from`, and from its `valid_until` on.
+    pub fn is_valid_now(&self, record: Record<'_>) -> bool {
+        if !self.has_validity {
+            return true;
+        }
+        let now = Timestamp::now();
+        let time = |text: &str| text.parse::<Timestamp>().ok();
+        let mut is_stix = false;
+        let mut is_valid = true;
+        for cell in self.cells(record).into_iter().flatten().map_while(|cell| cell) {
+            match cell {
+                ("id", Cell::Text(id)) => is_stix = id.starts_with("indicator--"),
+                ("valid_from", Cell::Text(from)) => is_valid &= time(from).is_none_or(|t| t <= now),
+                ("valid_until", Cell::Text(to)) => is_valid &= time(to).is_none_or(|t| now < t),
+                _ => {}
+            }
+        }
+        is_valid || !is_stix
     }
 
     /// Decodes a record, and adds `more` to it. Its text is borrowed, not copied.
@@ -275,18 +326,32 @@ impl Rows {
         arena: &'a Arena,
     ) -> Result<Value<'a>> {
         let damaged = || Error::new("a stored row is damaged; load its feed again");
-        let mut cells = postcard::Deserializer::from_bytes(record.cells);
-        let count = usize::deserialize(&mut cells).ok().filter(|count| *count <= MAX_BYTES);
-        let count = count.ok_or_else(damaged)?;
-        let fields = (0..count).map(|_| {
-            let (column, cell) = <(usize, Cell)>::deserialize(&mut cells).map_err(|_| damaged())?;
+        let fields = self.cells(record).ok_or_else(damaged)?.map(|cell| {
+            let (name, cell) = cell.ok_or_else(damaged)?;
             let value = match cell {
                 Cell::Text(text) => text.into(),
                 Cell::Int(number) => number.into(),
                 Cell::Json(json) => Value::from_json(json, arena)?,
             };
-            Ok((self.contents.columns.get(column).ok_or_else(damaged)?.as_str(), value))
+            Ok((name, value))
         });
         arena.try_map(fields.chain(more.iter().copied().map(Ok)))
+    }
+
+    /// Each cell with its column's name. `None` stands for damage.
+    fn cells<'a>(
+        &'a self,
+        record: Record<'a>,
+    ) -> Option<impl Iterator<Item = Option<(&'a str, Cell<'a>)>>> {
+        let bytes = match record.cells.strip_prefix(SHARED) {
+            Some(offset) => self.bytes.get(postcard::from_bytes::<usize>(offset).ok()?..)?,
+            None => record.cells,
+        };
+        let mut cells = postcard::Deserializer::from_bytes(bytes);
+        let count = usize::deserialize(&mut cells).ok().filter(|count| *count <= MAX_BYTES)?;
+        Some((0..count).map(move |_| {
+            let (column, cell) = <(usize, Cell)>::deserialize(&mut cells).ok()?;
+            Some((self.columns.get(column)?.as_str(), cell))
+        }))
     }
 }

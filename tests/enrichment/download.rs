@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Command;
@@ -8,9 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
-use crate::common::{Done, Live, Scratch, gzip};
+use crate::common::{Done, Live, Scratch, gzip, project};
 use crate::geoip::{CITY_SENSOR, await_city};
 use crate::{mmdb, one_city};
 
@@ -33,28 +36,44 @@ fn edition(kind: &str, months_ago: i32) -> String {
     format!("/dbip-{kind}-lite-{}.mmdb.gz", day.strftime("%Y-%m"))
 }
 
+/// Self-signed, for 127.0.0.1.
+const CERTIFICATE: &str = "tests/enrichment/tls/certificate.pem";
+const KEY: &str = "tests/enrichment/tls/key.pem";
+
+fn answer(mut stream: impl Read + Write, server: &Mutex<Server>) {
+    let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let Some(path) = head.first().and_then(|request| request.split(' ').nth(1)) else { return };
+    let mut server = server.lock().unwrap();
+    server.requests.push(path.to_owned());
+    let (status, body) = match server.files.iter().rfind(|(name, _)| name == path) {
+        Some((_, body)) => ("200 OK", &body[..]),
+        None => ("404 Not Found", &[][..]),
+    };
+    let length = body.len();
+    let head =
+        format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n");
+    stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+    stream.flush().unwrap();
+}
+
 impl Site {
     fn new() -> Self {
+        Self::serving(None)
+    }
+
+    fn serving(tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let server = Arc::new(Mutex::new(Server::default()));
         let shared = Arc::clone(&server);
         std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let path = head[0].split(' ').nth(1).unwrap();
-                let mut server = shared.lock().unwrap();
-                server.requests.push(path.to_owned());
-                let (status, body) = match server.files.iter().rfind(|(name, _)| name == path) {
-                    Some((_, body)) => ("200 OK", &body[..]),
-                    None => ("404 Not Found", &[][..]),
-                };
-                let length = body.len();
-                let head = format!(
-                    "HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
-                );
-                stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+            for stream in listener.incoming().flatten() {
+                match tls.clone().map(|config| ServerConnection::new(config).unwrap()) {
+                    Some(connection) => answer(StreamOwned::new(connection, stream), &shared),
+                    None => answer(stream, &shared),
+                }
             }
         });
         Self { home: Scratch::new(), url, server }
@@ -206,4 +225,21 @@ fn a_long_run_refreshes_its_database() {
     site.let_days_pass(31);
     await_city(&mut run, "New");
     assert!(run.close().success());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[allow(deprecated, reason = "it is the provider that the program uses")]
+fn a_download_trusts_the_certificates_of_the_system_and_no_others() {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let certificate = CertificateDer::from_pem_file(project(CERTIFICATE)).unwrap();
+    let key = PrivateKeyDer::from_pem_file(project(KEY)).unwrap();
+    let config = ServerConfig::builder().with_no_client_auth();
+    let site = Site::serving(Some(config.with_single_cert(vec![certificate], key).unwrap().into()));
+    site.publish(edition("city", 0), gzip(one_city("Oslo")));
+
+    site.command(&["geoip", "update"]).output().unwrap();
+    assert_eq!(site.take_requests(), [""; 0]);
+    site.command(&["geoip", "update"]).env("SSL_CERT_FILE", project(CERTIFICATE)).output().unwrap();
+    assert_eq!(site.city().0, "Oslo");
 }

@@ -64,6 +64,31 @@ fn a_load_is_there_before_the_first_event_and_is_replaced_whole() {
 }
 
 #[test]
+fn a_bad_download_is_not_published() {
+    let rig = Rig::new(RULES, 1);
+    let load = |file: &str, contents: &str, options: &str| {
+        rig.scratch.write(file, contents);
+        rig.run(format!("table load threat {file} {options}").trim())
+    };
+    let hosts = |count| (0..count).map(|n| format!("h{n}.example\n")).collect::<String>();
+    load("f", &hosts(100), "").succeeds();
+    load("f", &hosts(24), "").fails(1, "from 100 rows to 24");
+    load("f", "no healthy upstream", "").fails(1, "text that has none");
+    load("f", &(hosts(100) + "203.0.113.0/2"), "").fails(1, "it lists 192.0.0.0/2");
+    load("other/f", &hosts(99), "").fails(1, "another file");
+    rig.run("table get threat h99.example").succeeds();
+
+    let list = "address=/h0.example/a.example/\nserver=/ok.a.example/#\n";
+    assert!(load("f", list, "--force").succeeds().stdout.contains("1 added, 99 removed"));
+    rig.run("table get threat www.a.example").succeeds();
+    rig.run("table get threat ok.a.example").fails(1, "");
+    rig.run("table ignore threat http://a.example/x").succeeds();
+    rig.run("table get threat https://a.example/x").fails(1, "");
+    rig.run("table ignore threat https://a.example/x/ --undo").succeeds();
+    rig.run("table get threat http://a.example/x").succeeds();
+}
+
+#[test]
 fn ignoring_and_dropping_reach_workers_that_run_and_workers_that_were_away() {
     let rig = Rig::new(RULES, 1);
     load(&rig, "a", 1, 1);

@@ -172,7 +172,9 @@ fn rows_and_lines_have_limits() {
 #[test]
 fn a_small_feed_cannot_unfold_without_bound() {
     let scratch = Scratch::new();
-    let line = format!("0.0.0.0 {}# {}\n", "a.example ".repeat(300), "x".repeat(1 << 20));
+    let attribute = json!({"type": "domain", "value": "a.example", "to_ids": true});
+    let line = json!({"info": "x".repeat(1 << 20), "Attribute": vec![attribute; 300]}).to_string();
+    let line = format!("[{line}]");
     let read = read_feed(&scratch.write("f", line), &FeedOptions::default(), &mut |_, _| Ok(()));
     assert!(read.unwrap_err().to_string().contains("over 200 times its size"));
 }

@@ -1,6 +1,8 @@
 //! JSON in its layouts, STIX and MISP.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
+use sidereal::tables::Store;
 
 use crate::{Scratch, assert_refused, keys, read, rows};
 
@@ -93,6 +95,104 @@ fn a_stix_bundle_gives_its_current_indicators() {
         assert_eq!(rows(&feed, None), json!({"192.0.2.1": row}));
     }
     assert_eq!(keys(&format!("{bundle}\n{bundle}\n")), ["192.0.2.1"]);
+}
+
+#[test]
+fn a_stix_indicator_matches_only_while_it_is_valid() {
+    let scratch = Scratch::new();
+    let store = Store::new(scratch.path("store"));
+    let mut load = store.begin("t", "f").unwrap();
+    let (past, future) = ("2001-01-01T00:00:00Z", "2999-01-01T00:00:00Z");
+    for (key, name, time) in [
+        ("current.example", "valid_until", future),
+        ("lapsed.example", "valid_until", past),
+        ("twice.example", "valid_from", past),
+        ("twice.example", "valid_until", past),
+    ] {
+        load.push(key, &[("id", "indicator--1".into()), (name, time.into())]).unwrap();
+    }
+    assert_eq!(load.commit(Timestamp::now(), None).unwrap(), 3);
+    let indicator = json!({
+        "type": "indicator", "id": "indicator--2", "valid_from": future,
+        "pattern": "[domain-name:value = 'early.example']",
+    });
+    scratch.load("g", json!({"objects": [indicator]}).to_string(), &[]).succeeds();
+    let asked = ["current.example", "twice.example", "lapsed.example", "early.example"];
+    assert_eq!(scratch.hits(&asked), [true, true, false, false]);
+}
+
+#[test]
+fn networks_of_both_versions_load_under_their_two_names() {
+    let feed = json!({
+        "prefixes": [{"ip_prefix": "192.0.2.0/24", "region": "a"}],
+        "ipv6_prefixes": [{"ipv6_prefix": "2001:db8::/32", "region": "a"}],
+    });
+    assert_eq!(keys(&feed.to_string()), ["192.0.2.0/24", "2001:db8::/32"]);
+    let with_sensor = r#"[{"ioc": "192.0.2.1", "sensor": "10.0.0.1"}, {"sensor": "10.0.0.1"}]"#;
+    assert!(read(with_sensor, None).unwrap().1[0].contains("it has no `ioc`"));
+}
+
+#[test]
+fn a_row_with_many_keys_is_stored_once() {
+    let scratch = Scratch::new();
+    let hosts: Vec<_> = (0..30_000).map(|n| format!("host{n}.example")).collect();
+    let feed = json!([{"name": "A campaign", "hosts": hosts}]).to_string();
+    scratch.load("f", &feed, &[]).succeeds();
+    for host in ["host0.example", "host299.example", "host29999.example"] {
+        assert_eq!(scratch.eval(&format!("LOOKUP('t', '{host}')['name']")), "A campaign");
+    }
+    let files = std::fs::read_dir(scratch.path("store")).unwrap();
+    let stored: u64 = files.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    assert!(stored < 6 * feed.len() as u64, "{stored}");
+}
+
+#[test]
+fn a_misp_attribute_search_of_any_size_loads() {
+    let attribute = |value: &str, to_ids: bool| {
+        json!({
+            "type": "domain", "value": value, "to_ids": to_ids,
+            "Object": {"id": "7"}, "Event": {"info": "A campaign"},
+        })
+    };
+    let attributes = [attribute("a.example", true), attribute("good.example", false)];
+    let wanted = json!({"a.example": {"type": "domain", "event": "A campaign"}});
+    for feed in spellings(&json!({"response": {"Attribute": attributes}})) {
+        assert_eq!(rows(&feed, None), wanted);
+    }
+    let padded = format!(r#"{{"data": "{}"}},"#, "x".repeat(1 << 20))
+        .replace('{', r#"{"type": "attachment", "value": "a", "to_ids": false, "#);
+    let feed =
+        format!(r#"{{"response": {{"Attribute": [{}{}]}}}}"#, padded.repeat(66), attributes[0]);
+    assert_eq!(rows(&feed, None), wanted);
+}
+
+#[test]
+fn a_misp_feed_loads_from_its_folder_or_its_files() {
+    let scratch = Scratch::new();
+    let uuid = "00000000-0000-4000-8000-000000000001";
+    let files = [
+        ("misp/1.json", json!({"Event": misp_event(true)}).to_string()),
+        ("misp/2.json", json!({"Event": misp_event(false)}).to_string()),
+        ("misp/3.json", json!({"Event": {"info": "Nothing yet", "uuid": uuid}}).to_string()),
+        ("misp/manifest.json", json!({uuid: {"info": "A", "Orgc": {"name": "B"}}}).to_string()),
+        ("misp/hashes.csv", format!("{},{uuid}\n", "0".repeat(32))),
+    ];
+    files.iter().for_each(|(name, contents)| drop(scratch.write(name, contents)));
+    let names = files.map(|(name, _)| name);
+    let load = |arguments: &[&str]| scratch.run(&[&["table", "load", "t"], arguments].concat());
+    for arguments in [&["misp"][..], &[&names[..], &["--feed", "all"]].concat(), &names] {
+        let summary = load(arguments).succeeds().stdout;
+        assert!(
+            summary.starts_with("t: loaded 5 rows") && summary.lines().count() == 1,
+            "{summary}"
+        );
+    }
+
+    scratch.write("misp/2.json", "<html>");
+    load(&["misp"]).fails(1, "HTML");
+    scratch.write("misp/1.json", json!({"Event": misp_event(false)}).to_string());
+    scratch.write("other.txt", "a.example");
+    load(&["misp/1.json", "other.txt"]).fails(1, "no usable row");
 }
 
 fn misp_event(to_ids: bool) -> Value {

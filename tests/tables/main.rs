@@ -3,7 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod feeds;
+mod guards;
 mod json_feeds;
+mod lists;
 mod matching;
 mod properties;
 mod reload;
@@ -23,6 +25,16 @@ impl Scratch {
     #[track_caller]
     fn eval(&self, expression: &str) -> Value {
         self.run(&["eval", expression]).succeeds().events().remove(0)
+    }
+
+    /// Which of the values `t` has an indicator for.
+    #[track_caller]
+    fn hits(&self, values: &[&str]) -> Vec<bool> {
+        let event = serde_json::json!({"values": values}).to_string();
+        let expression = "MAP(values, x -> INDICATOR('t', x) != null)";
+        let found =
+            self.run(&["eval", expression, "--event", &event]).succeeds().events().remove(0);
+        serde_json::from_value(found).unwrap()
     }
 
     /// The indicator of `t` that covers a value.

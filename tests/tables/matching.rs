@@ -127,13 +127,72 @@ fn a_url_matches_as_sensors_and_feeds_spell_it() {
             ("'http://root.example:81/'", None),
             ("'https://slash.example'", Some("root with slash")),
             ("'https://good.example:443/Payload#a', 443", Some("url")),
-            ("'https://good.example/Payload/'", None),
+            ("'https://good.example/Payload/x'", None),
             ("'http://198.51.100.2/bin.sh', 4567", Some("url with port")),
             ("'http://198.51.100.2/bin.sh', 80", None),
             ("'http://198.51.100.2:81/bin.sh', 4567", None),
             ("'http://c2.example/', 8080", Some("service")),
         ],
     );
+}
+
+#[test]
+fn a_url_matches_as_a_browser_sees_it() {
+    let scratch = Scratch::new();
+    let listed = "http://a.example/a b/%7Ekim/%C3%BC\nhttps://kim@b.example./x/./y/?id=1#top\n\
+                  c.example:81/%2523\n192.0.2.7\nhttp://d.example/\nhttps://d.example/\n";
+    scratch.load("f", listed, &[]).succeeds();
+    for (url, wanted) in [
+        ("http://a.example/a%20b/~kim/ü", true),
+        ("HTTPS://u:p@A.example.:443/x/../a%20b//./%7ekim/%c3%9c/?any=1#top", true),
+        ("a.example/a b/~kim/ü", true),
+        (r"http://%61.example\a b\~kim\ü", true),
+        ("http://a.example/a b/~kim", false),
+        ("http://a.example:81/a b/~kim/ü", false),
+        ("http://b.example/x/y?id=1", true),
+        ("http://b.example/x/y?id=2", false),
+        ("http://b.example/x/y", false),
+        ("http://c.example:81/%23", true),
+        ("http://c.example:81/#", true),
+        ("http://c.example:81/", false),
+        ("http://0xc0000207/x", true),
+        ("http://d.example?a", true),
+        ("d.example", false),
+    ] {
+        assert_eq!(scratch.hits(&[url]), [wanted], "{url}");
+    }
+    for url in ["http://d.example/", "https://d.example/"] {
+        assert_eq!(scratch.indicator(url), url);
+        assert_eq!(scratch.eval(&format!("LOOKUP('t', '{url}')['feed']")), "f");
+    }
+    assert_eq!(scratch.eval("LOOKUP('t', 'd.example/')"), Value::Null);
+    scratch.run(&["table", "ignore", "t", "d.example/"]).succeeds();
+    assert_eq!(scratch.hits(&["https://d.example/?a"]), [false]);
+}
+
+#[test]
+fn an_odd_label_does_not_hide_the_listed_parent() {
+    check(
+        "INDICATOR",
+        &[
+            ("'YWJj+/8=.bad.example'", Some("domain")),
+            ("'/.a.b/c?.bad.example.'", Some("domain")),
+            ("'a.b/c.bad.example'", Some("domain")),
+            ("'a@b.bad.example'", Some("domain")),
+            ("'a b.bad.example'", Some("domain")),
+            ("'good.example/www.bad.example'", None),
+            ("'http://intranet/www.bad.example'", None),
+        ],
+    );
+}
+
+#[test]
+fn only_an_explicit_wildcard_matches_under_a_public_suffix() {
+    let scratch = Scratch::new();
+    scratch.load("f", "*.duckdns.org\n*.tk\n||ddns.net^\ngithub.io\n", &[]).succeeds();
+    assert_eq!(scratch.indicator("https://a.b.DuckDNS.org/"), "*.duckdns.org");
+    let asked = ["a.tk", "a.ddns.net", "a.github.io", "notduckdns.org"];
+    assert_eq!(scratch.hits(&asked), [true, true, false, false]);
 }
 
 #[test]
@@ -154,7 +213,7 @@ fn eval_sees_the_tables_of_the_rules() {
 fn a_feed_may_be_piped_in_and_a_defanged_key_asked_for() {
     let scratch = Scratch::new();
     let done = scratch.pipe(&["table", "load", "t", "-"], "bad.example\n").succeeds();
-    assert_eq!(done.stdout, "t: loaded 1 row as the feed stdin\n");
+    assert_eq!(done.stdout, "t: loaded 1 row as the feed stdin; 1 added, 0 removed\n");
     let done = scratch.run(&["table", "get", "t", "hxxp://www.bad[.]example/a"]).succeeds();
     assert_eq!(done.events()[0]["indicator"], "bad.example");
 }

@@ -11,7 +11,18 @@ use sidereal::tables::Store;
 use crate::Scratch;
 use crate::common::project;
 
-fn files_of_rows(scratch: &Scratch) -> Vec<std::path::PathBuf> {
+impl Scratch {
+    /// Makes its store a copy of the one that the first release wrote.
+    pub fn copy_of_first_format(&self) -> std::path::PathBuf {
+        for file in fs::read_dir(project("tests/fixtures/store-v1")).unwrap().map(Result::unwrap) {
+            let name = format!("store/{}", file.file_name().display());
+            self.write(&name, fs::read(file.path()).unwrap());
+        }
+        self.path("store")
+    }
+}
+
+pub fn files_of_rows(scratch: &Scratch) -> Vec<std::path::PathBuf> {
     let files = fs::read_dir(scratch.path("store")).unwrap().map(|entry| entry.unwrap().path());
     files.filter(|file| file.extension().is_some_and(|end| end == "rows")).collect()
 }
@@ -64,6 +75,19 @@ fn an_ignored_key_stays_retired_through_later_loads() {
     scratch.run(&["table", "ignore", "t", "bad.example"]).succeeds();
     scratch.run(&["table", "ignore", "t", "::ffff:192.0.2.7", "--undo"]).succeeds();
     assert_eq!(hits("'www.bad.example', '192.0.2.7'"), json!([false, true]));
+}
+
+#[test]
+fn an_ignored_network_hides_wider_rows_but_not_narrower_ones() {
+    let scratch = Scratch::new();
+    scratch.load("f", "203.0.113.0/24\n203.0.113.5\n2001:db8::/32\n", &[]).succeeds();
+    for key in ["203.0.113.0-15", "2001:db8:1::/48"] {
+        scratch.run(&["table", "ignore", "t", key]).succeeds();
+    }
+    scratch.run(&["table", "ignore", "t", "203.0.113.1-2"]).fails(1, "several networks");
+    assert_eq!(scratch.hits(&["203.0.113.3", "http://203.0.113.3/", "2001:db8:1::1"]), [false; 3]);
+    assert_eq!(scratch.hits(&["203.0.113.16", "203.0.113.5", "2001:db8:2::1"]), [true; 3]);
+    assert_eq!(scratch.eval("LOOKUP('t', '203.0.113.3')"), Value::Null);
 }
 
 #[test]
@@ -168,6 +192,30 @@ fn names_have_limits() {
     let scratch = Scratch::new();
     scratch.load("f", "a.example\n", &["--feed", &"x".repeat(255)]).succeeds();
     scratch.load("f", "a.example\n", &["--feed", &"x".repeat(256)]).fails(1, "1 to 255 bytes");
+}
+
+/// Release 0.1.0 wrote this store. It hashes each URL as it is written.
+#[test]
+fn urls_of_the_first_format_match_in_every_spelling() {
+    let table = Store::new(project("tests/fixtures/store-v1-urls")).table("threat").unwrap();
+    let arena = sidereal::Arena::default();
+    for listed in ["https://a.example/X%20y", "b.example/x.exe", "http://c.example", "d.example"] {
+        assert!(table.contains(listed.into(), &arena).unwrap(), "{listed}");
+    }
+    for url in ["http://a.example/x y?z", "ftp://b.example/x.exe", "http://c.example:80/"] {
+        assert!(table.indicator(url.into(), None, &arena).unwrap().is_some(), "{url}");
+    }
+    assert!(table.indicator("http://d.example/ok".into(), None, &arena).unwrap().is_none());
+}
+
+#[test]
+fn a_store_of_the_first_format_takes_new_feeds() {
+    let scratch = Scratch::new();
+    scratch.copy_of_first_format();
+    scratch.write("new", "bad.example\n");
+    scratch.run(&["table", "load", "threat", "new"]).succeeds();
+    assert_eq!(scratch.eval("LENGTH(INDICATOR('threat', 'bad.example')['feeds'])"), 2);
+    assert_eq!(scratch.eval("LOOKUP('assets', '10.0.0.9')['role']"), "backup");
 }
 
 /// The fixture was written by the first release. It must never be written again.

@@ -3,28 +3,31 @@
 use std::error::Error;
 
 use jiff::{SignedDuration, Timestamp};
-use sidereal::tables::{Fields, Store, TableError};
+use sidereal::tables::{Entry, LoadReport, Store, TableError};
 
 use crate::cli::Options;
 use crate::cli::brokers::Brokers;
 
 type Result<T, E = TableError> = std::result::Result<T, E>;
 
-/// Gives each row of a feed to the function that it is called with.
-pub type Rows<'a> =
-    &'a mut dyn FnMut(&mut dyn FnMut(&str, &Fields<'_>) -> Result<()>) -> Result<()>;
+/// Gives each entry of a feed to the function that it is called with.
+pub type Entries<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Entry<'_>) -> Result<()>) -> Result<()>;
+
+/// Which feed to load, and how.
+pub struct Request<'a> {
+    pub table: &'a str,
+    pub feed: &'a str,
+    pub sources: Vec<String>,
+    pub ttl: Option<SignedDuration>,
+    pub force: bool,
+}
 
 pub trait Backend {
     fn name(&self) -> String;
     /// The tables, to be read.
     fn store(&self) -> Result<&Store>;
-    fn load(
-        &self,
-        table: &str,
-        feed: &str,
-        ttl: Option<SignedDuration>,
-        rows: Rows<'_>,
-    ) -> Result<usize>;
+    fn has_feed(&self, table: &str, feed: &str) -> Result<bool>;
+    fn load(&self, request: Request<'_>, entries: Entries<'_>) -> Result<LoadReport>;
     fn ignore(&self, table: &str, key: &str, ignored: bool) -> Result<bool>;
     fn discard(&self, table: &str, feed: Option<&str>) -> Result<()>;
 }
@@ -59,17 +62,18 @@ macro_rules! backend {
                 $store(self)
             }
 
-            fn load(
-                &self,
-                table: &str,
-                feed: &str,
-                ttl: Option<SignedDuration>,
-                rows: Rows<'_>,
-            ) -> Result<usize> {
+            fn has_feed(&self, table: &str, feed: &str) -> Result<bool> {
+                <$type>::has_feed(self, table, feed)
+            }
+
+            fn load(&self, request: Request<'_>, entries: Entries<'_>) -> Result<LoadReport> {
+                let Request { table, feed, sources, ttl, force } = request;
                 let mut load = self.begin(table, feed)?;
-                rows(&mut |key, fields| load.push(key, fields))?;
+                load.set_sources(sources);
+                entries(&mut |entry| load.push_entry(entry))?;
                 let now = Timestamp::now();
-                load.commit(now, ttl.map(|ttl| now.checked_add(ttl).unwrap_or(Timestamp::MAX)))
+                let expires = ttl.map(|ttl| now.checked_add(ttl).unwrap_or(Timestamp::MAX));
+                load.commit_guarded(now, expires, force)
             }
 
             fn ignore(&self, table: &str, key: &str, ignored: bool) -> Result<bool> {

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use ureq::Body;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::file::{MAX_UNPACKED_BYTES, unpack};
 use super::{GeoDatabase, GeoKind};
@@ -99,6 +100,8 @@ impl GeoDownload {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let agent = ureq::Agent::config_builder()
             .user_agent(concat!("sidereal/", env!("CARGO_PKG_VERSION")))
+            // A company's proxy signs with a certificate that only the system knows.
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .timeout_resolve(Some(SILENCE_TIMEOUT))
             .timeout_connect(Some(SILENCE_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT))

@@ -51,6 +51,26 @@ pub(super) struct Marker {
     pub offsets: Range<i64>,
     pub loaded: i64,
     pub expires: Option<i64>,
+    /// The files that the feed is named after. They follow the status, where a release that does
+    /// not know them does not look.
+    #[serde(skip)]
+    pub sources: Vec<String>,
+}
+
+impl Status {
+    pub fn encode(&self) -> Vec<u8> {
+        match self {
+            Self::Loaded(marker) if !marker.sources.is_empty() => encode(&(self, &marker.sources)),
+            _ => encode(self),
+        }
+    }
+
+    fn decode(bytes: Option<&[u8]>) -> Result<Self, FormatError> {
+        match decode(bytes) {
+            Ok((Self::Loaded(marker), sources)) => Ok(Self::Loaded(Marker { sources, ..marker })),
+            _ => decode(bytes),
+        }
+    }
 }
 
 /// The key of a piece of a load's rows.
@@ -78,7 +98,7 @@ impl Catalogue {
         let mut latest = BTreeMap::new();
         replay.read([(CATALOGUE, extent)].into(), |record| {
             let entry = decode::<Subject>(record.key())
-                .and_then(|key| Ok((key, decode(record.payload())?)));
+                .and_then(|key| Ok((key, Status::decode(record.payload())?)));
             if let Some((subject, status)) = readable(entry, record, log)? {
                 latest.insert(subject, (record.offset(), status));
             }
@@ -120,8 +140,21 @@ mod tests {
         );
         pin(Status::Removed, b"\x01\x00");
         pin(Status::Ignored, b"\x01\x02");
-        let marker = Marker { load: 300, pieces: 2, offsets: 3..5, loaded: 7, expires: Some(8) };
-        pin(Status::Loaded(marker), b"\x01\x01\xac\x02\x02\x06\x0a\x0e\x01\x10");
+        let marker = Marker {
+            load: 300,
+            pieces: 2,
+            offsets: 3..5,
+            loaded: 7,
+            expires: Some(8),
+            sources: Vec::new(),
+        };
+        pin(Status::Loaded(marker.clone()), b"\x01\x01\xac\x02\x02\x06\x0a\x0e\x01\x10");
+        let plain = Status::Loaded(marker.clone());
+        let with_sources = Status::Loaded(Marker { sources: vec!["/a".into()], ..marker });
+        for status in [&plain, &with_sources] {
+            assert_eq!(Status::decode(Some(&status.encode())).as_ref(), Ok(status));
+        }
+        assert_eq!(decode(Some(&with_sources.encode())), Ok(plain));
         assert_eq!(piece_key(300, 1), b"\x01\xac\x02\x01");
     }
 }

@@ -40,6 +40,15 @@ impl<'a> Mirror<'a> {
     }
 
     pub fn catch_up(&mut self) -> Result<()> {
+        self.catch_up_on(|_| true)
+    }
+
+    /// Mirrors just one feed.
+    pub(super) fn fetch(mut self, feed: &Subject) -> Result<()> {
+        self.catch_up_on(|subject| subject == feed)
+    }
+
+    fn catch_up_on(&mut self, is_wanted: impl Fn(&Subject) -> bool) -> Result<()> {
         loop {
             let extent = self.replay.extent(CATALOGUE)?;
             if self.agreed == Some(extent.end) {
@@ -47,6 +56,7 @@ impl<'a> Mirror<'a> {
             }
             let mut catalogue =
                 Catalogue::read(&self.replay, extent.clone(), &self.connection.log)?;
+            catalogue.0.retain(|(subject, _)| is_wanted(subject));
             // A key can be ignored only in a table that exists.
             catalogue.0.sort_by_key(|(subject, _)| matches!(subject.part, Part::IgnoredKey(_)));
             let outcome = self.apply(&catalogue);
@@ -125,6 +135,7 @@ impl<'a> Mirror<'a> {
             Failure::from(Diagnostic::error(problem))
         };
         let mut load = self.store.begin(table, feed)?;
+        load.set_sources(marker.sources.clone());
         let frame = self.download(marker, |cause| failed(&cause))?;
         unspool(frame, &mut load).map_err(|cause| failed(&*cause))?;
         let time = |millis| Timestamp::from_millisecond(millis).unwrap_or(Timestamp::MAX);

@@ -9,6 +9,7 @@ use siphasher::sip::SipHasher13;
 use super::catalogue::{Catalogue, Marker, Part, Status, Subject, encode, piece_key};
 use super::rows::Spool;
 use super::{CATALOGUE, Mirror, ROWS, create_topic};
+use crate::diagnostic::Diagnostic;
 use crate::kafka::Cluster;
 use crate::kafka::connection::Connection;
 use crate::kafka::failure::{Failure, Result};
@@ -16,7 +17,7 @@ use crate::kafka::replay::Replay;
 use crate::kafka::topics::TopicAdmin;
 use crate::kafka::writer::{Record, Writer};
 use crate::pipeline::Notice;
-use crate::tables::{Fields, Load, Store, TableError, ignored_key};
+use crate::tables::{Entry, Fields, Load, LoadReport, Store, TableError, ignored_key, is_same_key};
 
 const PIECE_BYTES: u64 = 512 << 10;
 
@@ -63,12 +64,19 @@ impl SharedTables {
             .map(|()| store)
     }
 
+    /// Tells whether a table has this feed, expired or not.
+    pub fn has_feed(&self, table: &str, feed: &str) -> Result<bool, TableError> {
+        let subject = Subject { table: table.to_owned(), part: Part::Feed(feed.to_owned()) };
+        Ok(*self.attempt(|| self.catalogue(&self.replay()?))?.status(&subject) != Status::Removed)
+    }
+
     /// Starts to replace one feed of a table. Nothing is sent until [`SharedLoad::commit`].
     pub fn begin(&self, table: &str, feed: &str) -> Result<SharedLoad<'_>, TableError> {
         Ok(SharedLoad {
             tables: self,
             rehearsal: self.rehearsal.begin(table, feed)?,
             subject: Subject { table: table.to_owned(), part: Part::Feed(feed.to_owned()) },
+            sources: Vec::new(),
             spool: Spool::new().map_err(no_room)?,
         })
     }
@@ -76,11 +84,18 @@ impl SharedTables {
     /// Retires a key from all of a table's feeds, now and in later loads, or brings it back.
     /// Tells whether that changed anything.
     pub fn set_ignored(&self, table: &str, key: &str, ignored: bool) -> Result<bool, TableError> {
-        let subject =
-            Subject { table: table.to_owned(), part: Part::IgnoredKey(ignored_key(key)?) };
+        let key = ignored_key(key)?;
+        // A URL may be ignored in another of its spellings.
+        let mut subjects = self.parts_of(table)?;
+        subjects
+            .retain(|it| matches!(&it.part, Part::IgnoredKey(other) if is_same_key(other, &key)));
+        if subjects.is_empty() {
+            subjects.push(Subject { table: table.to_owned(), part: Part::IgnoredKey(key) });
+        }
         let status = if ignored { Status::Ignored } else { Status::Removed };
-        self.parts_of(table)?;
-        Ok(self.replace(&subject, |_, _| Ok(status.clone()))? != status)
+        subjects.iter().try_fold(false, |changed, subject| {
+            Ok(changed | (self.replace(subject, |_, _| Ok(status.clone()))? != status))
+        })
     }
 
     /// Removes one feed, or else the table with all its feeds and ignored keys.
@@ -97,6 +112,23 @@ impl SharedTables {
         // The feeds go first, or an ignored key would match for a moment.
         parts.sort();
         parts.iter().try_for_each(|part| self.replace(part, |_, _| Ok(Status::Removed)).map(drop))
+    }
+
+    /// Puts a feed's current load into the store of rehearsals, to be compared with the next one.
+    /// If it cannot be read, that must not stop the load that repairs it.
+    fn fetch(&self, feed: &Subject) -> Result<(), TableError> {
+        let topic = &self.topic;
+        self.attempt(|| {
+            match Mirror::new(&self.connection, topic, topic, &self.rehearsal)?.fetch(feed) {
+                Err(Failure::Permanent(problem)) => {
+                    let problem =
+                        format_args!("not compared with its last load: {}", problem.message);
+                    self.connection.log.notify(Notice::Problem(Diagnostic::warning(problem)));
+                    Ok(())
+                }
+                outcome => outcome,
+            }
+        })
     }
 
     fn parts_of(&self, table: &str) -> Result<Vec<Subject>, TableError> {
@@ -121,7 +153,7 @@ impl SharedTables {
             let writer = Writer::new(&self.connection, &id, usize::MAX)?;
             let replay = self.replay()?;
             let former = self.catalogue(&replay)?.status(subject).clone();
-            let status = encode(&write(&writer, &replay)?);
+            let status = write(&writer, &replay)?.encode();
             writer.send(self.record(CATALOGUE, &key).payload(&status))?;
             if let Status::Loaded(Marker { load, pieces, .. }) = former {
                 (0..pieces)
@@ -174,14 +206,26 @@ pub struct SharedLoad<'a> {
     tables: &'a SharedTables,
     subject: Subject,
     rehearsal: Load<'a>,
+    sources: Vec<String>,
     spool: Spool,
 }
 
 impl SharedLoad<'_> {
     /// Adds a row, as [`Load::push`] does.
     pub fn push(&mut self, key: &str, fields: &Fields<'_>) -> Result<(), TableError> {
-        self.rehearsal.push(key, fields)?;
-        self.spool.push(key, fields).map_err(no_room)
+        self.push_entry(Entry { keys: &[key.into()], row: Some(fields) })
+    }
+
+    /// Adds an entry, as [`Load::push_entry`] does.
+    pub fn push_entry(&mut self, entry: Entry<'_>) -> Result<(), TableError> {
+        self.rehearsal.push_entry(entry)?;
+        self.spool.push(entry).map_err(no_room)
+    }
+
+    /// Notes the feed's files, as [`Load::set_sources`] does.
+    pub fn set_sources(&mut self, sources: Vec<String>) {
+        self.sources.clone_from(&sources);
+        self.rehearsal.set_sources(sources);
     }
 
     /// Publishes the rows, as [`Load::commit`] stores them.
@@ -190,7 +234,27 @@ impl SharedLoad<'_> {
         loaded: Timestamp,
         expires: Option<Timestamp>,
     ) -> Result<usize, TableError> {
-        let rows = self.rehearsal.commit(loaded, expires)?;
+        self.publish_after(loaded, expires, |rehearsal| rehearsal.commit(loaded, expires))
+    }
+
+    /// Publishes the rows, as [`Load::commit_guarded`] stores them.
+    pub fn commit_guarded(
+        self,
+        loaded: Timestamp,
+        expires: Option<Timestamp>,
+        force: bool,
+    ) -> Result<LoadReport, TableError> {
+        self.tables.fetch(&self.subject)?;
+        self.publish_after(loaded, expires, |it| it.commit_guarded(loaded, expires, force))
+    }
+
+    fn publish_after<T>(
+        self,
+        loaded: Timestamp,
+        expires: Option<Timestamp>,
+        rehearse: impl FnOnce(Load<'_>) -> Result<T, TableError>,
+    ) -> Result<T, TableError> {
+        let outcome = rehearse(self.rehearsal)?;
         let file = self.spool.finish().map_err(no_room)?;
         let load = fastrand::u64(..);
         self.tables.replace(&self.subject, |writer, replay| {
@@ -202,9 +266,10 @@ impl SharedLoad<'_> {
                 offsets: start..replay.extent(ROWS)?.end,
                 loaded: loaded.as_millisecond(),
                 expires: expires.map(|time| time.as_millisecond()),
+                sources: self.sources,
             }))
         })?;
-        Ok(rows)
+        Ok(outcome)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{LoadedTable, TableDeclaration, TableNeeds, Tables, Version, stored_v
 use crate::diagnostic::{Code, Diagnostic};
 use crate::resources::Settings;
 use crate::tables::{
-    FeedOptions, StoreView, Table, TableBuilder, TableError, feed_name, read_feed,
+    FeedOptions, StoreView, Table, TableBuilder, TableError, feed_name, read_entries,
 };
 
 pub(super) struct Loader<'a> {
@@ -58,8 +58,8 @@ impl Loader<'_> {
                 ));
                 return Ok(Table::default());
             }
-            let report = read_feed(path, &options, &mut |key, fields| {
-                rows.push(key, fields).map_err(|error| TableError::Refused(error.to_string()))
+            let report = read_entries(path, &options, &mut |entry| {
+                rows.push_entry(entry).map_err(|error| TableError::Refused(error.to_string()))
             });
             match report {
                 Err(empty @ TableError::Empty(_)) if may_be_empty => {

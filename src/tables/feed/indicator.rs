@@ -1,11 +1,11 @@
 //! Recognising indicators, and restoring those that were written so as not to be clicked.
 
 use std::borrow::Cow;
-use std::net::IpAddr;
 
-use ipnet::{IpSubnets, Ipv4Subnets, Ipv6Subnets};
-
-use crate::tables::key::{Key, Subject, split_scheme, without_final_dot};
+use super::range::{address, networks, padded_address};
+use crate::tables::key::{
+    Key, Subject, is_public_suffix, may_be_url, split_scheme, without_final_dot,
+};
 
 /// Top-level names that are in use but not in the public suffix list.
 const PRIVATE_SUFFIXES: [&str; 9] =
@@ -15,42 +15,115 @@ const PRIVATE_SUFFIXES: [&str; 9] =
 const DISGUISES: [(&str, &str); 7] =
     [(".", "."), ("dot", "."), (":", ":"), ("://", "://"), ("/", "/"), ("@", "@"), ("at", "@")];
 
+/// What comes along unseen when text is copied from a page.
+const INVISIBLE: [char; 10] = [
+    '\u{ad}', '\u{200b}', '\u{200c}', '\u{200d}', '\u{200e}', '\u{200f}', '\u{202a}', '\u{202c}',
+    '\u{2060}', '\u{feff}',
+];
+
+/// What a feed writes where it has no indicator.
+const PLACEHOLDERS: [&str; 14] = [
+    "-", "--", "?", "n/a", "#n/a", "n.a.", "na", "nan", "nil", "none", "null", "unknown", "tbd",
+    "(empty)",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// Also a network or a range.
+    Address,
+    Hash,
+    /// A domain, a URL or an e-mail address.
+    Name,
+}
+
 /// Trims a key and, if it is an indicator in disguise, restores it.
 #[inline]
 pub(in crate::tables) fn clean_key(key: &str) -> Cow<'_, str> {
     let key = key.trim();
-    restore(key).filter(|restored| is_plain_indicator(restored)).unwrap_or(key.into())
+    restore(key).filter(|restored| plain_kind(restored).is_some()).unwrap_or(key.into())
 }
 
 /// Tells whether text is an address, network, range, domain, URL, e-mail address or hash.
-pub(super) fn is_indicator(text: &str) -> bool {
-    is_plain_indicator(&clean_key(text))
+pub(in crate::tables) fn is_indicator(text: &str) -> bool {
+    kind(text).is_some()
 }
 
-fn is_plain_indicator(text: &str) -> bool {
-    let Subject::Text(name) = Key::parse(text).subject else { return true };
+/// With or without a scheme.
+pub(super) fn is_url(text: &str) -> bool {
+    may_be_url(text) && kind(text) == Some(Kind::Name)
+}
+
+pub(super) fn kind(text: &str) -> Option<Kind> {
+    plain_kind(&clean_key(text))
+}
+
+fn plain_kind(text: &str) -> Option<Kind> {
+    let Subject::Text(name) = Key::parse(text).subject else { return Some(Kind::Address) };
     if let Some((scheme, rest)) = split_scheme(name) {
-        return !scheme.is_empty() && !rest.is_empty();
+        return (!scheme.is_empty() && !rest.is_empty()).then_some(Kind::Name);
     }
-    let is_hash = matches!(name.len(), 32 | 40 | 56 | 64 | 96 | 128)
-        && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if matches!(name.len(), 32 | 40 | 56 | 64 | 96 | 128)
+        && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+    {
+        return Some(Kind::Hash);
+    }
+    if networks(name).is_some() {
+        return Some(Kind::Address);
+    }
     // A URL with no scheme, or an e-mail address.
-    let host = name.split('/').next().and_then(|head| head.rsplit('@').next()).unwrap_or(name);
-    is_hash || address_range(name).is_some() || (!name.contains([' ', '\t']) && is_domain(host))
+    let authority = name.split(['/', '?']).next().unwrap_or(name);
+    let (user, server) = authority.rsplit_once('@').unwrap_or(("", authority));
+    let has_host = match Key::parse(server).subject {
+        Subject::Text(host) => has_known_suffix(host),
+        Subject::Network(_) => !is_broken_address(name),
+    };
+    (has_host && !name.contains([' ', '\t']) && !user.contains(['|', ',', ';', '"', '<']))
+        .then_some(Kind::Name)
 }
 
-fn is_domain(name: &str) -> bool {
-    let name = without_final_dot(name);
+/// Tells whether text is made of labels, whatever the last one is.
+pub(super) fn is_host_name(name: &str) -> bool {
     let is_label = |label: &str| {
         !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_')
     };
-    name.split('.').all(is_label)
-        && name.rsplit_once('.').is_some_and(|(_, last)| {
-            let last = last.to_lowercase();
-            // Some countries are listed only as `*.country`.
-            psl::suffix(format!("a.{last}").as_bytes()).is_some_and(|suffix| suffix.is_known())
-                || PRIVATE_SUFFIXES.contains(&last.as_str())
-        })
+    without_final_dot(name).split('.').all(is_label) && address(name).is_none()
+}
+
+fn has_known_suffix(name: &str) -> bool {
+    without_final_dot(name).rsplit_once('.').is_some_and(|(_, last)| {
+        let last = last.to_lowercase();
+        // Some countries are listed only as `*.country`, and South Africa only by its second level.
+        let suffix_is_known = || {
+            psl::suffix(format!("a.co.{last}").as_bytes()).is_some_and(|suffix| suffix.is_known())
+        };
+        is_host_name(name.strip_prefix("*.").unwrap_or(name))
+            && (PRIVATE_SUFFIXES.contains(&last.as_str()) || suffix_is_known())
+    })
+}
+
+/// The key for a domain and all names under it. Only a public suffix needs to say so.
+pub(super) fn with_subdomains(domain: &str) -> Cow<'_, str> {
+    let needs_wildcard = is_host_name(domain) && is_public_suffix(domain);
+    if needs_wildcard { format!("*.{domain}").into() } else { domain.into() }
+}
+
+pub(super) fn with_port(host: &str, port: &str) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+/// Tells quickly that text is one word, address or URL, as nearly all keys are.
+#[inline]
+pub(super) fn needs_no_extraction(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'))
+        || matches!(Key::parse(text).subject, Subject::Network(_))
+        || text.starts_with("http")
+            && split_scheme(text).is_some()
+            && !text.contains([' ', '\t', '\n', '\r'])
+}
+
+#[inline]
+pub(super) fn is_placeholder(text: &str) -> bool {
+    text.len() <= 7 && PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// Gives nothing if there is plainly nothing to restore.
@@ -58,6 +131,12 @@ fn is_domain(name: &str) -> bool {
 fn restore(key: &str) -> Option<Cow<'_, str>> {
     let has_brackets = memchr::memchr3(b'[', b'(', b'{', key.as_bytes()).is_some();
     let mut text = if has_brackets { without_brackets(key).into() } else { Cow::from(key) };
+    if !text.is_ascii() && text.contains(INVISIBLE) {
+        text = text.replace(INVISIBLE, "").trim().to_owned().into();
+    }
+    if text.contains('\\') {
+        text = text.replace("\\.", ".").into();
+    }
     for (disguised, scheme) in [("hxxp", "http"), ("fxp", "ftp")] {
         let starts_so =
             text.get(..disguised.len()).is_some_and(|start| start.eq_ignore_ascii_case(disguised));
@@ -65,13 +144,43 @@ fn restore(key: &str) -> Option<Cow<'_, str>> {
             text.to_mut().replace_range(..disguised.len(), scheme);
         }
     }
-    // A domain covers those under it anyway, however a block list asks for that.
-    let domain = (text.strip_prefix("*.").or_else(|| text.strip_prefix('.')))
-        .or_else(|| text.strip_prefix("||")?.strip_suffix('^'));
-    match domain.map(str::to_owned).or_else(|| without_padding(&text)) {
+    let plain = (wildcard_domain(&text).map(|domain| with_subdomains(domain).into_owned()))
+        .or_else(|| Some(text.strip_prefix("mailto:")?.to_owned()))
+        .or_else(|| {
+            let (start, rest) = text.split_at_checked("192.000.002.001".len())?;
+            Some(format!("{}{rest}", padded_address(start)?))
+                .filter(|_| !rest.starts_with(char::is_alphanumeric) && !rest.starts_with('.'))
+        })
+        .or_else(|| Some(address(text.strip_suffix('.')?)?.to_string()));
+    match plain {
         Some(plain) => Some(plain.into()),
         None => matches!(text, Cow::Owned(_)).then_some(text),
     }
+}
+
+/// The domain of a pattern for all that is under it, such as `*.a.example`, `||a.example^`,
+/// `(^|.)a.example$` or `*://a.example/*`.
+#[inline]
+fn wildcard_domain(text: &str) -> Option<&str> {
+    if let Some(site) = text.strip_suffix("/*") {
+        let host = site.split_once("://").map_or(site, |(_, host)| host).trim_start_matches("*.");
+        return Some(host).filter(|host| !host.contains('/'));
+    }
+    if let Some(anchored) = text.strip_suffix('$') {
+        return ["(^|.)", "(.|^)", "^"].iter().find_map(|start| anchored.strip_prefix(start));
+    }
+    (text.strip_prefix("*.").or_else(|| text.strip_prefix("+.")))
+        // `.zip` is more likely the end of a file's name than a domain.
+        .or_else(|| text.strip_prefix('.').filter(|domain| domain.contains('.')))
+        .or_else(|| text.strip_prefix("||")?.strip_suffix('^'))
+}
+
+/// Tells whether a URL has a wildcard where no key can have one.
+#[inline]
+pub(super) fn is_url_pattern(text: &str) -> bool {
+    memchr::memchr(b'*', text.as_bytes()).is_some()
+        && (text.ends_with("/*") || text.contains("://*") || text.starts_with('*'))
+        && may_be_url(text)
 }
 
 fn without_brackets(mut rest: &str) -> String {
@@ -90,34 +199,11 @@ fn without_brackets(mut rest: &str) -> String {
     plain + rest
 }
 
-/// Reads `192.000.002.001`. With fewer digits a leading zero might mean octal.
-fn without_padding(text: &str) -> Option<String> {
-    let is_padded = text.len() == 15 && text.split('.').all(|part| part.len() == 3);
-    let parts =
-        is_padded.then(|| text.split('.').map(|part| Some(part.parse::<u8>().ok()?.to_string())));
-    Some(parts?.collect::<Option<Vec<_>>>()?.join("."))
-}
-
-/// The networks that make up `first-last`.
-#[inline]
-pub(super) fn address_range(text: &str) -> Option<IpSubnets> {
-    let (first, last) = text.split_once('-')?;
-    match (first.trim_end().parse().ok()?, last.trim_start().parse().ok()?) {
-        (IpAddr::V4(first), IpAddr::V4(last)) if first <= last => {
-            Some(Ipv4Subnets::new(first, last, 0).into())
-        }
-        (IpAddr::V6(first), IpAddr::V6(last)) if first <= last => {
-            Some(Ipv6Subnets::new(first, last, 0).into())
-        }
-        _ => None,
-    }
-}
-
 /// Tells whether text was meant as an address or network but is none.
 #[inline]
 pub(super) fn is_broken_address(text: &str) -> bool {
     let is_made_of = |is_digit: fn(&u8) -> bool| {
-        text.bytes().all(|byte| is_digit(&byte) || b"./:-".contains(&byte))
+        text.bytes().all(|byte| is_digit(&byte) || b"./:-*".contains(&byte))
     };
     let is_meant = is_made_of(u8::is_ascii_digit) && text.contains('.')
         || is_made_of(u8::is_ascii_hexdigit) && text.contains("::");

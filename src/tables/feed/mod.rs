@@ -3,19 +3,25 @@
 mod buffer;
 mod columns;
 mod delimited;
+mod extract;
+mod files;
 mod indicator;
 mod json;
+mod labels;
 mod list;
+mod range;
 mod sink;
 
 use std::path::Path;
 
 use buffer::FeedBuffer;
-pub(super) use indicator::clean_key;
+pub use files::{feed_files, feed_name};
+pub(super) use indicator::{clean_key, is_indicator};
+pub(super) use range::networks;
 use sink::Sink;
 
-use super::{Fields, Result, TableError, at};
-use crate::input::{self, Encoding};
+use super::{Entry, Fields, Result, TableError, at};
+use crate::input::Encoding;
 
 /// How to read a feed. The default suits most.
 #[derive(Clone, Debug, Default)]
@@ -60,20 +66,26 @@ impl Stop {
     }
 }
 
-/// The name that a feed has by default: that of its file, compressed or not.
-pub fn feed_name(path: &Path) -> String {
-    let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
-    [".gz", ".zst"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name).to_owned()
-}
-
-/// Streams each key and row of a file to `take`. A file with no usable row is an error, and after
-/// any error the rows that were taken are to be thrown away.
+/// Streams each key and row of a file to `take`, without the feed's exceptions. To load a feed, use
+/// [`read_entries`].
 pub fn read_feed(
     path: &Path,
     options: &FeedOptions,
     take: &mut dyn FnMut(&str, &Fields<'_>) -> Result<()>,
 ) -> Result<FeedReport> {
-    let buffer = FeedBuffer::new(input::open(path, options.encoding).map_err(at(path))?);
+    read_entries(path, options, &mut |Entry { keys, row }| {
+        row.map_or(Ok(()), |row| keys.iter().try_for_each(|key| take(key, row)))
+    })
+}
+
+/// Streams the entries of a file to `take`. A file with no usable row is an error, and after any
+/// error but [`TableError::NothingToMatch`] the entries that were taken are to be thrown away.
+pub fn read_entries(
+    path: &Path,
+    options: &FeedOptions,
+    take: &mut dyn FnMut(Entry<'_>) -> Result<()>,
+) -> Result<FeedReport> {
+    let buffer = FeedBuffer::new(files::open(path, options.encoding).map_err(at(path))?);
     let mut sink = Sink::new(path, options, buffer.bytes_read.clone(), take);
     match read(buffer, &mut sink) {
         Ok(()) => sink.finish(),
@@ -94,8 +106,11 @@ fn read(mut buffer: FeedBuffer<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
         Some(_) => {}
     }
     let head = buffer.head(columns::SAMPLE_ROWS)?;
-    match delimited::Layout::find(&head, sink.options.key.as_deref()) {
-        Some(layout) if !list::is_annotated(&head) => delimited::read(buffer, &layout, sink),
+    let key = sink.options.key.as_deref();
+    match delimited::Layout::find(&head, key) {
+        Some(layout) if !list::is_annotated(&head, key.is_some()) => {
+            delimited::read(buffer, &layout, sink)
+        }
         _ => list::read(buffer, &head, sink),
     }
 }

@@ -1,13 +1,19 @@
-//! What a row is filed under. Its encoding and its hash are stored, so neither may ever change.
+//! What a row is filed under. Its encoding and its hash are stored, so a change to either needs a
+//! new version of the format.
 
 mod spelling;
+mod url;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use spelling::ascii_tail;
+pub(super) use self::url::{
+    is_usual_port, may_be_url, split_url, stated_port, url_host, url_spelling,
+};
+pub(super) use spelling::{ascii_tail, hash_spelling, is_public_suffix};
 use spelling::{folded, hash_folded};
 
 use crate::value::parse_ip;
@@ -68,6 +74,12 @@ impl<'a> Key<'a> {
     /// The same for all keys that are [`alike`](Self::is_like).
     #[inline]
     pub fn hash(self) -> u64 {
+        self.url_spelling().map_or_else(|| self.hash_as_host(), |url| hash_spelling(&url))
+    }
+
+    /// The [`hash`](Self::hash) of a key that is known to be no URL.
+    #[inline]
+    pub fn hash_as_host(self) -> u64 {
         let subject = match self.subject {
             Subject::Text(text) => hash_folded(text),
             Subject::Network(Network { bits, prefix }) => {
@@ -77,16 +89,35 @@ impl<'a> Key<'a> {
         self.port.map_or(subject, |port| mix(subject ^ u64::from(port)))
     }
 
-    /// Tells whether the keys are equal but for their [spelling](folded).
+    /// Tells whether the keys are equal but for their [spelling](Self::spelling).
     pub fn is_like(self, other: Key<'_>) -> bool {
-        let same_subject = match (self.subject, other.subject) {
-            (Subject::Text(one), Subject::Text(other)) => folded(one) == folded(other),
-            (one, other) => one == other,
-        };
-        same_subject && self.port == other.port
+        self == other
+            || self.port == other.port
+                && self.spelling().is_some_and(|text| Some(text) == other.spelling())
     }
 
-    /// The one spelling of all keys that are [like](Self::is_like) this one.
+    /// The one spelling of all the texts that `INDICATOR` takes for this one.
+    pub fn spelling(self) -> Option<Cow<'a, str>> {
+        let Subject::Text(text) = self.subject else { return None };
+        Some(self.url_spelling().map_or_else(|| folded(text), Cow::Owned))
+    }
+
+    #[inline]
+    fn url_spelling(self) -> Option<String> {
+        match self {
+            Self { subject: Subject::Text(text), port: None } if may_be_url(text) => {
+                split_url(text).map(|url| url_spelling(url, stated_port(url), url.request()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The domain of a key such as `*.duckdns.org`.
+    pub fn wildcard(self) -> Option<&'a str> {
+        if let Subject::Text(text) = self.subject { text.strip_prefix("*.") } else { None }
+    }
+
+    /// How the tables' topic spells an ignored key.
     #[cfg(feature = "kafka")]
     pub fn likeness(self) -> String {
         let Subject::Text(text) = self.subject else { return self.to_string() };
@@ -124,6 +155,11 @@ impl Network {
         self.bits >> 32 == 0xffff
     }
 
+    /// The length of the prefix as it is written, so at most 32 for IPv4.
+    pub fn written_prefix(self) -> u8 {
+        if self.is_ipv4() { self.prefix.saturating_sub(MAPPED_PREFIX) } else { self.prefix }
+    }
+
     /// The network with this shorter prefix that holds this one.
     #[inline]
     pub fn widened(self, prefix: u8) -> Self {
@@ -147,10 +183,7 @@ impl fmt::Display for Network {
         let address = Ipv6Addr::from_bits(self.bits).to_canonical();
         match self.prefix {
             128 => address.fmt(f),
-            prefix if self.is_ipv4() => {
-                write!(f, "{address}/{}", prefix.saturating_sub(MAPPED_PREFIX))
-            }
-            prefix => write!(f, "{address}/{prefix}"),
+            _ => write!(f, "{address}/{}", self.written_prefix()),
         }
     }
 }

@@ -15,18 +15,25 @@ const DOTS: [char; 4] = ['.', '\u{3002}', '\u{ff0e}', '\u{ff61}'];
 /// Four bytes for each character of the longest domain.
 const MAX_UNICODE_DOMAIN_BYTES: usize = 1024;
 
+/// The hash of text that is in its one spelling already.
+#[inline]
+pub fn hash_spelling(text: &str) -> u64 {
+    SipHasher13::new().hash(text.as_bytes())
+}
+
 /// The hash of the [`folded`] text.
 #[inline]
-pub(super) fn hash_folded(text: &str) -> u64 {
-    let mut hasher = SipHasher13::new();
+pub(super) fn hash_folded(whole: &str) -> u64 {
+    let text = without_wildcard(whole);
     // A fold, unlike `any`, has no early exit and so is vectorised.
     if !text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase() | !byte.is_ascii())
     {
-        return hasher.hash(without_final_dot(text).as_bytes());
+        return hash_spelling(without_final_dot(text));
     }
     if !text.is_ascii() {
-        return hasher.hash(folded(text).as_bytes());
+        return hash_spelling(&folded(whole));
     }
+    let mut hasher = SipHasher13::new();
     for chunk in without_final_dot(text).as_bytes().chunks(64) {
         let buffer = &mut [0; 64][..chunk.len()];
         buffer.copy_from_slice(chunk);
@@ -36,8 +43,10 @@ pub(super) fn hash_folded(text: &str) -> u64 {
     hasher.finish()
 }
 
-/// The one spelling of a text: in lower case, with no final dot, and with its host in punycode.
+/// The one spelling of a text: in lower case, with no `*.` or final dot, and with its host in
+/// punycode.
 pub(super) fn folded(text: &str) -> Cow<'_, str> {
+    let text = without_wildcard(text);
     if text.is_ascii() && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return without_final_dot(text).into();
     }
@@ -48,6 +57,16 @@ pub(super) fn folded(text: &str) -> Cow<'_, str> {
     }
     text.truncate(without_final_dot(&text).len());
     text.into()
+}
+
+#[inline]
+fn without_wildcard(text: &str) -> &str {
+    text.strip_prefix("*.").unwrap_or(text)
+}
+
+/// Tells whether anyone may register names under a domain, as under `co.uk` or `github.io`.
+pub fn is_public_suffix(domain: &str) -> bool {
+    psl::domain(without_final_dot(domain).to_lowercase().as_bytes()).is_none()
 }
 
 /// Where the host would be, if the text is a domain, a URL or an e-mail address.

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::tables::{Result, at};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const FORMAT_KEY: &str = "format";
 const TABLE_PREFIX: &str = "table/";
 const CATALOGUE_FILE: &str = "catalogue.mdb";
@@ -49,6 +49,12 @@ pub(super) struct FeedListing {
     pub rows: usize,
     pub loaded: i64,
     pub expires: Option<i64>,
+    /// The CRC-32 of the file. Format 1 has none.
+    #[serde(default)]
+    pub checksum: Option<u32>,
+    /// The files that the feed is named after.
+    #[serde(default)]
+    pub sources: Vec<String>,
 }
 
 /// While it is held, nobody else changes the catalogue or removes a file.
@@ -186,14 +192,14 @@ mod tests {
             let env = open(&folder.path().join(CATALOGUE_FILE), EnvFlags::empty()).unwrap();
             let entries = entries(&env).unwrap();
             let mut transaction = env.write_txn().unwrap();
-            entries.put(&mut transaction, FORMAT_KEY, b"2").unwrap();
+            entries.put(&mut transaction, FORMAT_KEY, b"3").unwrap();
             transaction.commit().unwrap();
         }
         let store = Store::new(folder.path());
         for error in
             [store.list().err(), store.begin("t", "f").err(), store.remove("t", None).err()]
         {
-            assert!(error.unwrap().to_string().contains("format version 2"));
+            assert!(error.unwrap().to_string().contains("format version 3"));
         }
     }
 }

@@ -8,9 +8,12 @@ use jiff::Timestamp;
 use tempfile::TempPath;
 
 use super::catalogue::{FeedListing, Lock};
-use super::{ROWS_PREFIX, ROWS_SUFFIX, Store, map};
-use crate::tables::rows::RowWriter;
-use crate::tables::{Fields, Result, TableError, at};
+use super::file::{self, checksum, map};
+use super::guard::{Former, Replacement};
+use super::{ROWS_PREFIX, ROWS_SUFFIX, Store};
+use crate::tables::index::Bytes;
+use crate::tables::rows::{RowWriter, Rows};
+use crate::tables::{Entry, Fields, Result, TableError, at};
 
 const MAX_NAME_BYTES: usize = 255;
 
@@ -36,6 +39,7 @@ impl Store {
             store: self,
             table: table.to_owned(),
             feed: feed.to_owned(),
+            sources: Vec::new(),
             writer: RowWriter::default(),
             out: BufWriter::with_capacity(1 << 18, file),
             path,
@@ -57,47 +61,116 @@ pub struct Load<'a> {
     store: &'a Store,
     table: String,
     feed: String,
+    sources: Vec<String>,
     writer: RowWriter,
     out: BufWriter<File>,
     path: TempPath,
 }
 
+/// What a load did to its feed, in distinct keys.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct LoadReport {
+    /// How many it now has.
+    pub rows: usize,
+    /// How many of those it did not have before.
+    pub added: usize,
+    /// How many it no longer has.
+    pub removed: usize,
+}
+
 impl Load<'_> {
     /// Adds a row, unless its key is empty. Of rows with one key, the last counts.
     pub fn push(&mut self, key: &str, fields: &Fields<'_>) -> Result<()> {
-        self.writer.push(key, fields, &mut self.out).map_err(at(&self.path))
+        self.push_entry(Entry { keys: &[key.into()], row: Some(fields) })
+    }
+
+    /// Adds one row under several keys, or an exception.
+    pub fn push_entry(&mut self, entry: Entry<'_>) -> Result<()> {
+        self.writer.push(entry, &mut self.out).map_err(at(&self.path))
+    }
+
+    /// Notes the absolute paths of the files that the feed is named after, so that another file of
+    /// that name does not replace it by accident.
+    pub fn set_sources(&mut self, sources: Vec<String>) {
+        self.sources = sources;
     }
 
     /// Makes these rows the table's newest feed, in place of any of the same name, and tells how
-    /// many distinct keys it has. A load with no rows is refused.
+    /// many distinct keys it has. Only a load with no rows is refused.
     pub fn commit(self, loaded: Timestamp, expires: Option<Timestamp>) -> Result<usize> {
-        let Self { store, table, feed, writer, mut out, mut path } = self;
+        self.commit_after(loaded, expires, |_, rows| Ok(rows.len()))
+    }
+
+    /// Like [`commit`](Self::commit), but without `force` it also refuses what looks like a failed
+    /// download, or like another feed of the same name.
+    pub fn commit_guarded(
+        self,
+        loaded: Timestamp,
+        expires: Option<Timestamp>,
+        force: bool,
+    ) -> Result<LoadReport> {
+        let store = self.store;
+        let table = self.table.clone();
+        self.commit_after(loaded, expires, |listing, rows| {
+            let former = store.former(&table, &listing.name)?;
+            let replacement = Replacement::new(&table, listing, rows, former.as_ref());
+            if !force {
+                replacement.check()?;
+            }
+            Ok(replacement.report())
+        })
+    }
+
+    /// Finishes the file, and lists it if `review` has no objection.
+    fn commit_after<T>(
+        self,
+        loaded: Timestamp,
+        expires: Option<Timestamp>,
+        review: impl FnOnce(&FeedListing, &Rows) -> Result<T>,
+    ) -> Result<T> {
+        let Self { store, table, feed, sources, writer, mut out, mut path } = self;
         if writer.is_empty() {
             return Err(TableError::Refused(format!("the feed `{feed}` has no rows")));
         }
         let finish = || {
             out.flush()?;
-            let rows = writer.finish(&map(out.get_ref())?, &mut out)?;
+            writer.finish(&map(out.get_ref())?, &mut out)?;
             out.flush()?;
             out.get_ref().sync_all()?;
             #[cfg(unix)]
             File::open(&store.folder)?.sync_all()?;
-            io::Result::Ok(rows)
+            let rows = Rows::open(Bytes::Mapped(map(out.get_ref())?));
+            let rows = rows.ok_or_else(|| io::Error::other("it changed while it was written"))?;
+            io::Result::Ok((rows, checksum(out.get_ref())?))
         };
-        let rows = finish().map_err(at(&path))?;
-        // From here on the catalogue may name the file, so only a sweep may remove it.
-        path.disable_cleanup(true);
+        let (rows, checksum) = finish().map_err(at(&path))?;
         let listed = FeedListing {
             name: feed,
             file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            rows,
+            rows: rows.len(),
             loaded: loaded.as_millisecond(),
             expires: expires.map(|time| time.as_millisecond()),
+            checksum: Some(checksum),
+            sources,
         };
+        let outcome = review(&listed, &rows)?;
+        // From here on the catalogue may name the file, so only a sweep may remove it.
+        path.disable_cleanup(true);
         store.change(&table, |listing| {
             listing.feeds.retain(|other| other.name != listed.name);
             listing.feeds.insert(0, listed);
-            Ok(rows)
+            Ok(outcome)
         })
+    }
+}
+
+impl Store {
+    /// The load that a new one of this feed would replace.
+    fn former(&self, table: &str, feed: &str) -> Result<Option<Former>> {
+        let lock = Lock::shared(&self.folder)?;
+        let feeds = lock.read()?.remove(table).unwrap_or_default().feeds;
+        let listing = feeds.into_iter().find(|other| other.name == feed);
+        Ok(listing.map(|listing| Former { rows: file::open(&self.folder, &listing).ok(), listing }))
     }
 }

@@ -5,21 +5,20 @@
 //! for as long as it likes, and holds no transaction that would make the store grow.
 
 mod catalogue;
+mod file;
+mod guard;
 mod load;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use catalogue::{Catalogue, FeedListing, Listing, Lock};
 use jiff::Timestamp;
-pub use load::Load;
-use memmap2::Mmap;
+pub use load::{Load, LoadReport};
 
 use super::key::Key;
-use super::rows::{Bytes, Rows};
-use super::{Result, Table, TableError, at};
+use super::{Result, Table, TableError};
 
 const ROWS_PREFIX: &str = "feed-";
 const ROWS_SUFFIX: &str = ".rows";
@@ -83,6 +82,12 @@ impl Store {
         Ok(tables.collect())
     }
 
+    /// Tells whether a table has this feed, expired or not.
+    pub fn has_feed(&self, table: &str, feed: &str) -> Result<bool> {
+        let catalogue = Lock::shared(&self.folder)?.read()?;
+        Ok(catalogue.get(table).is_some_and(|it| it.feeds.iter().any(|other| other.name == feed)))
+    }
+
     /// Opens a table as it is now, less the feeds that have expired.
     pub fn table(&self, name: &str) -> Result<Table> {
         let view = self.view()?;
@@ -95,10 +100,10 @@ impl Store {
         let key = typed_key(key)?;
         let key = Key::parse(&key);
         self.change_existing(table, |listing| {
-            let position = listing.ignored.iter().position(|other| Key::parse(other).is_like(key));
-            match position {
-                None if ignored => listing.ignored.push(key.to_string()),
-                Some(position) if !ignored => drop(listing.ignored.remove(position)),
+            let is_same = |other: &String| Key::parse(other).is_like(key);
+            match (listing.ignored.iter().any(is_same), ignored) {
+                (false, true) => listing.ignored.push(key.to_string()),
+                (true, false) => listing.ignored.retain(|other| !is_same(other)),
                 _ => return Ok(false),
             }
             Ok(true)
@@ -185,19 +190,27 @@ pub fn typed_key(key: &str) -> Result<String> {
     if key.is_empty() {
         return Err(TableError::Refused("the key is empty".to_owned()));
     }
-    Ok(key.to_string())
+    let Some(networks) = super::feed::networks(&key) else { return Ok(key.into_owned()) };
+    let networks: Vec<_> = networks.map(|network| network.to_string()).collect();
+    match &networks[..] {
+        [only] => Ok(only.clone()),
+        _ => Err(TableError::Refused(format!(
+            "that range is several networks; give them one at a time: {}",
+            networks.join(", ")
+        ))),
+    }
 }
 
-/// One spelling for all the keys that [`Store::set_ignored`] takes to be the same.
+/// A key as a person typed it, in the spelling of the tables' topic.
 #[cfg(feature = "kafka")]
 pub(crate) fn ignored_key(key: &str) -> Result<String> {
     Ok(Key::parse(&typed_key(key)?).likeness())
 }
 
-#[expect(unsafe_code, reason = "ten million rows open at once only if they are mapped")]
-fn map(file: &File) -> io::Result<Mmap> {
-    // SAFETY: the bytes of a file of rows are never changed or cut off once they are written.
-    unsafe { Mmap::map(file) }
+/// Tells whether [`Store::set_ignored`] takes two keys to be the same.
+#[cfg(feature = "kafka")]
+pub(crate) fn is_same_key(one: &str, other: &str) -> bool {
+    Key::parse(one).is_like(Key::parse(other))
 }
 
 /// The store at one instant.
@@ -221,13 +234,10 @@ impl StoreView<'_> {
     }
 
     pub fn open(&self, Current { live: listing, .. }: &Current) -> Result<Table> {
-        let feeds = listing.feeds.iter().map(|feed| {
-            let path = self.folder.join(&feed.file);
-            let bytes = File::open(&path).and_then(|file| map(&file)).map_err(at(&path))?;
-            let damaged =
-                || at(&path)(format!("it is damaged; load the feed `{}` again", feed.name));
-            Ok((feed.name.clone(), Rows::open(Bytes::Mapped(bytes)).ok_or_else(damaged)?))
-        });
+        let feeds = listing
+            .feeds
+            .iter()
+            .map(|feed| Ok((feed.name.clone(), file::open(self.folder, feed)?)));
         Ok(Table::new(feeds.collect::<Result<_>>()?, &listing.ignored))
     }
 }

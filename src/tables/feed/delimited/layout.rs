@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use super::split::{Cells, Dialect, Split};
-use crate::tables::feed::columns::{Column, SAMPLE_ROWS, is_same_name};
-use crate::tables::feed::indicator::is_indicator;
-
 use crate::tables::feed::buffer::{is_comment, lines};
+use crate::tables::feed::columns::{Column, SAMPLE_ROWS, is_same_name};
+use crate::tables::feed::extract::split_cell;
+use crate::tables::feed::indicator::is_indicator;
 
 /// When two fit as well, the later one wins: it is the less likely to be mere text.
 const DELIMITERS: [u8; 4] = *b"|,;\t";
@@ -98,7 +98,9 @@ impl<'a> Sample<'a> {
     /// A list may have the delimiter in some of its entries, as URLs and user agents do.
     fn is_table(&self) -> bool {
         let titles = self.rows.iter().take_while(|row| row.cells.len() == 1);
-        let titles = titles.take_while(|row| !is_indicator(&row.cells[0])).count();
+        let is_entry = |row: &Row<'_>| row.cells[0].split(' ').next().is_some_and(is_indicator);
+        let is_list = titles.clone().any(is_entry) && self.rows.iter().all(is_entry);
+        let titles = titles.take_while(|row| !is_list && !is_indicator(&row.cells[0])).count();
         let body = &self.rows[titles..];
         // Below so many, it may be a list of words of which the last few have the delimiter.
         let is_proven = titles <= MAX_TITLE_ROWS
@@ -118,7 +120,8 @@ impl<'a> Sample<'a> {
 
     /// Gives the names, if there are any, and where the rows start.
     fn header(&self, head: &'a str, key: Option<&str>) -> (Cells<'a>, usize) {
-        let has_indicator = |row: &Row<'_>| row.cells.iter().any(|cell| is_indicator(cell));
+        let holds_one = |cell: &Cow<'_, str>| is_indicator(cell) || split_cell(cell).is_some();
+        let has_indicator = |row: &Row<'_>| row.cells.iter().any(holds_one);
         let first_data = self.rows.iter().position(|row| row.cells.len() > 1 && has_indicator(row));
         let above = &self.rows[..first_data.unwrap_or(self.rows.len())];
         let titles = above.iter().position(|row| row.filled() > 1).unwrap_or(0);

@@ -7,7 +7,7 @@ pub(super) use layout::Layout;
 use split::Split;
 
 use super::buffer::FeedBuffer;
-use super::columns::choose_key;
+use super::columns::{KeyColumn, choose_key};
 use super::indicator::is_indicator;
 use super::{Sink, Stop};
 use crate::value::Value;
@@ -21,7 +21,7 @@ pub(super) fn read(
     if *rows == 0 {
         return Ok(());
     }
-    let key = choose_key(columns, *rows, sink)?;
+    let KeyColumn { column: key, extent } = choose_key(columns, *rows, sink)?;
     buffer.consume(*start);
     while buffer.next_line()?.is_some() {
         let (split, length) = dialect.split(buffer.text());
@@ -29,7 +29,8 @@ pub(super) fn read(
             Split::Comment => {}
             Split::Unclosed => sink.skip(buffer.line, "a quote is not closed"),
             Split::Cells(cells) => {
-                let key_cell = cells.get(key).map_or("", |cell| cell);
+                let cell = |column: usize| cells.get(column).map_or("", |cell| &**cell);
+                let key_cell = cell(key);
                 // Empty cells at the end are often left off, or added.
                 let fits = match cells.get(columns.len()..) {
                     Some(extra) => extra.iter().all(|cell| cell.is_empty()),
@@ -43,7 +44,9 @@ pub(super) fn read(
                     let filled = columns.iter().zip(&cells).filter(|(_, cell)| !cell.is_empty());
                     let mut fields = Vec::with_capacity(cells.len());
                     fields.extend(filled.map(|(column, cell)| (&*column.name, Value::Text(cell))));
-                    sink.row(buffer.line, key_cell, &fields)?;
+                    let key = extent
+                        .map_or(key_cell.into(), |(extent, at)| extent.join(key_cell, cell(at)));
+                    sink.row(buffer.line, &[key], &fields)?;
                 }
             }
         }

@@ -49,6 +49,10 @@ impl Cursor<'_> {
         Ok(outcome)
     }
 
+    pub fn skip(&mut self) -> Result<(), Stop> {
+        self.value(|_, _| Ok(()))
+    }
+
     /// Calls `item` at each item of an array, which it must consume.
     pub fn items(&mut self, item: impl FnMut(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
         self.sequence(['[', ']'], item)

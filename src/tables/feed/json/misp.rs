@@ -1,9 +1,13 @@
 //! MISP events, and the attributes that its search API lists.
 
+use std::fmt;
+use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
-use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 
 use crate::tables::feed::{Sink, Stop};
@@ -16,11 +20,11 @@ pub(super) struct Node {
     response: Option<Box<Node>>,
     #[serde(rename = "Event")]
     event: Option<Box<Node>>,
-    #[serde(rename = "Object")]
+    #[serde(rename = "Object", deserialize_with = "one_or_many")]
     objects: Vec<Node>,
-    #[serde(rename = "Attribute")]
+    #[serde(rename = "Attribute", deserialize_with = "one_or_many")]
     attributes: Vec<Node>,
-    #[serde(rename = "Tag")]
+    #[serde(rename = "Tag", deserialize_with = "one_or_many")]
     tags: Vec<Tag>,
     info: Option<String>,
     #[serde(rename = "type")]
@@ -42,19 +46,26 @@ impl Node {
     pub fn parse(json: &str) -> Option<Self> {
         static MARKS: LazyLock<[Finder<'_>; 2]> =
             LazyLock::new(|| ["\"to_ids\"", "\"Orgc\""].map(Finder::new));
-        MARKS.iter().find_map(|mark| mark.find(json.as_bytes()))?;
+        let is_marked = MARKS.iter().any(|mark| mark.find(json.as_bytes()).is_some());
+        let is_event =
+            json.strip_prefix('{').is_some_and(|it| it.trim_start().starts_with("\"Event\""));
+        (is_marked || is_event).then_some(())?;
         let node: Self = serde_json::from_str(json).ok()?;
+        if !is_marked {
+            return node.event.as_ref().is_some_and(|event| event.info.is_some()).then_some(node);
+        }
         let is_wrapper = node.response.is_some() || node.event.is_some() || node.info.is_some();
         (is_wrapper || node.attribute().is_some() || !node.attributes.is_empty()).then_some(node)
     }
 
     pub fn read(&self, line: usize, sink: &mut Sink<'_>) -> Result<(), Stop> {
+        sink.is_misp = true;
         self.read_within(self, line, sink)
     }
 
-    fn attribute(&self) -> Option<(&str, String)> {
-        let value = self.value.as_ref()?;
-        Some((self.kind.as_ref()?, value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+    fn attribute(&self) -> Option<String> {
+        let value = self.value.as_ref().filter(|_| self.kind.is_some())?;
+        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     }
 
     fn read_within(&self, event: &Self, line: usize, sink: &mut Sink<'_>) -> Result<(), Stop> {
@@ -63,7 +74,7 @@ impl Node {
             sink.report.left_out += 1;
             return Ok(());
         }
-        let Some((kind, value)) = self.attribute() else {
+        let Some(value) = self.attribute() else {
             let wrapped = self.response.iter().chain(&self.event).map(|node| &**node);
             let mut parts = wrapped.chain(&self.attributes).chain(&self.objects);
             return parts.try_for_each(|part| part.read_within(event, line, sink));
@@ -88,7 +99,7 @@ impl Node {
         let tags = arena.set(self.tags.iter().chain(inherited).map(|tag| Value::Text(&tag.name)));
         let tags = tags.ok().filter(|tags| tags.is_true()).map(|tags| ("tags", tags));
         let fields: Vec<_> = texts.chain(tags).collect();
-        keys(kind, &value).iter().try_for_each(|key| sink.row(line, key, &fields))
+        sink.row(line, &[value], &fields)
     }
 }
 
@@ -97,16 +108,37 @@ fn is_set(flag: &Option<Json>) -> bool {
     flag.as_ref().is_some_and(|flag| *flag == true || *flag == 1 || *flag == "1" || *flag == "true")
 }
 
-/// Splits a composite value into the parts that identify something.
-fn keys(kind: &str, value: &str) -> Vec<String> {
-    match (kind, value.rsplit_once('|')) {
-        (_, Some((host, port))) if kind.ends_with("|port") => vec![super::with_port(host, port)],
-        // A file's name is as often that of a harmless file; its hash is what was seen.
-        (_, Some((_, hash))) if kind.starts_with("filename|") || kind == "malware-sample" => {
-            vec![hash.into()]
+/// Tells whether a member of an object is an entry of the `manifest.json` of a MISP feed.
+pub(super) fn is_manifest_entry(name: &str, entry: Value<'_>) -> bool {
+    let is_uuid = name.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    is_uuid && entry.find("info").is_some()
+}
+
+/// MISP writes a list where a node has parts, and a map where an attribute names its own object.
+fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    json: D,
+) -> Result<Vec<T>, D::Error> {
+    struct Parts<T>(PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for Parts<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list, a map or null")
         }
-        ("regkey|value", _) => value.split('|').take(1).map(str::to_owned).collect(),
-        (_, Some((first, second))) if kind.contains('|') => vec![first.into(), second.into()],
-        _ => vec![value.into()],
+
+        fn visit_seq<A: SeqAccess<'de>>(self, many: A) -> Result<Vec<T>, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(many))
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, one: A) -> Result<Vec<T>, A::Error> {
+            T::deserialize(MapAccessDeserializer::new(one)).map(|one| vec![one])
+        }
+
+        fn visit_unit<E>(self) -> Result<Vec<T>, E> {
+            Ok(Vec::new())
+        }
     }
+
+    json.deserialize_any(Parts(PhantomData))
 }

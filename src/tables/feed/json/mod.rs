@@ -63,7 +63,9 @@ pub(super) fn read(mut buffer: FeedBuffer<'_>, sink: &mut Sink<'_>) -> Result<()
 fn is_json_lines(head: &str) -> bool {
     let filled: Vec<_> = entries(head).take(10).collect();
     let is_object = |line: &str| line.starts_with('{') && line.ends_with('}');
-    let is_bundle = |line: &str| Shape::of(line, None) == Shape::Wrapper { is_known: true };
+    let is_bundle = |line: &str| {
+        matches!(Shape::of(line, None), Shape::Wrapper { is_known: true } | Shape::AttributeSearch)
+    };
     filled.first().is_some_and(|first| first.starts_with('{') && *first != "{" && !is_bundle(first))
         && filled.windows(2).any(|pair| {
             pair[1].starts_with('{')
@@ -81,6 +83,8 @@ enum Shape {
     Wrapper {
         is_known: bool,
     },
+    /// What MISP answers to a search for attributes.
+    AttributeSearch,
     KeyToRow,
     Error,
 }
@@ -111,6 +115,11 @@ impl Member {
         WRAPPERS.contains(&self.name.as_str()) && self.start.starts_with('[')
     }
 
+    fn is_attribute_search(&self) -> bool {
+        let start: String = self.start.split_whitespace().collect();
+        self.name == "response" && start.starts_with(r#"{"Attribute":["#)
+    }
+
     fn at(name: &str, cursor: &Cursor<'_>) -> Self {
         let text = cursor.0.text();
         Self { name: name.to_owned(), start: text[..text.floor_char_boundary(300)].to_owned() }
@@ -126,14 +135,14 @@ impl Shape {
             if members.len() == SAMPLE_ROWS {
                 Err(Stop::Unfit(String::new()))
             } else {
-                cursor.value(|_, _| Ok(()))
+                cursor.skip()
             }
         });
         let any = |test: &dyn Fn(&Member) -> bool| members.iter().any(test);
         let is_event = |member: &Member| {
             (EVENT_PARTS.contains(&member.name.as_str()) || member.name == "response")
                 && head.contains("\"to_ids\"")
-                || member.name == "Event" && member.start.contains("\"uuid\"")
+                || member.name == "Event" && head.contains("\"uuid\"") && head.contains("\"info\"")
         };
         let is_key = |member: &Member| {
             !member.start.starts_with('{') && key.is_some_and(|key| is_same_name(&member.name, key))
@@ -142,6 +151,8 @@ impl Shape {
             |member: &Member| member.text().is_some_and(is_indicator) || member.name == "pattern";
         if any(&Member::is_wrapper) {
             Self::Wrapper { is_known: true }
+        } else if any(&Member::is_attribute_search) {
+            Self::AttributeSearch
         } else if any(&is_event) || any(&is_key) {
             Self::Item
         } else if any(&|_| true) && !any(&|member| !ERROR_PARTS.contains(&member.name.as_str())) {
@@ -177,7 +188,14 @@ fn read_documents(
             Shape::Wrapper { is_known } => cursor.members(|cursor, name| {
                 let member = Member::at(name, cursor);
                 let has_rows = if is_known { member.is_wrapper() } else { member.holds_rows() };
-                if has_rows { cursor.items(&mut item) } else { cursor.value(|_, _| Ok(())) }
+                if has_rows { cursor.items(&mut item) } else { cursor.skip() }
+            })?,
+            Shape::AttributeSearch => cursor.members(|cursor, name| match name {
+                "response" => cursor.members(|cursor, name| match name {
+                    "Attribute" => cursor.items(&mut item),
+                    _ => cursor.skip(),
+                }),
+                _ => cursor.skip(),
             })?,
             Shape::KeyToRow => cursor.members(|cursor, key| {
                 cursor.value(|line, json| items.add_keyed(line, key, json, sink))
@@ -189,8 +207,4 @@ fn read_documents(
         }
     }
     Ok(())
-}
-
-fn with_port(host: &str, port: &str) -> String {
-    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
 }

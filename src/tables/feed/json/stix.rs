@@ -6,12 +6,21 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use regex::Regex;
 
+use crate::tables::feed::indicator::with_port;
 use crate::tables::feed::{Sink, Stop};
 use crate::value::{Arena, Map, Value};
 
-/// The properties that a row keeps.
-const KEPT: [&str; 7] =
-    ["name", "description", "indicator_types", "labels", "confidence", "valid_until", "id"];
+/// The properties that a row keeps. A search reads `id` and the two times from it.
+const KEPT: [&str; 8] = [
+    "name",
+    "description",
+    "indicator_types",
+    "labels",
+    "confidence",
+    "valid_from",
+    "valid_until",
+    "id",
+];
 
 pub(super) fn is_object(object: &Map<'_>) -> bool {
     let id = text(object, "id").zip(text(object, "type"));
@@ -65,9 +74,7 @@ impl Indicators {
         for Indicator { line, keys, row_json, .. } in self.0.into_values() {
             arena.reset();
             match Value::from_json(&row_json, &arena) {
-                Ok(Value::Map(row)) if !keys.is_empty() => {
-                    keys.iter().try_for_each(|key| sink.row(line, key, row))?
-                }
+                Ok(Value::Map(row)) if !keys.is_empty() => sink.row(line, &keys, row)?,
                 _ => sink.report.left_out += 1,
             }
         }
@@ -159,7 +166,7 @@ fn keys_of_all(mut all: Vec<Equality<'_>>) -> Vec<String> {
         [host, port]
             if host.path.ends_with("value") && port.is_port() && port.values.len() == 1 =>
         {
-            host.values.iter().map(|host| super::with_port(host, &port.values[0])).collect()
+            host.values.iter().map(|host| with_port(host, &port.values[0])).collect()
         }
         _ => Vec::new(),
     }
