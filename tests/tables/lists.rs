@@ -126,6 +126,9 @@ fn text_that_only_mentions_an_indicator_keeps_its_whole_line() {
         "Mozilla/5.0 bot@a.example",
     ];
     assert_eq!(keys(&agents.join("\n")), agents);
+    for texts in [["/go?to=a.example", "/x?ip=192.0.2.7"], ["CN=a.example", "CN=b.example"]] {
+        assert_eq!(keys(&texts.join("\n")), texts);
+    }
     let intel = "#fields\tindicator\tindicator_type\na.example\tIntel::DOMAIN\n\
                  my invoice.zip\tIntel::FILE_NAME\n";
     assert_eq!(keys(intel), ["a.example", "my invoice.zip"]);

@@ -26,6 +26,9 @@ pub(super) struct Found<'a> {
 
 /// With `joins_pairs`, two addresses in a row are the start and the end of a range.
 pub(super) fn find(text: &str, joins_pairs: bool) -> Option<Found<'_>> {
+    if is_matched_whole(text) {
+        return None;
+    }
     // dnsmasq has `address=/a.example/b.example/0.0.0.0`.
     let splits_at_slashes = text.contains("=/") && !text.contains("://");
     let mut words = Words { rest: text, splits_at_slashes };
@@ -99,6 +102,12 @@ pub(super) fn mentions_indicator(text: &str) -> bool {
 /// Where block lists send what they block.
 pub(super) fn is_sinkhole(word: &str) -> bool {
     address(word).is_some_and(|address| address.is_unspecified() || address.is_loopback())
+}
+
+/// A request's path or a certificate's subject may name a host, and is still a key of its own.
+fn is_matched_whole(text: &str) -> bool {
+    let first = text.split(' ').next().unwrap_or(text);
+    first.starts_with('/') && first.contains(['?', '=', ';', ',', ':']) || text.contains("CN=")
 }
 
 fn is_product(word: &str) -> bool {
