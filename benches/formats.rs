@@ -16,7 +16,7 @@ const MANY: usize = 100_000;
 
 type Writer = fn(&[Value]) -> Vec<u8>;
 
-const FORMATS: [(&str, Writer); 9] = [
+const FORMATS: [(&str, Writer); 11] = [
     ("JSON lines", |events| lines(events).into()),
     ("gzip", gzip),
     ("zstd", |events| zstd::encode_all(lines(events).as_bytes(), 3).unwrap()),
@@ -26,6 +26,12 @@ const FORMATS: [(&str, Writer); 9] = [
     ("Zeek", zeek),
     ("CSV", |events| table(events, "\t").replace('"', "").into()),
     ("quoted CSV", |events| table(events, ",").into()),
+    ("key=value", |events| pairs(events, "", Value::to_string)),
+    ("CEF", |events| {
+        pairs(events, "CEF:0|a|b|1|2|c|3|", |it| {
+            it.to_string().replace('"', "").replace('=', r"\=")
+        })
+    }),
 ];
 
 fn main() {
@@ -64,6 +70,15 @@ fn zeek(events: &[Value]) -> Vec<u8> {
     let table = table(events, "\t").replace('"', "");
     let (names, rows) = table.split_once('\n').unwrap();
     format!("#fields\t{names}\n#types\t{types}{rows}").into()
+}
+
+fn pairs(events: &[Value], header: &str, spell: fn(&Value) -> String) -> Vec<u8> {
+    let line = |event: &Value| {
+        let pairs =
+            event.as_object().unwrap().iter().map(|(name, it)| format!("{name}={}", spell(it)));
+        format!("{header}{}\n", pairs.collect::<Vec<_>>().join(" "))
+    };
+    events.iter().map(line).collect::<String>().into()
 }
 
 /// A header, and rows whose text is quoted.

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use sidereal::{Diagnostic, OwnedValue, Value};
 
+use super::options::InputOptions;
 use super::{Options, Outcome, Status};
 use entries::Pending;
 use shell::Shell;
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// Load these logs, as `%load` does
     #[arg(long, value_name = "FILE|DIR", num_args = 1..)]
     events: Vec<PathBuf>,
+
+    #[command(flatten)]
+    reading: InputOptions,
 
     /// Choose this sensor, as `%sensor` does
     #[arg(long, value_name = "NAME")]
@@ -35,6 +39,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let is_interactive = io::stdin().is_terminal() && io::stdout().is_terminal();
     let mut shell = Shell::new(options.config(), is_interactive);
+    shell.reading = arguments.reading;
     if let Some(path) = &arguments.variables {
         set_variables(&mut shell, path)?;
     }

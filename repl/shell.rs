@@ -5,11 +5,11 @@ use std::io;
 use std::path::PathBuf;
 
 use sidereal::authoring::{Lexeme, Reply, Session, counted, lexemes};
-use sidereal::pipeline::formats::Events;
 use sidereal::{Config, Diagnostic, Settings, Value};
 
 use super::{commands, manual, reports};
 use crate::cli::authoring::style;
+use crate::cli::options::InputOptions;
 use crate::cli::outcome::{show, show_error};
 
 pub type Done = Result<(), Box<dyn Error + Send + Sync>>;
@@ -17,6 +17,7 @@ pub type Done = Result<(), Box<dyn Error + Send + Sync>>;
 pub struct Shell {
     pub session: Session,
     pub settings: Settings,
+    pub reading: InputOptions,
     pub is_interactive: bool,
     pub has_failed: bool,
     pub is_done: bool,
@@ -26,7 +27,14 @@ impl Shell {
     pub fn new(config: Config, is_interactive: bool) -> Self {
         let settings = config.settings.clone();
         let session = Session::new(config);
-        Self { session, settings, is_interactive, has_failed: false, is_done: false }
+        Self {
+            session,
+            settings,
+            reading: InputOptions::default(),
+            is_interactive,
+            has_failed: false,
+            is_done: false,
+        }
     }
 
     /// Only a failure to print ends the shell.
@@ -76,7 +84,7 @@ impl Shell {
         if paths.iter().any(|path| path == "-") {
             return Err("the shell reads its entries from standard input; name a file".into());
         }
-        let unread = self.session.load(Events::open(paths, None, self.settings.encoding)?)?;
+        let unread = self.session.load(self.reading.open(paths, &self.settings)?)?;
         unread.problems().for_each(|problem| show(&Diagnostic::warning(problem)));
         self.has_failed |= !unread.is_empty();
         let (_, all) = self.session.current().and_then(|it| it.number).unwrap_or_default();

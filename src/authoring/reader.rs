@@ -52,7 +52,10 @@ impl EventReader {
     /// Gives the next batch to `take`, or returns false at the end.
     pub fn next_batch(&mut self, take: impl FnOnce(&[Record<'_>], &mut Unread)) -> bool {
         match self.events.fill(&mut self.batch) {
-            Ok(true) => take(&self.batch.records().collect::<Vec<_>>(), &mut self.unread),
+            Ok(true) => take(
+                &self.batch.records().flat_map(Record::with_salvage).collect::<Vec<_>>(),
+                &mut self.unread,
+            ),
             Ok(false) => return false,
             Err(problem) => self.unread.unreadable_inputs.push(problem.to_string()),
         }

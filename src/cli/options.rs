@@ -1,10 +1,13 @@
-//! The options that every command takes.
+//! The options that several commands take.
 
 use std::env;
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::FalseyValueParser;
+use clap::builder::{FalseyValueParser, PossibleValuesParser, TypedValueParser};
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+use sidereal::pipeline::formats::{Events, Format, InputError};
 use sidereal::{Config, Encoding, Settings};
 
 #[derive(Args, Debug)]
@@ -58,6 +61,33 @@ impl Options {
         settings.encoding = self.encoding;
         settings
     }
+}
+
+/// For the commands that read events.
+#[derive(Args, Clone, Debug, Default)]
+pub struct InputOptions {
+    /// The format of the logs [default: detected for each]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Format::NAMES).try_map(|name| name.parse::<Format>()))]
+    format: Option<Format>,
+
+    /// The zone of the times in text logs that name none, such as Europe/Berlin [default: UTC]
+    #[arg(long, env = "SIDEREAL_TIMEZONE", value_name = "ZONE", allow_hyphen_values = true, value_parser = zone)]
+    timezone: Option<TimeZone>,
+}
+
+impl InputOptions {
+    pub fn open(&self, inputs: &[PathBuf], settings: &Settings) -> Result<Events, InputError> {
+        Events::open(inputs, self.format, settings.encoding).map(|events| self.in_zone(events))
+    }
+
+    fn in_zone(&self, events: Events) -> Events {
+        events.in_zone(self.timezone.clone().unwrap_or(TimeZone::UTC))
+    }
+}
+
+fn zone(name: &str) -> Result<TimeZone, &'static str> {
+    let zone = DateTimeParser::new().parse_time_zone(name);
+    zone.map_err(|_| "it is not a known zone, such as America/New_York, UTC or +05:30")
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {

@@ -11,12 +11,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{RangedU64ValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use sidereal::pipeline::formats::{Events, Format};
 use sidereal::pipeline::{self, Pipeline};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::options::InputOptions;
 use super::outcome::show;
 use super::{Options, Outcome, Status};
 use summary::Report;
@@ -46,9 +46,8 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     rejects: Option<PathBuf>,
 
-    /// The format of the inputs [default: detected for each]
-    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Format::NAMES).try_map(|name| name.parse::<Format>()))]
-    format: Option<Format>,
+    #[command(flatten)]
+    reading: InputOptions,
 
     /// How many threads run events [default: one for each core]
     #[arg(long, value_name = "N", value_parser = count())]
@@ -86,7 +85,7 @@ impl Arguments {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor.clone_from(&arguments.sensor);
-    let events = Events::open(&arguments.inputs, arguments.format, config.settings.encoding)?;
+    let events = arguments.reading.open(&arguments.inputs, &config.settings)?;
     let bytes_read = events.bytes_read();
     let total_bytes = events.total_bytes();
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::buffer::Cut;
+use super::json::salvage;
 use crate::event::NotAnEvent;
 
 /// One huge event must not keep its memory for good.
@@ -150,6 +151,22 @@ impl Batch {
                 Err(message) => State::Rejected(message),
             };
         }
+    }
+}
+
+impl<'a> Record<'a> {
+    /// The whole events on its line, for when it has turned out to be none itself.
+    #[cold]
+    pub(crate) fn salvage(self) -> Vec<Self> {
+        let line = self.event.unwrap_or_else(|rejection| rejection.raw);
+        let objects = salvage::objects(line).into_iter().filter(|it| !it.contains(&b'\n'));
+        objects.map(|object| Self { event: Ok(object), text: None, ..self }).collect()
+    }
+
+    /// It, and what [`salvage`](Self::salvage) gives, for a caller that cannot wait for the verdict.
+    pub(crate) fn with_salvage(self) -> impl Iterator<Item = Self> {
+        let is_likely = self.event.ok().is_none_or(salvage::is_likely);
+        [self].into_iter().chain(if is_likely { self.salvage() } else { Vec::new() })
     }
 }
 

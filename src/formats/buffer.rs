@@ -4,6 +4,10 @@ use std::io;
 use std::mem;
 use std::ops::Range;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::Clock;
 use super::source::{Arrival, Source};
 use crate::event::MAX_EVENT_BYTES;
 
@@ -33,6 +37,10 @@ pub(super) struct ReadBuffer {
     /// The newlines in what was dropped from the current record, if anything was.
     dropped_lines: Option<u64>,
     ends_lines_with_returns: bool,
+    /// The zone of the times that name none.
+    pub zone: TimeZone,
+    /// When the file last changed, unless its text is being written now.
+    modified: Option<Timestamp>,
     /// Whether nothing more will be read.
     pub has_ended: bool,
     /// Whether a stop or a failure ended the input, perhaps in the middle of a line.
@@ -42,7 +50,7 @@ pub(super) struct ReadBuffer {
 }
 
 impl ReadBuffer {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: Source, zone: TimeZone, modified: Option<Timestamp>) -> Self {
         Self {
             source,
             buffer: Vec::new(),
@@ -50,6 +58,8 @@ impl ReadBuffer {
             line: 1,
             dropped_lines: None,
             ends_lines_with_returns: false,
+            zone,
+            modified,
             has_ended: false,
             is_cut_off: false,
             failure: None,
@@ -74,7 +84,10 @@ impl ReadBuffer {
         let (held, free) = self.buffer[..room.end].split_at_mut(room.start);
         match self.source.read(held, free) {
             Ok(Arrival::Bytes(count)) => self.unread.end += count,
-            Ok(Arrival::NothingYet) => return false,
+            Ok(Arrival::NothingYet) => {
+                self.modified = None;
+                return false;
+            }
             Ok(Arrival::End) => self.has_ended = true,
             Ok(Arrival::Cutoff) => self.is_cut_off = true,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -85,6 +98,18 @@ impl ReadBuffer {
             self.replace_returns(room.start);
         }
         true
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock::new(self.zone.clone(), self.modified.unwrap_or_else(Timestamp::now))
+    }
+
+    /// Passes over the NUL bytes that a crash or a truncation has left, however many they are. One
+    /// alone may be a half of UTF-16.
+    pub fn skip_hole(&mut self) -> bool {
+        let length = self.unread().iter().take_while(|&&byte| byte == 0).count();
+        self.unread.start += if length > 1 { length } else { 0 };
+        length > 1
     }
 
     pub fn is_stream(&self) -> bool {

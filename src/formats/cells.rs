@@ -6,7 +6,7 @@ use crate::value::lanes::find_unusual;
 use crate::value::write_escaped;
 
 /// With these, the JSON of a row stays within a fixed multiple of its size.
-const MAX_COLUMNS: usize = 4096;
+pub(super) const MAX_COLUMNS: usize = 4096;
 pub(super) const MAX_NAME_BYTES: usize = 256;
 
 /// The `"name":` of each column. No cell is lost: the third column is `column_3` if it has no
@@ -50,6 +50,12 @@ pub(super) fn wrong_width(found: usize, expected: usize) -> String {
 #[inline]
 pub(super) fn write_text(out: &mut Vec<u8>, text: &[u8]) {
     write_quoted(out, text, 1);
+}
+
+/// Appends a number if the text is plainly one, and else a string.
+#[inline]
+pub(super) fn write_typed(out: &mut Vec<u8>, text: &[u8]) {
+    if is_plain_number(text) { out.extend_from_slice(text) } else { write_text(out, text) }
 }
 
 /// Like [`write_text`], for text in which each quote is spelled as `quote_length` of them.

@@ -5,11 +5,13 @@ use std::io;
 use memchr::memmem;
 
 use super::buffer::{ReadBuffer, count_lines};
+use super::columns::{self, Columns};
 use super::csv::{Csv, Search};
 use super::json::Documents;
 use super::lines::{Lines, trim_line};
+use super::text::TextLog;
 use super::zeek::Zeek;
-use super::{Cutter, Format};
+use super::{Clock, Cutter, Format, Syntax};
 
 /// An input that shows no format in so many bytes, or lines, is no log.
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -17,6 +19,20 @@ const SAMPLE_LINES: u64 = 1000;
 
 /// How the first lines of Zeek's header start.
 const ZEEK_DIRECTIVES: [&[u8]; 3] = [b"#separator ", b"#set_separator", b"#fields\t"];
+
+/// The header of columns, or the syntax of a text log, is told from so many lines.
+const TEXT_LINES: usize = 32;
+
+/// A file that Zeek keeps beside its logs, with tables for people.
+#[derive(Debug, thiserror::Error)]
+#[error("this is Zeek's summary of connections, not a log")]
+pub(super) struct ConnectionSummary;
+
+impl ConnectionSummary {
+    pub fn is(error: &io::Error) -> bool {
+        error.get_ref().is_some_and(|cause| cause.is::<Self>())
+    }
+}
 
 /// Chooses how to read an input, or returns `None` if that takes more of it.
 pub(super) fn cutter(
@@ -28,10 +44,18 @@ pub(super) fn cutter(
             "only gzip and zstd archives are read; unpack this one first",
         ));
     }
+    buffer.skip_hole();
     if has_only_returns(buffer.unread()) {
         buffer.end_lines_with_returns();
     }
+    let text = |syntax| Box::new(TextLog::new(syntax));
     Ok(Some(match format {
+        Some(Format::Syslog) => text(Syntax::Syslog),
+        Some(Format::Cef | Format::Leef) => text(Syntax::Cef),
+        Some(Format::KeyValue) => text(Syntax::KeyValue),
+        Some(Format::Access) => text(Syntax::Access),
+        Some(Format::Lines) => text(Syntax::Plain),
+        Some(Format::W3c) => Box::new(Columns::w3c()),
         Some(Format::JsonLines) => Box::new(Lines::default()),
         Some(Format::Json) => Box::new(Documents::default()),
         Some(Format::Zeek) => Box::new(Zeek::default()),
@@ -49,16 +73,29 @@ fn by_lines(buffer: &mut ReadBuffer, is_csv: bool) -> io::Result<Option<Box<dyn 
     if hint == Some(Format::Zeek) {
         return Ok(Some(Box::new(Zeek::default())));
     }
+    if !is_csv && lines.clone().take(2).all(|line| !opens_json(line)) {
+        if lines.clone().next().is_some_and(|first| first.starts_with(b">== Total ===")) {
+            return Err(io::Error::other(ConnectionSummary));
+        }
+        if let Some(cutter) = text_cutter(sample, &buffer.clock()) {
+            return Ok(Some(cutter));
+        }
+        // A `#Fields:` line may yet follow.
+        if !is_final && lines.clone().all(|line| line.starts_with(b"#")) {
+            return Ok(None);
+        }
+    }
     let search = Search { sample, is_final, is_csv };
     match search.header() {
         Some(header) if header.holds_names || is_csv => {
-            Ok(Some(Box::new(Csv::new(&header, buffer)?)))
+            Ok(Some(Box::new(Csv::new(&header, buffer, is_csv)?)))
         }
         _ if hint.is_some() => Ok(Some(Box::new(Documents::or_lines()))),
         _ if !is_final => Ok(None),
         Some(_) => Err(io::Error::other(
-            "this is neither JSON nor Zeek's format, and would be CSV without a header; add a first \
-             row that names the columns, or, if the first row does, pass `--format csv`",
+            "this is in no known format, and would be CSV without a header; add a first row that \
+             names the columns, or pass `--format csv` if the first row does, or `--format lines` \
+             to make each line a `message`",
         )),
         // One line is as likely a broken record as no log, and gets one message either way.
         None if lines.count() <= 1 && !is_binary(sample) => {
@@ -66,6 +103,31 @@ fn by_lines(buffer: &mut ReadBuffer, is_csv: bool) -> io::Result<Option<Box<dyn 
         }
         None => Err(no_log(sample)),
     }
+}
+
+fn text_cutter(sample: &[u8], clock: &Clock) -> Option<Box<dyn Cutter>> {
+    let lines = sample.split(|&byte| byte == b'\n').map(trim_line);
+    let lines: Vec<_> =
+        lines.filter(|line| !line.trim_ascii().is_empty()).take(TEXT_LINES).collect();
+    if lines.iter().any(|line| columns::names_fields(line)) {
+        return Some(Box::new(Columns::w3c()));
+    }
+    if let Some(syntax) = syntax(&lines, clock) {
+        return Some(Box::new(TextLog::new(syntax)));
+    }
+    let at = (0..lines.len()).find(|&at| columns::is_header(lines[at], &lines[at + 1..]))?;
+    Some(Box::new(Columns::under(lines[at].trim_ascii().to_vec())))
+}
+
+/// The syntax of at least half of the lines, or else of the first. Pairs are no proof there, since
+/// a title may have them.
+fn syntax(lines: &[&[u8]], clock: &Clock) -> Option<Syntax> {
+    let starts = lines.iter().filter(|line| !line[0].is_ascii_whitespace() && line[0] != b'#');
+    let found: Vec<_> = starts.map(|line| Syntax::of(line, clock)).collect();
+    let share = |syntax: &Syntax| found.iter().filter(|it| **it == Some(*syntax)).count();
+    let commonest = found.iter().flatten().copied().max_by_key(share);
+    let first = found.first()?.filter(|syntax| *syntax != Syntax::KeyValue);
+    commonest.filter(|syntax| share(syntax) * 2 >= found.len()).or(first)
 }
 
 /// The whole lines at the start of the input, and whether the choice must rest on them.
@@ -130,8 +192,8 @@ fn no_log(sample: &[u8]) -> io::Error {
         [0, 1..=127, 0, 1..=127, ..] => "this looks like UTF-16; pass `--encoding utf-16be`",
         _ if is_binary(sample) => "this is not a log: it holds binary data",
         _ => {
-            "this is not a log in JSON, Zeek's format or CSV with a header; if it is, pass \
-             `--format`"
+            "this is not a log in a known format; name its format with `--format`, or pass \
+             `--format lines` to make each line a `message`"
         }
     })
 }

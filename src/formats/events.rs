@@ -1,13 +1,18 @@
 //! A list of inputs, read one after another.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::buffer::ReadBuffer;
+use super::detect::ConnectionSummary;
 use super::reader::Reader;
 use super::source::{Source, Stop, Text};
 use super::{Batch, Format, InputError, files};
@@ -19,10 +24,20 @@ pub struct Events {
     current: Option<Reader>,
     format: Option<Format>,
     encoding: Option<&'static Encoding>,
+    zone: TimeZone,
+    skipped: Skipped,
     bytes_read: Arc<AtomicU64>,
     files: Vec<PathBuf>,
     total_bytes: Option<u64>,
     stop: Arc<Stop>,
+}
+
+/// What was passed over on purpose.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Zeek's `conn-summary` files, which hold no events.
+    pub summaries: u64,
 }
 
 enum Input {
@@ -62,6 +77,16 @@ impl Events {
         events
     }
 
+    /// Sets the zone of the times in text logs that name none. The default is UTC.
+    pub fn in_zone(self, zone: TimeZone) -> Self {
+        Self { zone, ..self }
+    }
+
+    /// What has been passed over so far.
+    pub fn skipped(&self) -> Skipped {
+        self.skipped
+    }
+
     /// Every file that is read, with folders expanded.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
@@ -91,15 +116,29 @@ impl Events {
                 self.waiting.clear();
                 self.current.take_if(|reader| !reader.is_stream());
             }
-            if let Some(mut reader) = self.current.take()
-                && reader.fill(batch).map_err(|cause| InputError::new(&batch.name, cause))?
-            {
-                self.current = Some(reader);
-                return Ok(true);
+            if let Some(mut reader) = self.current.take() {
+                match reader.fill(batch) {
+                    Ok(true) => {
+                        self.current = Some(reader);
+                        return Ok(true);
+                    }
+                    Ok(false) => {}
+                    Err(cause) if ConnectionSummary::is(&cause) => self.skipped.summaries += 1,
+                    Err(cause) => return Err(InputError::new(&batch.name, cause)),
+                }
             }
             let Some((name, input)) = self.waiting.pop_front() else { return Ok(false) };
+            let modified = match &input {
+                Input::File(path) => fs::metadata(path).ok(),
+                Input::Redirected => stdin_metadata(),
+                Input::Stream(_) => None,
+            };
+            let modified = modified
+                .filter(Metadata::is_file)
+                .and_then(|it| Timestamp::try_from(it.modified().ok()?).ok());
             let source = self.source(input).map_err(|cause| InputError::new(&name, cause))?;
-            self.current = Some(Reader::new(name, source, self.format));
+            let buffer = ReadBuffer::new(source, self.zone.clone(), modified);
+            self.current = Some(Reader::new(name, buffer, self.format));
         }
     }
 
@@ -109,6 +148,8 @@ impl Events {
             current: None,
             format,
             encoding,
+            zone: TimeZone::UTC,
+            skipped: Skipped::default(),
             bytes_read: Arc::default(),
             files: Vec::new(),
             total_bytes: Some(0),
@@ -137,9 +178,7 @@ impl Events {
 
     /// The shell may have redirected it from a file, which then is one like any other.
     fn add_stdin(&mut self) {
-        let file =
-            io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
-        let size = file.ok().filter(|file| file.is_file()).map(|file| file.len());
+        let size = stdin_metadata().filter(Metadata::is_file).map(|file| file.len());
         let Some(size) = size else { return self.add_stream("stdin", io::stdin()) };
         self.total_bytes = self.total_bytes.map(|total| total + size);
         self.waiting.push_back(("stdin".into(), Input::Redirected));
@@ -163,6 +202,10 @@ impl Events {
         };
         Ok(Source::stream(text?, self.stop()))
     }
+}
+
+fn stdin_metadata() -> Option<Metadata> {
+    io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata()).ok()
 }
 
 struct Counted {

@@ -33,7 +33,8 @@ impl Lines {
             }
             None if buffer.has_ended => Some(unread.len()).filter(|&length| length > 0),
             None => {
-                self.scanned = buffer.shed(unread.len());
+                buffer.skip_hole();
+                self.scanned = buffer.shed(buffer.unread().len());
                 None
             }
         }
@@ -47,8 +48,7 @@ impl Lines {
         let text = buffer.text(&cut);
         cut.is_unfinished = buffer.is_cut_off && !text.ends_with(b"\n");
         let record = trim_line(text);
-        cut.range.start +=
-            if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        cut.range.start = cut.range.end - trim_line_start(text).len();
         cut.range.end = cut.range.start + record.len();
         (cut.is_too_large || !record.trim_ascii_start().is_empty()).then_some(cut)
     }
@@ -69,11 +69,19 @@ pub(super) fn trim_end_spaces(mut line: &[u8]) -> &[u8] {
     line
 }
 
-/// A line without its byte-order mark and its end.
+#[inline]
+fn trim_line_start(mut line: &[u8]) -> &[u8] {
+    while let [0, rest @ ..] = line {
+        line = rest;
+    }
+    line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line)
+}
+
+/// A line without its byte-order mark, its end and the NUL bytes around it.
 #[inline]
 pub(super) fn trim_line(line: &[u8]) -> &[u8] {
-    let mut line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-    while let [rest @ .., b'\n' | b'\r'] = line {
+    let mut line = trim_line_start(line);
+    while let [rest @ .., b'\n' | b'\r' | 0] = line {
         line = rest;
     }
     line

@@ -3,6 +3,7 @@
 mod batch;
 mod buffer;
 mod cells;
+mod columns;
 mod csv;
 mod detect;
 mod events;
@@ -13,6 +14,7 @@ mod reader;
 mod source;
 #[cfg(test)]
 mod tests;
+mod text;
 mod zeek;
 
 use std::str::FromStr;
@@ -21,8 +23,9 @@ use std::{fmt, io};
 
 pub use batch::{Batch, Origin, Record, Rejection};
 use buffer::ReadBuffer;
-pub use events::Events;
+pub use events::{Events, Skipped};
 pub(crate) use source::Stop;
+pub(crate) use text::{Clock, Syntax};
 
 /// Starts a file, and so also lies wherever files were joined end to end.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -47,19 +50,46 @@ trait Cutter: Send {
 pub enum Format {
     /// One JSON object on each line.
     JsonLines,
-    /// JSON objects laid out in any way: alone, in arrays, or under CloudTrail's `Records`.
+    /// JSON objects laid out in any way: alone, in arrays, or in the wrapper of an export.
     Json,
     /// Zeek's tab-separated logs.
     Zeek,
     /// A header and rows, separated by commas, semicolons, tabs or bars.
     Csv,
+    /// RFC 3164, RFC 5424 and rsyslog's files.
+    Syslog,
+    /// ArcSight's Common Event Format, bare or inside syslog.
+    Cef,
+    /// QRadar's Log Event Extended Format, bare or inside syslog.
+    Leef,
+    /// `key=value` pairs, bare or inside syslog.
+    KeyValue,
+    /// The common and combined lines of Apache and nginx.
+    Access,
+    /// A `#Fields:` line and rows, as IIS and CloudFront write them.
+    W3c,
+    /// Any text, of which each line is a `message`. It is never detected.
+    Lines,
 }
 
 impl Format {
-    const ALL: [Self; 4] = [Self::JsonLines, Self::Json, Self::Zeek, Self::Csv];
+    const ALL: [Self; 11] = [
+        Self::JsonLines,
+        Self::Json,
+        Self::Zeek,
+        Self::Csv,
+        Self::Syslog,
+        Self::Cef,
+        Self::Leef,
+        Self::KeyValue,
+        Self::Access,
+        Self::W3c,
+        Self::Lines,
+    ];
 
     /// The names that [`FromStr`] reads.
-    pub const NAMES: [&str; 4] = ["jsonl", "json", "zeek", "csv"];
+    pub const NAMES: [&str; 11] =
+        ["jsonl", "json", "zeek", "csv", "syslog", "cef", "leef", "kv", "access", "w3c", "lines"];
 }
 
 impl FromStr for Format {

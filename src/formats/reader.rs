@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::buffer::ReadBuffer;
-use super::source::Source;
 use super::{Batch, Cutter, Format, detect};
 
 pub(super) struct Reader {
@@ -19,8 +18,8 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn new(name: Arc<str>, source: Source, format: Option<Format>) -> Self {
-        Self { name, buffer: ReadBuffer::new(source), format, cutter: None, held_since: None }
+    pub fn new(name: Arc<str>, buffer: ReadBuffer, format: Option<Format>) -> Self {
+        Self { name, buffer, format, cutter: None, held_since: None }
     }
 
     pub fn is_stream(&self) -> bool {

@@ -14,6 +14,7 @@ mod lookup;
 mod map;
 mod math;
 mod network;
+mod parse;
 mod refused;
 mod regex;
 mod set;
@@ -40,6 +41,7 @@ pub static BUILTINS: &[(&str, &[Function])] = &[
     ("Dates", date::FUNCTIONS),
     ("Mathematics", math::FUNCTIONS),
     ("JSON", json::FUNCTIONS),
+    ("Log lines", parse::FUNCTIONS),
     ("Encodings", encoding::FUNCTIONS),
     ("Hashes", hash::FUNCTIONS),
     ("Geohashes", geohash::FUNCTIONS),

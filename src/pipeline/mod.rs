@@ -60,7 +60,9 @@ pub(crate) use {
 /// # Ok::<(), sidereal::pipeline::formats::InputError>(())
 /// ```
 pub mod formats {
-    pub use crate::formats::{Batch, Events, Format, InputError, Origin, Record, Rejection};
+    pub use crate::formats::{
+        Batch, Events, Format, InputError, Origin, Record, Rejection, Skipped,
+    };
 }
 
 /// The stack for a thread that compiles or runs rules, whose expressions may nest 512 deep.

@@ -20,7 +20,7 @@ use super::{FailureWatch, LiveEngine, Notice, Output, STACK_BYTES, WriteError};
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::{Counters, Engine};
-use crate::formats::Events;
+use crate::formats::{Events, Skipped};
 use crate::syntax::with_deep_stack;
 use crate::track::DEFAULT_MEMORY;
 
@@ -216,6 +216,7 @@ impl Run {
         let batches = {
             let mut tickets = shared.tickets.lock().unwrap();
             tickets.is_closed = true;
+            self.summary.skipped = tickets.skipped;
             tickets.output
         };
         while shared.output.wait_for(batches, GRACE).is_none() {
@@ -317,6 +318,8 @@ pub struct Summary {
     pub rejected: u64,
     /// Inputs that could not be read, or not to their end.
     pub unreadable_inputs: u64,
+    /// What was passed over on purpose.
+    pub skipped: Skipped,
     first_rejection: Option<(Ticket, String)>,
 }
 

@@ -1,5 +1,7 @@
 //! One thread's loop: read a batch, run it, track it, write it.
 
+use std::cell::Cell;
+use std::iter;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -10,7 +12,7 @@ use super::tracking::Tracking;
 use super::{LiveEngine, Notice, Summary, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{BatchResults, Engine, Handle};
-use crate::formats::{Batch, Events, Stop};
+use crate::formats::{Batch, Events, Record, Skipped, Stop};
 
 /// What the workers of one run share.
 pub(super) struct Shared {
@@ -34,6 +36,7 @@ pub(super) struct Tickets {
     pub tracking: Ticket,
     /// The run has ended, and a read that returns now is too late.
     pub is_closed: bool,
+    pub skipped: Skipped,
 }
 
 /// A batch's places in line, and the version that all its events see.
@@ -72,7 +75,9 @@ impl Shared {
     fn read(&self, batch: &mut Batch, worker: &Mutex<ThreadState>) -> Option<Turn> {
         let mut input = self.input.lock().unwrap();
         while !self.input_has_ended.load(Ordering::Relaxed) {
-            match input.fill(batch) {
+            let filled = input.fill(batch);
+            self.tickets.lock().unwrap().skipped = input.skipped();
+            match filled {
                 Ok(true) => return self.take_turn(),
                 // A terminal would wait for more after its end of input.
                 Ok(false) => self.input_has_ended.store(true, Ordering::Relaxed),
@@ -111,18 +116,22 @@ impl ThreadState {
             self.handle.get_or_insert_with(|| (Arc::clone(&turn.engine), turn.engine.handle()));
 
         let results = &mut self.results;
-        handle.run_batch(batch.records(), results, |_, it| shared.selection.keeps(it));
+        let was_event = Cell::new(true);
+        let mut rejected = Vec::new();
+        let records = with_salvage(batch.records(), &was_event, &mut rejected);
+        handle.run_batch(records, results, |_, evaluation| {
+            was_event.set(true);
+            shared.selection.keeps(evaluation)
+        });
         std::mem::swap(&mut lines.events, &mut results.lines);
         let after = |record: usize| Place { record, offset: results.records[record].line_end };
         let mut insertions =
             Insertions::new(shared.selection, turn.output, &mut self.summary, lines);
-        if results.records.iter().any(|record| record.result.is_err()) {
-            for (position, (record, done)) in batch.records().zip(&results.records).enumerate() {
-                if let Err(reason) = &done.result {
-                    let raw = record.event.unwrap_or_else(|rejection| rejection.raw);
-                    insertions.reject(after(position), reason, record.origin, raw);
-                }
-            }
+        let reasons = results.records.iter().enumerate();
+        let reasons = reasons.filter_map(|(at, done)| Some((at, done.result.as_ref().err()?)));
+        for (record, (position, reason)) in rejected.into_iter().zip(reasons) {
+            let raw = record.event.unwrap_or_else(|rejection| rejection.raw);
+            insertions.reject(after(position), reason, record.origin, raw);
         }
         if let Some(ticket) = turn.tracking {
             let added = shared.tracking.in_turn(ticket, |tracking| {
@@ -141,4 +150,25 @@ impl ThreadState {
         }
         std::mem::take(&mut self.summary)
     }
+}
+
+/// Follows each record that turns out to be no event with the events that its line still holds, so
+/// that sound lines are never searched. The consumer sets `was_event` before it asks for the next.
+fn with_salvage<'b>(
+    mut records: impl Iterator<Item = Record<'b>>,
+    was_event: &Cell<bool>,
+    rejected: &mut Vec<Record<'b>>,
+) -> impl Iterator<Item = Record<'b>> {
+    let mut last: Option<Record<'b>> = None;
+    let mut salvaged = Vec::new();
+    iter::from_fn(move || {
+        if !was_event.replace(false)
+            && let Some(record) = last
+        {
+            rejected.push(record);
+            salvaged.extend(record.salvage().into_iter().rev());
+        }
+        last = salvaged.pop().or_else(|| records.next());
+        last
+    })
 }

@@ -154,3 +154,74 @@ fn the_format_settles_an_ambiguous_input() {
     let events = scratch.pipe(&["run", "--format", "csv"], log).succeeds().events();
     assert_eq!(events, [json!({"ip": "10.0.0.1"})]);
 }
+
+#[test]
+fn a_text_log_gives_the_same_events_however_it_is_saved() {
+    let scratch = Scratch::new();
+    for (format, log) in [
+        ("syslog", "Mar  1 2024 10:00:00 h a[1]: café\n<38>1 - h a - - - b\n"),
+        ("cef", "CEF:0|a|b|1|2|café|3|spt=1\nCEF:0|a|b|1|2|c|3|\n"),
+        ("leef", "LEEF:1.0|a|b|1|2|u=café\tv=1\nLEEF:1.0|a|b|1|2|u=1\n"),
+        ("kv", "a=café b=\"c d\"\na=1 b=2\n"),
+        ("access", &"::1 - - [01/Mar/2024:10:00:00 +0000] \"GET /café\" 200 1\n".repeat(2)),
+        ("w3c", "#Version: 1.0\n#Fields: a b\ncafé 1\n2 3\n"),
+    ] {
+        let expected = scratch.pipe(&["run", "--format", format], log).succeeds().events();
+        assert!(expected.len() == 2 && expected[0].to_string().contains("café"), "{expected:?}");
+        for saved in savings(log).into_iter().chain([log.replace('\n', "\r").into()]) {
+            scratch.write("log", saved);
+            assert_eq!(scratch.run(&["run", "log"]).succeeds().events(), expected, "{log}");
+        }
+    }
+}
+
+#[test]
+fn a_time_takes_its_year_from_the_file_and_its_zone_from_the_option() {
+    let scratch = Scratch::new();
+    let log = scratch.write("log", "Dec 31 23:00:00 h a: old\nJan  1 01:00:00 h a: new\n");
+    let noon_on_1_january_2020 = std::time::Duration::from_secs(1_577_880_000);
+    std::fs::File::open(log)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH + noon_on_1_january_2020)
+        .unwrap();
+    for zone in ["America/New_York", "-05:00"] {
+        let events = scratch.run(&["run", "log", "--timezone", zone]).succeeds().events();
+        let expected = json!(["2020-01-01T04:00:00Z", "2020-01-01T06:00:00Z"]);
+        assert_eq!(field(&events, "timestamp"), expected);
+    }
+    scratch.run(&["run", "log", "--timezone", "Mars"]).fails(2, "not a known zone");
+}
+
+#[test]
+fn every_command_that_reads_events_takes_the_format() {
+    let scratch = Scratch::new();
+    scratch.write("s.stellar", "sensor s when true\nalert \"Seen\" { when message == 'b' }");
+    scratch.write("log", "b\nc\n");
+    for command in ["run", "backtest", "explain", "check --events", "repl --events"] {
+        let line = format!("{command} log --rules s.stellar --format lines");
+        let done = scratch.run(&line.split(' ').collect::<Vec<_>>()).succeeds();
+        let said = done.stdout + &done.stderr;
+        assert!(said.contains("Seen") || said.contains("2 events"), "{said}");
+    }
+}
+
+#[test]
+fn an_event_that_follows_a_cut_off_one_on_its_line_is_run() {
+    let scratch = Scratch::new();
+    scratch.write("log", "{\"n\":\"a{\"n\":1}\n{\"n\":2}\n{\"n\":\0\0{\"n\":3}\n{\"n\":4}\n");
+    let events = scratch.run(&["run", "log"]).fails(1, "4 events").events();
+    assert_eq!(field(&events, "n"), json!([null, 1, 2, null, 3, 4]));
+    assert_eq!(events[3]["origin"], "log:3");
+    assert!(scratch.run(&["backtest", "log"]).stdout.contains("4 events"));
+}
+
+#[test]
+fn zeeks_summaries_of_connections_get_one_line() {
+    let scratch = Scratch::new();
+    let report = ">== Total === 2024-03-01-10-00-00 - 2024-03-01-11-00-00\n  Ports | Sources |\n  80 | a |\n";
+    scratch.write("logs/conn-summary.1.log.gz", gzip(report));
+    scratch.write("logs/conn-summary.2.log", format!("\n{report}"));
+    scratch.write("logs/conn.log", ZEEK.replace("\\x09", "\\t"));
+    let done = scratch.run(&["run", "logs"]).fails(0, "skipped 2 conn-summary files");
+    assert_eq!(done.events().len(), 2);
+}

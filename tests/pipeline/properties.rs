@@ -53,13 +53,14 @@ fn object(random: &mut Rng, depth: u8) -> String {
     format!("{{{}}}", members.collect::<Vec<_>>().join(","))
 }
 
+/// No `{` is put in, since what follows one may be read as the event after a cut-off line.
 fn line(random: &mut Rng) -> Vec<u8> {
     let mut line = object(random, 0).into_bytes();
     let position = random.usize(1..line.len());
     match random.u8(..12) {
         0 => line.truncate(position),
-        1 => line.insert(position, *random.choice(b"{}[]\",:\0\xff").unwrap()),
-        2 => line[position] = *random.choice(b"{}[]\",:\0\xff").unwrap(),
+        1 => line.insert(position, *random.choice(b"}[]\",:\0\xff").unwrap()),
+        2 => line[position] = *random.choice(b"}[]\",:\0\xff").unwrap(),
         _ => {}
     }
     line
@@ -120,7 +121,7 @@ fn each_event_comes_out_whole_or_is_rejected() {
             } else {
                 let rejection: serde_json::Value = result.parse().unwrap();
                 assert_eq!(rejection["origin"], format!("stdin:{number}"), "{line}\n{result}");
-                assert_eq!(rejection["raw_message"], *line);
+                assert_eq!(rejection["raw_message"], line.trim_end_matches('\0'));
                 rejected += 1;
             }
         }

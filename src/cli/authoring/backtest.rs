@@ -11,9 +11,9 @@ use sidereal::Engine;
 use sidereal::authoring::{
     Assessment, Backtest, Backtested, Bucket, Change, Comparison, Example, PartResult, counted,
 };
-use sidereal::pipeline::formats::Events;
 
 use super::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
 use crate::cli::run::progress_bar;
 use crate::cli::{Options, Outcome};
@@ -40,6 +40,9 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
+    #[command(flatten)]
+    reading: InputOptions,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -48,7 +51,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor = arguments.sensor;
-    let events = Events::open(&arguments.inputs, None, config.settings.encoding)?;
+    let events = arguments.reading.open(&arguments.inputs, &config.settings)?;
     let engine = Engine::load(&config)?;
     engine.warnings().iter().for_each(|warning| show(warning));
     let mut backtest = Backtest::new(&engine);

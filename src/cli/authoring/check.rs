@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::json;
 use sidereal::authoring::{Checked, check, counted};
-use sidereal::pipeline::formats::Events;
 use sidereal::{Diagnostic, Severity, Span};
 
 use super::style::{self, GREEN, RED, YELLOW, paint};
+use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
 use crate::cli::{Options, Outcome};
 
@@ -25,6 +25,9 @@ pub struct Arguments {
     #[arg(long)]
     strict: bool,
 
+    #[command(flatten)]
+    reading: InputOptions,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -39,7 +42,7 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
         rules.metadata().map_err(unreadable)?;
     }
     let samples = (!arguments.events.is_empty())
-        .then(|| Events::open(&arguments.events, None, config.settings.encoding));
+        .then(|| arguments.reading.open(&arguments.events, &config.settings));
     let checked = check(&config, samples.transpose()?);
     let errors = checked.count(Severity::Error);
     let warnings = checked.count(Severity::Warning);

@@ -12,6 +12,7 @@ use sidereal::authoring::{
 use sidereal::pipeline::formats::{Batch, Events, Record};
 
 use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
 use crate::cli::{Options, Outcome, Status};
 
@@ -39,6 +40,9 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
+    #[command(flatten)]
+    reading: InputOptions,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -54,7 +58,7 @@ struct Report<'r> {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor.clone_from(&arguments.sensor);
-    let events = Events::open(slice::from_ref(&arguments.input), None, config.settings.encoding)?;
+    let events = arguments.reading.open(slice::from_ref(&arguments.input), &config.settings)?;
     let mut explainer = Explainer::load(&config)?;
     explainer.warnings().iter().for_each(|warning| show(warning));
     let (origin, explained) = with_chosen(events, &arguments, |record| {

@@ -38,6 +38,7 @@ impl Report<'_> {
             "unmatched": counters.unmatched,
             "rejected": summary.rejected,
             "unreadable_inputs": summary.unreadable_inputs,
+            "skipped": summary.skipped,
             "errors": errors.collect::<Vec<_>>(),
             "trackers": counters.trackers,
             "seconds": self.elapsed.as_secs_f64(),
@@ -121,6 +122,10 @@ impl fmt::Display for Report<'_> {
         }
         if summary.unreadable_inputs > 0 {
             write!(f, "\n  {} could not be read", counted(summary.unreadable_inputs, "input"))?;
+        }
+        if summary.skipped.summaries > 0 {
+            let files = counted(summary.skipped.summaries, "conn-summary file");
+            write!(f, "\n  skipped {files} of Zeek, with no events")?;
         }
         let causes = self.causes();
         for cause in causes.iter().take(LISTED) {

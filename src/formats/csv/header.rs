@@ -120,14 +120,17 @@ impl Row {
     fn new(range: Range<usize>, text: &[u8], delimiter: u8) -> Self {
         let is_json = text.trim_ascii_start().starts_with(b"{\"");
         let mut row = Self { range, width: 0, filled: 0, used: 0, holds_names: !is_json, is_json };
+        let mut has_message = false;
         for cell in Cells::new(text, delimiter) {
             row.width += 1;
             if !cell.is_empty() {
                 row.filled += 1;
                 row.used = row.width;
                 row.holds_names &= !cell.is_unclosed() && is_name(&cell.text());
+                has_message = is_followed_by_message(&cell.text());
             }
         }
+        row.width = row.width.max(row.used + usize::from(has_message));
         row
     }
 
@@ -151,6 +154,13 @@ impl Row {
             && fullest.is_some_and(|fullest| self.filled * 2 > fullest)
             && (starts_table || below.iter().filter(fits).count() * 2 >= below.len())
     }
+}
+
+/// Event Viewer's header ends with this column, and does not name the message that follows it.
+pub(super) fn is_followed_by_message(name: &[u8]) -> bool {
+    let names =
+        ["Task Category", "Aufgabenkategorie", "Catégorie de la tâche", "Categoría de la tarea"];
+    names.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
 /// Whether a cell could name a column: not a number, an address, a date, a time or `key=value`.

@@ -1,5 +1,6 @@
 //! CSV with a header.
 
+mod column;
 mod header;
 mod open_row;
 
@@ -12,12 +13,16 @@ use super::buffer::{ReadBuffer, count_lines};
 use super::lines::{Lines, trim_line};
 use super::{Batch, Cutter, cells};
 use crate::csv::{Cell, Cells};
+use column::{Column, Exporter};
 use header::Header;
 pub(super) use header::Search;
 use open_row::OpenRow;
 
 /// How long the rows of a stream wait behind a quote that may yet be closed.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// How many rows may show that the points in a column are decimal.
+const SAMPLE_ROWS: usize = 200;
 
 pub(super) struct Csv {
     lines: Lines,
@@ -29,24 +34,35 @@ pub(super) struct Csv {
 
 struct Layout {
     delimiter: u8,
-    keys: Vec<Box<[u8]>>,
+    columns: Vec<Column>,
     /// How many cells a row must have: up to the last column with a name.
     required: usize,
-    /// The columns are Zeek's, which writes `-` for no value.
-    is_zeek: bool,
 }
 
 impl Csv {
-    /// Reads the header, and passes over the titles above it.
-    pub fn new(header: &Header, buffer: &mut ReadBuffer) -> io::Result<Self> {
+    /// Reads the header, and passes over the titles above it. If the user named the format, a point
+    /// is a decimal point.
+    pub fn new(header: &Header, buffer: &mut ReadBuffer, is_named: bool) -> io::Result<Self> {
         let Header { delimiter, .. } = *header;
         let text = trim_line(&buffer.unread()[header.range.clone()]).to_vec();
         buffer.skip(header.range.end);
-        let names: Vec<_> = Cells::new(&text, delimiter).map(Cell::text).collect();
+        let mut names: Vec<_> = Cells::new(&text, delimiter).map(Cell::text).collect();
         let required = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        let keys = cells::keys(&names).map_err(io::Error::other)?;
-        let is_zeek = names.iter().any(|name| **name == *b"id.orig_h");
-        let layout = Arc::new(Layout { delimiter, keys, required, is_zeek });
+        if required > 0 && header::is_followed_by_message(&names[required - 1]) {
+            names.truncate(required);
+            names.push(b"Message".into());
+        }
+        let exporter = Exporter::of(&names);
+        let keys = cells::keys(&names).map_err(io::Error::other)?.into_iter().zip(&names);
+        let mut columns: Vec<_> =
+            keys.map(|(key, name)| Column::new(key, name, exporter, delimiter)).collect();
+        for row in buffer.unread().split(|&byte| byte == b'\n').take(SAMPLE_ROWS) {
+            for (column, cell) in columns.iter_mut().zip(Cells::new(row, delimiter)) {
+                column.may_group_with_points &= !column::has_decimal_point(&cell.text());
+            }
+        }
+        columns.iter_mut().for_each(|column| column.may_group_with_points &= !is_named);
+        let layout = Arc::new(Layout { delimiter, columns, required });
         Ok(Self { lines: Lines::default(), open_row: None, header: text, layout })
     }
 
@@ -58,7 +74,7 @@ impl Csv {
         }
         let Some(row) = &mut self.open_row else { return Some((line, 1)) };
         // A delimiter at the end of the row adds an empty cell.
-        let widths = self.layout.required..=self.layout.keys.len() + 1;
+        let widths = self.layout.required..=self.layout.columns.len() + 1;
         let length = row.length(buffer.unread(), buffer.has_ended, widths)?;
         self.open_row = None;
         Some((length, count_lines(&buffer.unread()[..length])))
@@ -92,34 +108,20 @@ impl Convert for Layout {
         let (mut width, mut overflows) = (0, false);
         out.push(b'{');
         for cell in Cells::new(row, self.delimiter) {
-            match self.keys.get(width) {
+            match self.columns.get(width) {
                 _ if cell.is_unclosed() => {
                     return Err(format!("the quote in column {} is never closed", width + 1));
                 }
                 _ if cell.is_empty() => {}
-                Some(_) if self.is_zeek && *cell.text() == *b"-" => {}
-                Some(key) => write_member(out, key, cell),
+                Some(column) => column.write(out, cell)?,
                 None => overflows = true,
             }
             width += 1;
         }
         if overflows || width < self.required {
-            return Err(cells::wrong_width(width, self.keys.len()));
+            return Err(cells::wrong_width(width, self.columns.len()));
         }
         cells::close(out, b'}');
         Ok(())
     }
-}
-
-#[inline]
-fn write_member(out: &mut Vec<u8>, key: &[u8], cell: Cell<'_>) {
-    out.extend_from_slice(key);
-    match cell {
-        Cell::Bare(text) | Cell::Quoted(text) if cells::is_plain_number(text) => {
-            out.extend_from_slice(text);
-        }
-        Cell::Quoted(text) => cells::write_quoted(out, text, 2),
-        _ => cells::write_text(out, &cell.text()),
-    }
-    out.push(b',');
 }

@@ -1,7 +1,9 @@
-//! JSON objects laid out in any way: pretty-printed, run together, in arrays or under `Records`.
+//! JSON objects laid out in any way: pretty-printed, run together, in arrays or in wrappers.
 
 mod record;
 mod recovery;
+pub(super) mod salvage;
+mod wrappers;
 
 use std::io;
 use std::sync::Arc;
@@ -12,6 +14,7 @@ use super::{BYTE_ORDER_MARK, Batch, Cutter};
 use crate::event::NotAnEvent;
 use record::{Compact, Extent};
 use recovery::Recovery;
+use wrappers::{MAX_START_BYTES, Miss, Unwrap, Wrapper};
 
 /// How far ahead the layout is looked at to tell what starts here.
 const LOOKAHEAD: usize = 256;
@@ -21,7 +24,9 @@ pub(super) struct Documents {
     /// Whether an object that fills a line switches to reading line by line.
     expects_lines: bool,
     open_arrays: usize,
-    in_wrapper: bool,
+    wrapper: Option<Wrapper>,
+    /// Whether the events are in envelopes. The first of each list tells, so no other pays for it.
+    has_envelopes: Option<bool>,
     /// The white space at the start of the current line, and whether that is all so far.
     indent: usize,
     at_line_start: bool,
@@ -32,11 +37,14 @@ pub(super) struct Documents {
     opening: Option<Vec<u8>>,
     previous: Previous,
     compact: Arc<Compact>,
+    unwrap: Arc<Unwrap>,
 }
 
 enum State {
     Between,
     Record(Extent),
+    /// The rest of a wrapper, after its list.
+    Trailer(Extent),
     Broken(Recovery),
     Lines(Lines),
 }
@@ -56,7 +64,8 @@ impl Default for Documents {
             state: State::Between,
             expects_lines: false,
             open_arrays: 0,
-            in_wrapper: false,
+            wrapper: None,
+            has_envelopes: None,
             indent: 0,
             at_line_start: true,
             record_indent: usize::MAX,
@@ -64,6 +73,7 @@ impl Default for Documents {
             opening: None,
             previous: Previous::Other,
             compact: Arc::new(Compact),
+            unwrap: Arc::new(Unwrap),
         }
     }
 }
@@ -96,10 +106,26 @@ impl Documents {
                 if length <= 3 && buffer.unread()[..length].trim_ascii_end() == b"{" {
                     return Some(State::Between);
                 }
-                if let Some(cut) = lines.take(buffer, length, 1) {
-                    batch.push_json(cut);
+                match lines.take(buffer, length, 1) {
+                    Some(cut) if self.has_envelopes == Some(true) => {
+                        batch.push_for(cut, &self.unwrap)
+                    }
+                    Some(cut) => batch.push_json(cut),
+                    None => {}
                 }
             },
+            State::Trailer(extent) => {
+                match extent.length(buffer.unread()) {
+                    Ok(Some(length)) => _ = take(buffer, length),
+                    Ok(None) if !buffer.has_ended => {
+                        extent.scanned = buffer.shed(extent.scanned);
+                        return None;
+                    }
+                    // What is there is read as any other text.
+                    _ => {}
+                }
+                Some(State::Between)
+            }
             State::Record(extent) => {
                 let why = match extent.length(buffer.unread()) {
                     Ok(Some(length)) if extent.is_too_deep => {
@@ -141,6 +167,11 @@ impl Documents {
     /// Passes over white space and the punctuation around records.
     fn pass_to_record(&mut self, buffer: &mut ReadBuffer) -> Option<State> {
         loop {
+            if let Some(wrapper) =
+                self.wrapper.take_if(|it| it.has_trailer && self.open_arrays == 0)
+            {
+                return Some(State::Trailer(Extent::after_list(wrapper.depth)));
+            }
             let unread = buffer.unread();
             let ahead = &unread[..unread.len().min(LOOKAHEAD)];
             let may_wait = !buffer.has_ended && ahead.len() < LOOKAHEAD;
@@ -160,6 +191,7 @@ impl Documents {
                     self.indent += usize::from(self.at_line_start);
                     1
                 }
+                [0, ..] => 1,
                 _ if ahead.starts_with(BYTE_ORDER_MARK) => BYTE_ORDER_MARK.len(),
                 _ if may_wait && BYTE_ORDER_MARK.starts_with(ahead) => return None,
                 _ => {
@@ -167,7 +199,7 @@ impl Documents {
                     if follows_line && self.in_first_column() && ahead[0] == b'{' {
                         self.open_arrays = 0;
                     }
-                    let length = self.punctuation(ahead, may_wait)?;
+                    let length = self.punctuation(buffer, ahead, may_wait)?;
                     if length == 0 {
                         return Some(self.start_record(ahead));
                     }
@@ -181,7 +213,7 @@ impl Documents {
     }
 
     /// The length of the punctuation that starts `ahead`, which is 0 if a record does.
-    fn punctuation(&mut self, ahead: &[u8], may_wait: bool) -> Option<usize> {
+    fn punctuation(&mut self, buffer: &ReadBuffer, ahead: &[u8], may_wait: bool) -> Option<usize> {
         let settle = |length: Option<usize>| length.or((!may_wait).then_some(0));
         let opener = match ahead[0] {
             b',' => return Some(1),
@@ -189,22 +221,32 @@ impl Documents {
                 self.open_arrays -= 1;
                 return Some(1);
             }
-            b'}' if self.in_wrapper && self.open_arrays == 0 => {
-                self.in_wrapper = false;
+            b'}' if self.wrapper.is_some() && self.open_arrays == 0 => {
+                self.wrapper = None;
                 return Some(1);
             }
             b'[' if self.open_arrays > 0 => 1,
             b'[' => settle(array_opener(ahead))?,
-            b'{' if self.open_arrays == 0 || self.in_first_column() => settle(wrapper(ahead))?,
+            b'{' if self.open_arrays == 0 || self.in_first_column() => self.open_wrapper(buffer)?,
             _ => 0,
         };
         if opener > 0 {
-            self.in_wrapper |= ahead[0] == b'{';
+            self.has_envelopes = None;
             self.open_arrays += 1;
             self.record_indent = usize::MAX;
             self.record_starts_line = false;
         }
         Some(opener)
+    }
+
+    /// The length of the wrapper's text that starts here, which is 0 if a record does.
+    fn open_wrapper(&mut self, buffer: &ReadBuffer) -> Option<usize> {
+        let text = &buffer.unread()[..buffer.unread().len().min(MAX_START_BYTES)];
+        match Wrapper::at(text) {
+            Ok(wrapper) => Some(self.wrapper.insert(wrapper).length),
+            Err(Miss::Undecided) if !buffer.has_ended && text.len() < MAX_START_BYTES => None,
+            Err(_) => Some(0),
+        }
     }
 
     fn in_first_column(&self) -> bool {
@@ -236,7 +278,11 @@ impl Documents {
             opening.clone_into(self.opening.get_or_insert_default());
         }
         // A line of JSON keeps its exact text, whether it is the first or a later one.
-        if is_spaced && !(is_line && self.open_arrays == 0) {
+        let is_compacted = is_spaced && !(is_line && self.open_arrays == 0);
+        let is_envelope = || wrappers::contents(buffer.text(&cut)).is_some();
+        if *self.has_envelopes.get_or_insert_with(is_envelope) {
+            batch.push_for(cut, &self.unwrap);
+        } else if is_compacted {
             batch.push_for(cut, &self.compact);
         } else {
             batch.push_json(cut);
@@ -273,20 +319,4 @@ fn array_opener(ahead: &[u8]) -> Option<usize> {
         return Some(1);
     }
     stop.map(|stop| usize::from(is_bare || ahead[stop] == b'{'))
-}
-
-/// The length of the `{"Records": [` that starts a list of events, 0 if there is none, and `None` if
-/// the text does not tell. CloudTrail writes it with a capital, and Azure without.
-fn wrapper(ahead: &[u8]) -> Option<usize> {
-    let mut rest = ahead;
-    for token in ["{", "\"records\"", ":", "["].map(str::as_bytes) {
-        rest = rest.trim_ascii_start();
-        let shared = token.len().min(rest.len());
-        if !rest[..shared].eq_ignore_ascii_case(&token[..shared]) {
-            return Some(0);
-        }
-        rest = rest.get(token.len()..)?;
-    }
-    let holds_events = matches!(rest.trim_ascii_start().first()?, b'{' | b']');
-    Some(if holds_events { ahead.len() - rest.len() } else { 0 })
 }

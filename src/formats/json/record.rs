@@ -26,6 +26,11 @@ pub(super) struct Extent {
 const _: () = assert!(MAX_DEPTH <= u128::BITS as usize);
 
 impl Extent {
+    /// For the rest of `depth` objects, from the end of a list inside them.
+    pub fn after_list(depth: usize) -> Self {
+        Self { depth, last: b']', ..Self::default() }
+    }
+
     /// The length of the value at the start of `text`, or `None` if that takes more text.
     pub fn length(&mut self, text: &[u8]) -> Result<Option<usize>, NotAnEvent> {
         loop {
@@ -77,14 +82,14 @@ impl Extent {
     }
 
     fn expects_value(&self, in_array: bool) -> bool {
-        self.scanned == 0
+        self.last == 0
             || if in_array { matches!(self.last, b'[' | b',') } else { self.last == b':' }
     }
 }
 
 /// Where the string that `position` is inside stops: at its quote, a line end or the end of the text.
 #[inline]
-fn string_end(text: &[u8], mut position: usize) -> usize {
+pub(super) fn string_end(text: &[u8], mut position: usize) -> usize {
     loop {
         let Some(offset) = find_any(&text[position..], *b"\"\\\n") else {
             return text.len();

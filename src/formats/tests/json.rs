@@ -29,7 +29,6 @@ fn a_broken_first_line_changes_nothing_below_it() {
         "[1,2]",
         "hello, world",
         "a,b,c",
-        "\0\0\0",
         "\"",
         "}",
         "[INFO] up",

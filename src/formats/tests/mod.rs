@@ -1,7 +1,9 @@
 mod csv;
+mod exports;
 mod json;
 mod properties;
 mod streams;
+mod text;
 mod zeek;
 
 use std::io::{self, Cursor, Read};
@@ -82,18 +84,20 @@ fn format_names_read_back() {
     for format in Format::ALL {
         assert_eq!(format.to_string().to_uppercase().parse(), Ok(format));
     }
-    assert_eq!("xml".parse::<Format>().unwrap_err(), "the formats are jsonl, json, zeek, csv");
+    assert_eq!(
+        "xml".parse::<Format>().unwrap_err(),
+        "the formats are jsonl, json, zeek, csv, syslog, cef, leef, kv, access, w3c, lines"
+    );
 }
 
 #[test]
 fn what_is_no_log_gets_one_message() {
-    refuses("Jan  1 10:00:00 host sshd: bad user, again\n".repeat(3), "without a header");
-    refuses("[INFO] started\n[WARN] stopped\n".repeat(5000), "not a log in JSON");
-    refuses("<a>\n  <b/>\n</a>\n", "not a log in JSON");
-    refuses("[[bin]]\nname = 'a'\n\n[[bin]]\nname = 'b'\n", "not a log in JSON");
-    refuses("body\n{\n  color: red\n}\n", "not a log in JSON");
-    refuses("dev=fw,src=10.0.0.1,action=deny\n".repeat(3), "without a header");
-    refuses(format!("a,b,c\nd,e,f\n{}", "and prose\n".repeat(20)), "not a log in JSON");
+    refuses("2024-03-01 10:00:00 INFO main: bad user, again\n".repeat(3), "without a header");
+    refuses("[INFO] started\n[WARN] stopped\n".repeat(5000), "--format lines");
+    refuses("<a>\n  <b/>\n</a>\n", "--format lines");
+    refuses("[[bin]]\nname = 'a'\n\n[[bin]]\nname = 'b'\n", "--format lines");
+    refuses("body\n{\n  color: red\n}\n", "--format lines");
+    refuses(format!("a,b,c\nd,e,f\n{}", "and prose\n".repeat(20)), "--format lines");
     refuses(b"\x7fELF\0\n{\"\x01\n{}\x02\n", "binary data");
     refuses(b"\x7fELF\x02\x01\x01\0\0\0\n,\x01\n", "binary data");
     refuses(format!("{:\0<257}{:\0<255}{{}}\n{{}}\n", "a.json", "ustar"), "unpack");

@@ -33,7 +33,7 @@ pub(super) fn unescape(mut text: &[u8]) -> Vec<u8> {
 /// Appends a cell as Zeek's JSON writer would: as text if all of it is, and otherwise with each
 /// byte that is not printable ASCII spelled `\xNN`.
 #[inline]
-pub(super) fn write_string(out: &mut Vec<u8>, cell: &[u8]) {
+pub(in crate::formats) fn write_string(out: &mut Vec<u8>, cell: &[u8]) {
     match find_unusual(cell, *b"\\", b' '..=b'~') {
         None => cells::write_text(out, cell),
         Some(_) => write_unusual(out, &unescape(cell)),

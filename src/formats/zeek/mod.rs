@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::buffer::ReadBuffer;
 use super::lines::{Lines, trim_end_spaces};
 use super::{Batch, Cutter};
+pub(super) use escapes::write_string;
 use row::Layout;
 
 #[derive(Default)]
@@ -68,7 +69,10 @@ impl Header {
     fn read(&mut self, directive: &[u8]) -> bool {
         if let Some(separator) = directive.strip_prefix(b"separator ") {
             *self = Self::default();
-            self.marks.separator = *escapes::unescape(separator).first().unwrap_or(&b' ');
+            self.marks.separator = match &escapes::unescape(separator)[..] {
+                [b'\\', b't', ..] => b'\t',
+                spelled => *spelled.first().unwrap_or(&b' '),
+            };
             return true;
         }
         let separator = self.marks.separator;

@@ -103,10 +103,33 @@ builtins!(
         if number < pattern.group_count() {
             pattern.for_each_match(text, arena, |_, matcher| {
                 found = if number == 0 { Some(text) } else { matcher.group(number) };
-                Ok(())
+                Ok(false)
             })?;
         }
         Ok(found)
+    }
+
+    /// The named groups of the first match of `pattern` in `text`, as a map; null if there is no
+    /// match. A group that took no part in the match is left out.
+    #[example(
+        r"REGEXP_GROUPS('Failed password for ana from 10.0.0.5', r'for (?<user>\S+) from (?<ip>\S+)')",
+        r#"{"user": "ana", "ip": "10.0.0.5"}"#
+    )]
+    #[example("REGEXP_GROUPS('Accepted', 'Failed (?<method>.+)')", "null")]
+    #[effect(Pure)]
+    fn REGEXP_GROUPS<'a>(
+        text: &'a str,
+        pattern: Prepared<'a, One<ANYWHERE>>,
+        arena: &'a Arena,
+    ) -> Result<Value<'a>> {
+        let pattern = &pattern.0.pattern;
+        let mut groups = Value::Null;
+        pattern.for_each_match(text, arena, |_, matcher| {
+            let found = |(number, name)| Some((name, matcher.group(number)?.into()));
+            groups = arena.map(pattern.named_groups().filter_map(found))?;
+            Ok(false)
+        })?;
+        Ok(groups)
     }
 
     /// Replaces every match of `pattern` in `text`. In `replacement`, `$1` and `${name}` stand for

@@ -89,6 +89,11 @@ impl Pattern {
         self.groups.len()
     }
 
+    /// The number and the name of each group that has one.
+    pub fn named_groups(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.groups.iter().enumerate().filter_map(|(number, name)| Some((number, name.as_deref()?)))
+    }
+
     pub fn group_named(&self, name: &str) -> Result<usize> {
         let number = self.groups.iter().position(|known| known.as_deref() == Some(name));
         number.ok_or_else(|| Error::expected("the name of a group", name.into()))
@@ -99,13 +104,13 @@ impl Pattern {
         if self.may_match(text) { self.decide(text, arena) } else { Ok(false) }
     }
 
-    /// Calls `visit` with each match and its groups, from left to right.
+    /// Calls `visit` with each match and its groups, from left to right, while it returns true.
     #[inline]
     pub fn for_each_match<'t>(
         &self,
         text: &'t str,
         arena: &Arena,
-        mut visit: impl FnMut(Range<usize>, &Matcher<'_, 't>) -> Result<()>,
+        mut visit: impl FnMut(Range<usize>, &Matcher<'_, 't>) -> Result<bool>,
     ) -> Result<()> {
         if !self.may_match(text) {
             return Ok(());
@@ -120,7 +125,9 @@ impl Pattern {
                 };
                 let Some(found) = found else { break };
                 starts.start = found.end + usize::from(found.is_empty());
-                visit(found, matcher)?;
+                if !visit(found, matcher)? {
+                    break;
+                }
             }
             Ok(())
         })

@@ -37,7 +37,7 @@ pub(super) fn replace_all(
                 };
             out.push(inserted)?;
         }
-        out.push(rest)
+        out.push(rest).map(|()| true)
     })?;
     out.push(&text[copied..])
 }
