@@ -80,6 +80,10 @@ impl InputOptions {
         Events::open(inputs, self.format, settings.encoding).map(|events| self.in_zone(events))
     }
 
+    pub fn follow(&self, inputs: &[PathBuf], settings: &Settings) -> Result<Events, InputError> {
+        Events::follow(inputs, self.format, settings.encoding).map(|events| self.in_zone(events))
+    }
+
     fn in_zone(&self, events: Events) -> Events {
         events.in_zone(self.timezone.clone().unwrap_or(TimeZone::UTC))
     }

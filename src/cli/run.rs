@@ -13,8 +13,10 @@ use std::time::{Duration, Instant};
 
 use clap::builder::{RangedU64ValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use sidereal::Diagnostic;
+use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{self, Pipeline};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::options::InputOptions;
 use super::outcome::show;
@@ -30,7 +32,11 @@ pub struct Arguments {
     #[arg(value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
 
-    /// Write the events to this file [default: standard output]
+    /// Keep reading as the files grow, appear and rotate
+    #[arg(short, long, requires = "inputs")]
+    follow: bool,
+
+    /// Write the events to this file; with --state, append them [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
@@ -53,13 +59,17 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = count())]
     threads: Option<NonZeroUsize>,
 
-    /// Keep the trackers' state in this folder between runs [default: start empty]
+    /// Continue the last run: this folder keeps the trackers' state, and how far each file was read
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
 
     /// The memory for the trackers' state, such as 2GiB [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     state_memory: Option<usize>,
+
+    /// Serve /metrics and /health at this address, such as 127.0.0.1:9464
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<String>,
 
     /// Give the closing summary as one line of JSON
     #[arg(long)]
@@ -85,7 +95,13 @@ impl Arguments {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor.clone_from(&arguments.sensor);
-    let events = arguments.reading.open(&arguments.inputs, &config.settings)?;
+    let open = if arguments.follow { InputOptions::follow } else { InputOptions::open };
+    let events = open(&arguments.reading, &arguments.inputs, &config.settings)?;
+    files::keep_apart(&arguments, &events)?;
+    for missing in arguments.inputs.iter().filter(|path| arguments.follow && !path.exists()) {
+        show(&Diagnostic::warning(format_args!("waiting for {} to appear", missing.display())));
+    }
+    let hangup = catch_hangup(&arguments, &events)?;
     let bytes_read = events.bytes_read();
     let total_bytes = events.total_bytes();
 
@@ -93,6 +109,8 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let covered = bar.clone();
     let notify = move |notice| covered.suspend(|| show(&notice));
     let pipeline = Pipeline::load(&config, arguments.pipeline_options(), notify)?;
+    let endpoint = arguments.metrics.as_deref().map(|it| pipeline.serve_metrics(it)).transpose()?;
+    endpoint.iter().for_each(|url| show(&format_args!("serving {url}")));
     let sources = [events.files(), &pipeline.engine().files()].concat();
     let (output, rejects) = files::open(&arguments, &sources)?;
     if files::reads_stdin(&arguments) && io::stdin().is_terminal() {
@@ -105,6 +123,12 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let started = Instant::now();
     let mut run = pipeline.start(events, output, rejects)?;
     let interruption = loop {
+        if hangup.swap(false, Ordering::Relaxed) {
+            match files::reopen(&arguments) {
+                Ok((output, rejects)) => run.redirect(output, rejects),
+                Err(problem) => show(&problem.help("the output that is open stays in use")),
+            }
+        }
         match (run.wait(TICK), signal.load(Ordering::Relaxed)) {
             (true, _) => break None,
             (false, 0) => bar.set_position(bytes_read.load(Ordering::Relaxed)),
@@ -125,6 +149,17 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     }
     let is_clean = summary.rejected + summary.unreadable_inputs == 0;
     Ok(if is_clean { Status::Success } else { Status::Failure })
+}
+
+/// SIGHUP asks a run that has no end to reopen its files. Any other run it ends, as usual.
+fn catch_hangup(arguments: &Arguments, events: &Events) -> io::Result<Arc<AtomicBool>> {
+    let caught = Arc::default();
+    let has_files = arguments.output.is_some() || arguments.rejects.is_some();
+    let is_service = arguments.follow && !io::stdout().is_terminal();
+    if is_service || has_files && events.total_bytes().is_none() {
+        signal_hook::flag::register(SIGHUP, Arc::clone(&caught))?;
+    }
+    Ok(caught)
 }
 
 /// Gives the number of the signal that has asked for a stop. A second Ctrl-C ends the process.

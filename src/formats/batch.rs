@@ -16,6 +16,8 @@ const KEPT_CAPACITY: usize = 2 << 20;
 pub struct Batch {
     pub(super) name: Arc<str>,
     pub(super) text: Vec<u8>,
+    /// Where `text` starts in the input, if positions are kept.
+    pub(super) offset: u64,
     entries: Vec<Entry>,
     converters: Vec<Arc<dyn Convert>>,
     converted: Vec<u8>,
@@ -103,6 +105,21 @@ impl Batch {
     /// Whether there are no records.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    /// Drops the records that end within so many bytes of the input, and counts them. One that was
+    /// cut short then and has since been completed ends later, and so stays.
+    pub(super) fn drop_through(&mut self, length: u64) -> u64 {
+        let count =
+            self.entries.partition_point(|it| self.offset + it.cut.range.end as u64 <= length);
+        self.entries.drain(..count).count() as u64
+    }
+
+    /// Of the first record; of a message only the first line, since more may join it later.
+    pub(super) fn first_checksum(&self) -> u32 {
+        let record = self.entries.first().map_or(&[][..], |it| &self.text[it.cut.range.clone()]);
+        let end = memchr::memchr2(b'\r', b'\n', record).filter(|_| !record.starts_with(b"{"));
+        crc32fast::hash(&record[..end.unwrap_or(record.len())])
     }
 
     pub(super) fn clear(&mut self) {

@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 
 use super::Clock;
 use super::source::{Arrival, Source};
+use super::tail::Digest;
 use crate::event::MAX_EVENT_BYTES;
 
 /// How much is read at once: little enough that a batch and its output stay in a core's cache.
@@ -37,6 +38,8 @@ pub(super) struct ReadBuffer {
     /// The newlines in what was dropped from the current record, if anything was.
     dropped_lines: Option<u64>,
     ends_lines_with_returns: bool,
+    /// Of all that has been read, if anyone will ask.
+    pub digest: Option<Digest>,
     /// The zone of the times that name none.
     pub zone: TimeZone,
     /// When the file last changed, unless its text is being written now.
@@ -58,6 +61,7 @@ impl ReadBuffer {
             line: 1,
             dropped_lines: None,
             ends_lines_with_returns: false,
+            digest: None,
             zone,
             modified,
             has_ended: false,
@@ -71,7 +75,7 @@ impl ReadBuffer {
     }
 
     /// Reads once, which may move the unread text and so voids every [`Cut`]. Returns false if
-    /// the input has nothing for now.
+    /// there is nothing new to cut.
     pub fn read_more(&mut self) -> bool {
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
@@ -83,13 +87,20 @@ impl ReadBuffer {
         }
         let (held, free) = self.buffer[..room.end].split_at_mut(room.start);
         match self.source.read(held, free) {
-            Ok(Arrival::Bytes(count)) => self.unread.end += count,
+            Ok(Arrival::Bytes(count)) => {
+                self.digest.iter_mut().for_each(|digest| digest.add(&free[..count]));
+                self.unread.end += count;
+            }
             Ok(Arrival::NothingYet) => {
                 self.modified = None;
                 return false;
             }
             Ok(Arrival::End) => self.has_ended = true,
             Ok(Arrival::Cutoff) => self.is_cut_off = true,
+            Ok(Arrival::Truncation) => {
+                (self.has_ended, self.is_cut_off) = (true, true);
+                return false;
+            }
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(error) => (self.is_cut_off, self.failure) = (true, Some(error)),
         }
@@ -98,6 +109,11 @@ impl ReadBuffer {
             self.replace_returns(room.start);
         }
         true
+    }
+
+    /// How far into the input a [`Cut`]'s range is counted from. It needs a digest.
+    pub fn offset(&self) -> u64 {
+        self.digest.as_ref().map_or(0, |digest| digest.length - self.unread.end as u64)
     }
 
     pub fn clock(&self) -> Clock {

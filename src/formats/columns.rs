@@ -89,7 +89,7 @@ pub(super) fn is_header(line: &[u8], below: &[&[u8]]) -> bool {
     (3..=cells::MAX_COLUMNS).contains(&width)
         && !line.contains(&b'\t')
         && words(line).all(is_name)
-        && rows * 2 > below.len()
+        && rows * 2 >= below.len().max(1)
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {

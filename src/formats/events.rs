@@ -1,32 +1,32 @@
 //! A list of inputs, read one after another.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::buffer::ReadBuffer;
 use super::detect::ConnectionSummary;
-use super::reader::Reader;
+use super::reader::{Opener, Reader};
 use super::source::{Source, Stop, Text};
+use super::tail::{self, Candidate, Changes, Positions, Tail};
 use super::{Batch, Format, InputError, files};
-use crate::input::{self, Encoding};
+use crate::input::Encoding;
 
 /// The records of files, folders or streams, in order.
 pub struct Events {
-    waiting: VecDeque<(Arc<str>, Input)>,
+    /// The files and folders as they were named.
+    inputs: Vec<PathBuf>,
+    waiting: VecDeque<Input>,
     current: Option<Reader>,
-    format: Option<Format>,
-    encoding: Option<&'static Encoding>,
-    zone: TimeZone,
+    /// Reads the regular files, if they are followed or have saved positions.
+    tail: Option<Tail>,
+    opener: Opener,
     skipped: Skipped,
-    bytes_read: Arc<AtomicU64>,
     files: Vec<PathBuf>,
     total_bytes: Option<u64>,
     stop: Arc<Stop>,
@@ -36,15 +36,20 @@ pub struct Events {
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
 pub struct Skipped {
+    /// Files with nothing that had not been read before, under any name.
+    pub files: u64,
+    /// The records of other files that had been read before.
+    pub records: u64,
     /// Zeek's `conn-summary` files, which hold no events.
     pub summaries: u64,
 }
 
 enum Input {
-    File(PathBuf),
+    File(Candidate),
+    Pipe(PathBuf),
     /// Standard input, which the shell has redirected from a file.
-    Redirected,
-    Stream(Text),
+    Redirected(Metadata),
+    Stream(Arc<str>, Text),
 }
 
 impl Events {
@@ -65,6 +70,27 @@ impl Events {
         Ok(events)
     }
 
+    /// Like [`open`](Self::open), but the events never end: files are read as they grow, appear and
+    /// rotate. An input need not exist yet, if its folder does.
+    pub fn follow(
+        inputs: &[PathBuf],
+        format: Option<Format>,
+        encoding: Option<&'static Encoding>,
+    ) -> Result<Self, InputError> {
+        let mut events = Self::empty(format, encoding);
+        for path in inputs {
+            if path == "-" || path.exists() || canonical(path).is_none() {
+                events.add_path(path)?;
+            }
+            if events.waiting.drain(..).any(|input| !matches!(input, Input::File(_))) {
+                let cause = io::Error::other("only files and folders can be followed");
+                return Err(InputError::new(path.display(), cause));
+            }
+        }
+        let tail = Some(Tail::following(inputs.to_vec()));
+        Ok(Self { inputs: inputs.to_vec(), tail, total_bytes: None, ..events })
+    }
+
     /// Reads one stream, which origins and errors call `name`.
     pub fn from_reader(
         name: &str,
@@ -73,13 +99,14 @@ impl Events {
         encoding: Option<&'static Encoding>,
     ) -> Self {
         let mut events = Self::empty(format, encoding);
-        events.add_stream(name, reader);
+        events.add(Input::Stream(name.into(), Box::new(reader)), None);
         events
     }
 
     /// Sets the zone of the times in text logs that name none. The default is UTC.
-    pub fn in_zone(self, zone: TimeZone) -> Self {
-        Self { zone, ..self }
+    pub fn in_zone(mut self, zone: TimeZone) -> Self {
+        self.opener.zone = zone;
+        self
     }
 
     /// What has been passed over so far.
@@ -92,6 +119,13 @@ impl Events {
         &self.files
     }
 
+    /// Whether a file at `path` would be read by a run that follows these inputs or continues them:
+    /// it lies in one of the folders, or is named like a rotation of one of the files.
+    pub fn covers(&self, path: &Path) -> bool {
+        let mut inputs = self.inputs.iter().filter_map(|input| canonical(input));
+        canonical(path).is_some_and(|path| inputs.any(|input| tail::covers(&input, &path)))
+    }
+
     /// The size of all inputs as stored, unless one is a stream.
     pub fn total_bytes(&self) -> Option<u64> {
         self.total_bytes
@@ -99,12 +133,7 @@ impl Events {
 
     /// A live count of the bytes read, before decompression.
     pub fn bytes_read(&self) -> Arc<AtomicU64> {
-        Arc::clone(&self.bytes_read)
-    }
-
-    /// A stop is the end of a stream. A file is left where it is.
-    pub(crate) fn stop(&self) -> Arc<Stop> {
-        Arc::clone(&self.stop)
+        Arc::clone(&self.opener.bytes_read)
     }
 
     /// Fills `batch` with one or more records of one input, or returns false at the end. It waits
@@ -116,41 +145,59 @@ impl Events {
                 self.waiting.clear();
                 self.current.take_if(|reader| !reader.is_stream());
             }
-            if let Some(mut reader) = self.current.take() {
-                match reader.fill(batch) {
-                    Ok(true) => {
-                        self.current = Some(reader);
-                        return Ok(true);
-                    }
-                    Ok(false) => {}
-                    Err(cause) if ConnectionSummary::is(&cause) => self.skipped.summaries += 1,
-                    Err(cause) => return Err(InputError::new(&batch.name, cause)),
+            match self.fill_from_current(batch) {
+                Ok(false) => {}
+                Err(error) if ConnectionSummary::is(&error.cause) => {
+                    self.skipped.summaries += 1;
+                    continue;
                 }
+                outcome => return outcome,
             }
-            let Some((name, input)) = self.waiting.pop_front() else { return Ok(false) };
-            let modified = match &input {
-                Input::File(path) => fs::metadata(path).ok(),
-                Input::Redirected => stdin_metadata(),
-                Input::Stream(_) => None,
-            };
-            let modified = modified
-                .filter(Metadata::is_file)
-                .and_then(|it| Timestamp::try_from(it.modified().ok()?).ok());
-            let source = self.source(input).map_err(|cause| InputError::new(&name, cause))?;
-            let buffer = ReadBuffer::new(source, self.zone.clone(), modified);
-            self.current = Some(Reader::new(name, buffer, self.format));
+            match (self.waiting.pop_front(), &mut self.tail) {
+                (None, _) => return Ok(false),
+                (Some(Input::File(candidate)), Some(tail)) => tail.queue.push_back(candidate),
+                (Some(input), _) => self.current = Some(self.reader(input)?),
+            }
         }
+    }
+
+    /// A stop is the end of a stream. A file is left where it is.
+    pub(crate) fn stop(&self) -> Arc<Stop> {
+        Arc::clone(&self.stop)
+    }
+
+    /// Reads only what `positions` do not cover, and also what the named files have been rotated to.
+    /// Gives the positions to which [`take_changes`](Self::take_changes) applies.
+    pub(crate) fn resume(&mut self, positions: Positions) -> Positions {
+        let tail = self.tail.get_or_insert_default();
+        tail.resume(positions);
+        let listed: HashSet<_> = self.files.iter().collect();
+        for log in self.inputs.iter().filter(|input| input.is_file() || !input.exists()) {
+            let rotations = tail.rotations(log).into_iter().filter(|it| !listed.contains(&it.path));
+            let is_log = |input: &Input| matches!(input, Input::File(file) if file.path == *log);
+            let rotations: Vec<_> = rotations.collect();
+            if !rotations.is_empty()
+                && let Some(at) = self.waiting.iter().position(is_log)
+            {
+                rotations.into_iter().rev().for_each(|it| self.waiting.insert(at, Input::File(it)));
+            }
+        }
+        tail.positions()
+    }
+
+    /// How the positions have moved, up to the end of the last batch.
+    pub(crate) fn take_changes(&mut self) -> Changes {
+        self.tail.as_mut().map(Tail::take_changes).unwrap_or_default()
     }
 
     fn empty(format: Option<Format>, encoding: Option<&'static Encoding>) -> Self {
         Self {
+            inputs: Vec::new(),
             waiting: VecDeque::new(),
             current: None,
-            format,
-            encoding,
-            zone: TimeZone::UTC,
+            tail: None,
+            opener: Opener { format, encoding, zone: TimeZone::UTC, bytes_read: Arc::default() },
             skipped: Skipped::default(),
-            bytes_read: Arc::default(),
             files: Vec::new(),
             total_bytes: Some(0),
             stop: Arc::default(),
@@ -158,65 +205,78 @@ impl Events {
     }
 
     fn add_path(&mut self, path: &Path) -> Result<(), InputError> {
-        let metadata = || fs::metadata(path).map_err(|why| InputError::new(path.display(), why));
         if path == "-" {
             self.add_stdin();
-        } else if metadata()?.is_dir() {
+            return Ok(());
+        }
+        if fs::metadata(path).map_err(|why| InputError::new(path.display(), why))?.is_dir() {
             files::under(path)?.into_iter().for_each(|file| self.add_file(file));
         } else {
             self.add_file(path.to_owned());
         }
+        self.inputs.push(path.to_owned());
         Ok(())
     }
 
     fn add_file(&mut self, path: PathBuf) {
         let size = fs::metadata(&path).map_or(Some(0), |file| file.is_file().then_some(file.len()));
-        self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
         self.files.push(path.clone());
-        self.waiting.push_back((path.to_string_lossy().into(), Input::File(path)));
+        self.add(if size.is_some() { Input::File(path.into()) } else { Input::Pipe(path) }, size);
     }
 
-    /// The shell may have redirected it from a file, which then is one like any other.
     fn add_stdin(&mut self) {
-        let size = stdin_metadata().filter(Metadata::is_file).map(|file| file.len());
-        let Some(size) = size else { return self.add_stream("stdin", io::stdin()) };
-        self.total_bytes = self.total_bytes.map(|total| total + size);
-        self.waiting.push_back(("stdin".into(), Input::Redirected));
+        let file =
+            io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata());
+        match file.ok().filter(Metadata::is_file) {
+            Some(file) => self.add(Input::Redirected(file.clone()), Some(file.len())),
+            None => self.add(Input::Stream("stdin".into(), Box::new(io::stdin())), None),
+        }
     }
 
-    fn add_stream(&mut self, name: &str, reader: impl Read + Send + 'static) {
-        self.total_bytes = None;
-        self.waiting.push_back((name.into(), Input::Stream(Box::new(reader))));
+    fn add(&mut self, input: Input, size: Option<u64>) {
+        self.total_bytes = self.total_bytes.zip(size).map(|(total, size)| total + size);
+        self.waiting.push_back(input);
     }
 
-    fn source(&self, input: Input) -> io::Result<Source> {
-        let decode =
-            |reader| input::decode(Counted { reader, count: self.bytes_read() }, self.encoding);
-        let text = match input {
-            Input::File(path) if path.is_file() => {
-                return decode(Box::new(File::open(path)?)).map(Source::File);
+    fn fill_from_current(&mut self, batch: &mut Batch) -> Result<bool, InputError> {
+        if let Some(mut reader) = self.current.take() {
+            let has_records =
+                reader.fill(batch).map_err(|why| InputError::new(&batch.name, why))?;
+            self.current = has_records.then_some(reader);
+            return Ok(has_records);
+        }
+        let Self { tail, opener, skipped, stop, .. } = self;
+        tail.as_mut().map_or(Ok(false), |tail| tail.fill(batch, opener, skipped, stop))
+    }
+
+    fn reader(&self, input: Input) -> Result<Reader, InputError> {
+        let Self { opener, stop, .. } = self;
+        let stream = |text| Source::stream(text, self.stop());
+        let (name, source, file): (Arc<str>, _, _) = match input {
+            Input::File(Candidate { path, .. }) => {
+                let text = File::open(&path).and_then(|file| opener.decode(file));
+                (path.to_string_lossy().into(), text.map(Source::File), fs::metadata(&path).ok())
             }
-            Input::Redirected => return decode(Box::new(io::stdin())).map(Source::File),
-            Input::File(pipe) => self.stop.blocking(|| decode(Box::new(File::open(pipe)?))),
-            Input::Stream(reader) => self.stop.blocking(|| decode(reader)),
+            Input::Redirected(file) => {
+                ("stdin".into(), opener.decode(io::stdin()).map(Source::File), Some(file))
+            }
+            Input::Pipe(path) => {
+                let text = stop.blocking(|| opener.decode(File::open(&path)?));
+                (path.to_string_lossy().into(), text.map(stream), None)
+            }
+            Input::Stream(name, raw) => {
+                (name, stop.blocking(|| opener.decode(raw)).map(stream), None)
+            }
         };
-        Ok(Source::stream(text?, self.stop()))
+        let source = source.map_err(|cause| InputError::new(&name, cause))?;
+        Ok(opener.reader(name, source, file.as_ref()))
     }
 }
 
-fn stdin_metadata() -> Option<Metadata> {
-    io::stdin().as_fd().try_clone_to_owned().and_then(|it| File::from(it).metadata()).ok()
-}
-
-struct Counted {
-    reader: Text,
-    count: Arc<AtomicU64>,
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(buffer)?;
-        self.count.fetch_add(count as u64, Ordering::Relaxed);
-        Ok(count)
-    }
+/// Also of a file that does not exist yet, if its folder does.
+fn canonical(path: &Path) -> Option<PathBuf> {
+    fs::canonicalize(path).ok().or_else(|| {
+        let path = std::path::absolute(path).ok()?;
+        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+    })
 }

@@ -12,6 +12,7 @@ mod json;
 mod lines;
 mod reader;
 mod source;
+mod tail;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -25,6 +26,7 @@ pub use batch::{Batch, Origin, Record, Rejection};
 use buffer::ReadBuffer;
 pub use events::{Events, Skipped};
 pub(crate) use source::Stop;
+pub(crate) use tail::Positions;
 pub(crate) use text::{Clock, Syntax};
 
 /// Starts a file, and so also lies wherever files were joined end to end.

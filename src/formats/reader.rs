@@ -1,11 +1,56 @@
 //! Reading one input, in whichever format it has.
 
-use std::io;
+use std::fs::Metadata;
+use std::io::{self, Read};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use jiff::tz::TimeZone;
+
 use super::buffer::ReadBuffer;
+use super::source::{Source, Text};
+use super::tail::Digest;
 use super::{Batch, Cutter, Format, detect};
+use crate::input::{self, Encoding};
+
+/// What the readers of all inputs have in common.
+pub(super) struct Opener {
+    pub format: Option<Format>,
+    pub encoding: Option<&'static Encoding>,
+    pub zone: TimeZone,
+    pub bytes_read: Arc<AtomicU64>,
+}
+
+impl Opener {
+    pub fn decode(&self, raw: impl Read + Send + 'static) -> io::Result<Text> {
+        input::decode(Counted { raw, count: Arc::clone(&self.bytes_read) }, self.encoding)
+    }
+
+    /// Counts bytes that need no reading as read.
+    pub fn count(&self, bytes: u64) {
+        self.bytes_read.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub fn reader(&self, name: Arc<str>, source: Source, file: Option<&Metadata>) -> Reader {
+        let modified = file.and_then(|file| file.modified().ok()?.try_into().ok());
+        let buffer = ReadBuffer::new(source, self.zone.clone(), modified);
+        Reader { name, buffer, format: self.format, cutter: None, held_since: None }
+    }
+}
+
+struct Counted<R> {
+    raw: R,
+    count: Arc<AtomicU64>,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.raw.read(buffer)?;
+        self.count.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
 
 pub(super) struct Reader {
     name: Arc<str>,
@@ -18,20 +63,44 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn new(name: Arc<str>, buffer: ReadBuffer, format: Option<Format>) -> Self {
-        Self { name, buffer, format, cutter: None, held_since: None }
+    /// Call it before the first read.
+    pub fn keep_digest(&mut self) {
+        self.buffer.digest = Some(Digest::default());
+    }
+
+    pub fn digest(&self) -> &Digest {
+        self.buffer.digest.as_ref().expect("`keep_digest` was called")
+    }
+
+    /// How many bytes of text have been cut into records, or passed over.
+    pub fn consumed(&self) -> u64 {
+        self.digest().length - self.buffer.unread().len() as u64
+    }
+
+    pub fn holds_text(&self) -> bool {
+        !self.buffer.unread().is_empty()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.buffer.has_ended
+    }
+
+    pub fn is_cut_off(&self) -> bool {
+        self.buffer.is_cut_off
     }
 
     pub fn is_stream(&self) -> bool {
         self.buffer.is_stream()
     }
 
-    /// Adds records to an empty batch, or returns false at the end of the input.
+    /// Adds records to an empty batch, or returns false at the end of the input or of what a
+    /// followed file has so far.
     pub fn fill(&mut self, batch: &mut Batch) -> io::Result<bool> {
         batch.name = Arc::clone(&self.name);
         // The batch's own buffer is the one in this thread's cache, so the read goes there.
         self.buffer.trade(&mut batch.text);
         let outcome = self.read_records(batch);
+        batch.offset = self.buffer.offset();
         self.buffer.trade(&mut batch.text);
         if batch.is_empty() {
             self.buffer.failure.take().map_or(outcome, Err)?;
@@ -69,7 +138,7 @@ impl Reader {
     fn release_if_overdue(&mut self, batch: &mut Batch) {
         if let Some(cutter) = &mut self.cutter
             && let Some(patience) = cutter.patience()
-            && self.held_since.get_or_insert_with(Instant::now).elapsed() >= patience
+            && (self.buffer.has_ended || self.held_since.get_or_insert_with(Instant::now).elapsed() >= patience)
         {
             cutter.release(&mut self.buffer, batch);
         }

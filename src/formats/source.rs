@@ -48,6 +48,8 @@ pub(super) enum Arrival {
     End,
     /// The input has no proper end, so its last line may be a part of one.
     Cutoff,
+    /// The file has been emptied. If a copy was made first, the rest of its last record is there.
+    Truncation,
 }
 
 pub(super) enum Source {
@@ -74,7 +76,7 @@ impl Source {
         match self {
             Self::File(text) => text.read(room).map(arrival).or_else(|error| match error.kind() {
                 io::ErrorKind::WouldBlock => Ok(Arrival::NothingYet),
-                io::ErrorKind::ConnectionReset => Ok(Arrival::Cutoff),
+                io::ErrorKind::ConnectionReset => Ok(Arrival::Truncation),
                 _ => Err(error),
             }),
             Self::Stream(stream) => stream.read(held, room),

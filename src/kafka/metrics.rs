@@ -2,24 +2,20 @@
 
 use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
-use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
-use prometheus_client::registry::Registry;
+use prometheus_client::encoding::DescriptorEncoder;
+use prometheus_client::metrics::MetricType::{Counter, Gauge};
 use rdkafka::Statistics;
-use tiny_http::{Header, Response, Server};
 
 use crate::diagnostic::Diagnostic;
 use crate::engine::Counters;
-use crate::pipeline::{LiveEngine, Summary};
+use crate::pipeline::metrics::Page;
+use crate::pipeline::{Endpoint, LiveEngine, Summary};
 
 /// A stage that has not been in touch with its group for this long is not healthy.
 const MAX_SILENCE: Duration = Duration::from_secs(10);
-
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Debug, Default)]
 pub(super) struct Metrics {
@@ -105,51 +101,11 @@ impl Metrics {
 
     /// Answers at `/metrics` and `/health` until the endpoint is dropped.
     pub fn serve(self: &Arc<Self>, address: &str) -> Result<Endpoint, Diagnostic> {
-        let failed = |cause: &dyn fmt::Display| {
-            Diagnostic::error(format_args!("cannot serve metrics at {address}: {cause}"))
-        };
-        let server = Arc::new(Server::http(address).map_err(|cause| failed(&cause))?);
-        let endpoint = Endpoint(Arc::clone(&server));
-        let mut registry = Registry::default();
         let heartbeats = self.heartbeats.get_or_init(Default::default).clone();
-        registry.register_collector(Box::new(Arc::clone(self)));
-        let answer = move || {
-            for request in server.incoming_requests() {
-                let plain =
-                    |status: u16, text| Response::from_string(text).with_status_code(status);
-                let response = match request.url().split('?').next() {
-                    Some("/metrics") => {
-                        let mut body = String::new();
-                        text::encode(&mut body, &registry).expect("writing to memory cannot fail");
-                        let kind = Header::from_bytes("Content-Type", OPEN_METRICS);
-                        Response::from_string(body).with_header(kind.expect("it is ASCII"))
-                    }
-                    Some("/health") if heartbeats.iter().all(|it| it.is_alive()) => {
-                        plain(200, "ok\n")
-                    }
-                    Some("/health") => plain(503, "not in touch with the group\n"),
-                    _ => plain(404, "there are only /metrics and /health\n"),
-                };
-                // A client that has left needs no answer.
-                let _ = request.respond(response);
-            }
-        };
-        thread::Builder::new().name("metrics".into()).spawn(answer).map_err(|it| failed(&it))?;
-        Ok(endpoint)
-    }
-}
-
-pub(super) struct Endpoint(Arc<Server>);
-
-impl fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "http://{}/metrics", self.0.server_addr())
-    }
-}
-
-impl Drop for Endpoint {
-    fn drop(&mut self) {
-        self.0.unblock();
+        Endpoint::serve(address, Arc::clone(self), move || {
+            let is_alive = heartbeats.iter().all(|it| it.is_alive());
+            (!is_alive).then(|| "not in touch with the group".to_owned())
+        })
     }
 }
 
@@ -157,47 +113,12 @@ impl Collector for Metrics {
     fn encode(&self, encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let totals = self.totals.lock().unwrap();
         let mut page = Page(encoder);
-        let summary = &totals.summary;
-        let counters = &totals.summary.counters;
-        for (name, kind, help, value) in [
-            ("events", Counter, "Events run", counters.events),
-            ("alerts", Counter, "Events and findings that were alerts", counters.alerts),
-            ("unmatched", Counter, "Events that no sensor took", counters.unmatched),
-            ("rejected", Counter, "Records that went to the rejects", summary.rejected),
-            ("transactions", Counter, "Transactions committed", totals.transactions),
-            ("restarts", Counter, "Failures after which a stage started again", totals.restarts),
-            ("state_keys", Gauge, "Tracker keys held", totals.state_keys as u64),
-            ("state_bytes", Gauge, "The memory that they take", totals.state_bytes as u64),
-        ] {
-            page.family(name, kind, help, [([], value)])?;
-        }
-
-        let rules = counters.parts.iter();
-        let rules = rules.map(|((sensor, rule), it)| ([("sensor", &**sensor), ("rule", rule)], it));
-        let hits = rules.clone().map(|(labels, count)| (labels, count.hits));
-        page.family("rule_hits", Counter, "Matches", hits)?;
-        page.family(
-            "rule_errors",
-            Counter,
-            "Failures",
-            rules.map(|(labels, it)| (labels, it.errors)),
-        )?;
-
-        let trackers = || counters.trackers.iter().map(|(name, it)| (("tracker", &**name), it));
-        let findings = trackers().map(|(name, count)| ([name], count.findings));
-        page.family("tracker_findings", Counter, "Findings made", findings)?;
-        let evicted = trackers().map(|(name, count)| ([name], count.evicted));
-        page.family(
-            "tracker_evictions",
-            Counter,
-            "Keys that lost events of their window for lack of memory",
-            evicted,
-        )?;
-        let skipped = trackers().flat_map(|(name, it)| {
-            let reasons = [("late", it.late), ("no_key", it.no_key), ("no_time", it.no_time)];
-            reasons.map(|(reason, count)| ([name, ("reason", reason)], count))
-        });
-        page.family("tracker_skips", Counter, "Events that a tracker did not count", skipped)?;
+        page.summary(&totals.summary)?;
+        page.state(totals.state_keys, totals.state_bytes)?;
+        page.single("transactions", Counter, "Transactions committed", totals.transactions)?;
+        let help = "Failures after which a stage started again";
+        page.single("restarts", Counter, help, totals.restarts)?;
+        drop(totals);
 
         let heartbeats =
             self.heartbeats.get().into_iter().flatten().filter(|heartbeat| heartbeat.is_alive());
@@ -209,45 +130,6 @@ impl Collector for Metrics {
             .map(|(topic, number, lag)| ([("topic", &**topic), ("partition", number)], *lag));
         page.family("lag", Gauge, "Offsets not yet read, in this worker's partitions", lag)?;
 
-        let Some(engine) = self.engine.get().map(LiveEngine::current) else { return Ok(()) };
-        let caches = engine.snapshot.databases.cache_stats();
-        let caches = || caches.iter().map(|(name, stats)| ([("cache", *name)], stats));
-        page.family(
-            "cache_hits",
-            Counter,
-            "Answers from a cache",
-            caches().map(|(name, it)| (name, it.hits)),
-        )?;
-        let misses = caches().map(|(name, stats)| (name, stats.misses));
-        page.family("cache_misses", Counter, "Answers that had to be worked out", misses)?;
-        page.family(
-            "cache_entries",
-            Gauge,
-            "Answers held",
-            caches().map(|(name, it)| (name, it.entries)),
-        )
-    }
-}
-
-struct Page<'e>(DescriptorEncoder<'e>);
-
-impl Page<'_> {
-    fn family<'l, const LABELS: usize>(
-        &mut self,
-        name: &str,
-        kind: MetricType,
-        help: &str,
-        samples: impl IntoIterator<Item = ([(&'l str, &'l str); LABELS], u64)>,
-    ) -> fmt::Result {
-        let name = format!("sidereal_{name}");
-        let mut family = self.0.encode_descriptor(&name, help, None, kind)?;
-        let encode = |sample: &mut MetricEncoder<'_>, value| match kind {
-            Gauge => sample.encode_gauge(&value),
-            _ => sample.encode_counter::<NoLabelSet, u64, u64>(&value, None),
-        };
-        samples.into_iter().try_for_each(|(labels, value)| match LABELS {
-            0 => encode(&mut family, value),
-            _ => encode(&mut family.encode_family(&labels)?, value),
-        })
+        self.engine.get().map_or(Ok(()), |engine| page.engine(engine))
     }
 }

@@ -20,6 +20,8 @@
 
 mod failures;
 mod insertions;
+#[cfg(any(feature = "cli", feature = "kafka"))]
+pub(crate) mod metrics;
 mod notice;
 mod ordered_lock;
 mod output;
@@ -27,15 +29,20 @@ mod rejected;
 mod reload;
 mod run;
 mod saved;
+mod saver;
+mod summary;
 mod threads;
 mod tracking;
 
 pub(crate) use failures::FailureWatch;
+#[cfg(any(feature = "cli", feature = "kafka"))]
+pub use metrics::Endpoint;
 pub use notice::Notice;
 pub use output::{Output, WriteError};
 pub(crate) use rejected::write_rejection;
 pub use reload::LiveEngine;
-pub use run::{Options, Pipeline, Run, Summary};
+pub use run::{Options, Pipeline, Run};
+pub use summary::Summary;
 #[cfg(feature = "kafka")]
 pub(crate) use {
     ordered_lock::{OrderedLock, Ticket},

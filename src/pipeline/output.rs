@@ -1,8 +1,9 @@
 //! Writing the batches' results in the order of the input.
 
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, Write};
-use std::sync::{Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::ordered_lock::Ticket;
@@ -24,12 +25,19 @@ pub struct WriteError {
 pub struct Output {
     name: String,
     writer: Box<dyn Write + Send>,
+    file: Option<Arc<File>>,
 }
 
 impl Output {
     /// `name` is what errors call it. The writer is given whole lines, and needs no buffer.
     pub fn new(name: impl Into<String>, writer: impl Write + Send + 'static) -> Self {
-        Self { name: name.into(), writer: Box::new(writer) }
+        Self { name: name.into(), writer: Box::new(writer), file: None }
+    }
+
+    /// A regular file, which is synced to disk before any state is saved.
+    pub fn file(name: impl Into<String>, file: File) -> Self {
+        let file = Arc::new(file);
+        Self { file: Some(Arc::clone(&file)), ..Self::new(name, file) }
     }
 
     fn write(&mut self, lines: &[u8]) -> Result<(), WriteError> {
@@ -54,6 +62,8 @@ pub(super) struct Sequencer {
     /// How many batches may wait.
     depth: Ticket,
     outputs: Mutex<(Output, Option<Output>)>,
+    /// Those that are files. Syncing them does not hold up the writing.
+    files: Mutex<Vec<(String, Arc<File>)>>,
 }
 
 #[derive(Default)]
@@ -68,9 +78,28 @@ struct Queue {
 
 impl Sequencer {
     pub fn new(events: Output, rejects: Option<Output>, depth: usize) -> Self {
+        let files = Mutex::new(files(&events, &rejects));
         let outputs = Mutex::new((events, rejects));
         let depth = depth as Ticket;
-        Self { queue: Mutex::default(), advanced: Condvar::new(), depth, outputs }
+        Self { queue: Mutex::default(), advanced: Condvar::new(), depth, outputs, files }
+    }
+
+    /// Puts all that has been written on disk.
+    pub fn sync(&self) -> Result<(), WriteError> {
+        let synced = self.files.lock().unwrap().iter().try_for_each(|(name, file)| {
+            file.sync_data().map_err(|cause| WriteError { name: name.clone(), cause })
+        });
+        // A second sync would not report what the first has lost, so nothing more may be saved.
+        synced.inspect_err(|_| self.queue.lock().unwrap().has_failed = true)
+    }
+
+    /// The old outputs are synced now, since the next save will not know them.
+    pub fn redirect(&self, events: Output, rejects: Option<Output>) -> Result<(), WriteError> {
+        let new_files = files(&events, &rejects);
+        *self.outputs.lock().unwrap() = (events, rejects);
+        let synced = self.sync();
+        *self.files.lock().unwrap() = new_files;
+        synced
     }
 
     /// Takes a ticket's lines, and leaves empty buffers in their place. Every ticket must come.
@@ -88,7 +117,7 @@ impl Sequencer {
                 drop(queue);
                 let written = self.write(&due).map_err(&fail);
                 queue = self.queue.lock().unwrap();
-                queue.has_failed = written.is_err();
+                queue.has_failed |= written.is_err();
             }
             for buffer in [&mut due.events, &mut due.rejects] {
                 buffer.clear();
@@ -124,4 +153,9 @@ impl Sequencer {
         events.write(&lines.events)?;
         rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&lines.rejects))
     }
+}
+
+fn files(events: &Output, rejects: &Option<Output>) -> Vec<(String, Arc<File>)> {
+    let outputs = [events].into_iter().chain(rejects);
+    outputs.filter_map(|output| Some((output.name.clone(), output.file.clone()?))).collect()
 }

@@ -10,17 +10,19 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::insertions::{Insertions, Place, Selection};
-use super::ordered_lock::{OrderedLock, Ticket};
+use super::ordered_lock::OrderedLock;
 use super::output::{Lines, Sequencer};
 use super::reload::cannot_start_thread;
 use super::saved::Folder;
-use super::threads::{Shared, ThreadState};
+use super::saver::Saver;
+use super::summary::Totals;
+use super::threads::{Shared, ThreadState, Tickets};
 use super::tracking::Tracking;
-use super::{FailureWatch, LiveEngine, Notice, Output, STACK_BYTES, WriteError};
+use super::{FailureWatch, LiveEngine, Notice, Output, STACK_BYTES, Summary, WriteError};
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::engine::{Counters, Engine};
-use crate::formats::{Events, Skipped};
+use crate::engine::Engine;
+use crate::formats::{Events, Positions};
 use crate::syntax::with_deep_stack;
 use crate::track::DEFAULT_MEMORY;
 
@@ -41,7 +43,7 @@ pub struct Options {
     pub threads: NonZeroUsize,
     /// Leave out the events and findings that are not alerts, unless a rule failed on them.
     pub alerts_only: bool,
-    /// The folder in which the trackers' state is kept between runs.
+    /// The folder in which the trackers' state, and how far each file was read, are kept between runs.
     pub state: Option<PathBuf>,
     /// The memory for all trackers' state, in bytes.
     pub state_memory: usize,
@@ -66,7 +68,9 @@ pub struct Pipeline {
     engine: LiveEngine,
     options: Options,
     tracking: Tracking,
-    folder: Option<(Arc<Folder>, File)>,
+    /// The folder, its lock, and how far the last run read.
+    saved: Option<(Arc<Folder>, File, Positions)>,
+    totals: Arc<Mutex<Totals>>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
 }
 
@@ -82,9 +86,22 @@ impl Pipeline {
         let engine = LiveEngine::load(config, move |notice| for_reloads(notice))?;
         let folder = options.state.as_deref().map(Folder::open).transpose()?;
         let saved = folder.as_ref().map(|(folder, _)| Arc::clone(folder));
-        let tracking =
+        let mut tracking =
             Tracking::load(engine.current(), options.state_memory, saved, notify.clone())?;
-        Ok(Self { engine, options, tracking, folder, notify })
+        let saved = folder.map(|(folder, lock)| {
+            let positions = folder.load_inputs(|observation| tracking.hold(observation))?;
+            Ok::<_, Diagnostic>((folder, lock, positions))
+        });
+        let saved = saved.transpose()?;
+        Ok(Self { engine, options, tracking, saved, totals: Arc::default(), notify })
+    }
+
+    /// Serves the run's `/metrics` and `/health` at an address such as `127.0.0.1:9464`.
+    #[cfg(any(feature = "cli", feature = "kafka"))]
+    pub fn serve_metrics(&self, address: &str) -> Result<super::Endpoint, Diagnostic> {
+        let totals = Arc::clone(&self.totals);
+        let metrics = super::metrics::RunMetrics { totals, engine: self.engine.clone() };
+        super::Endpoint::serve(address, metrics, || None)
     }
 
     /// The version of the rules that is in force.
@@ -97,19 +114,26 @@ impl Pipeline {
     /// findings follow the last event.
     pub fn start(
         mut self,
-        events: Events,
+        mut events: Events,
         output: Output,
         rejects: Option<Output>,
     ) -> Result<Run, Diagnostic> {
         let threads = self.options.threads.get();
         let is_stream = events.total_bytes().is_none();
+        let has_held = self.tracking.holds_observations();
         if !is_stream {
             self.tracking.sort();
         }
+        let mut tickets = Tickets::default();
+        let saver = self.saved.map(|(folder, lock, positions)| {
+            tickets.positions = events.resume(positions);
+            Saver::new(folder, lock, self.options.save_every, has_held)
+        });
+        let names_new_file = tickets.positions.revision > 0;
         let shared = Arc::new(Shared {
             stop: events.stop(),
             input: Mutex::new(events),
-            tickets: Mutex::default(),
+            tickets: Mutex::new(tickets),
             engine: self.engine,
             tracking: OrderedLock::new(self.tracking),
             selection: Selection {
@@ -127,16 +151,18 @@ impl Pipeline {
             workers: Vec::new(),
             exits,
             has_ended: false,
-            summary: Summary::default(),
+            totals: self.totals,
             counted: Instant::now(),
             failures: is_stream.then(FailureWatch::default),
-            saver: self.folder.map(|(folder, lock)| Saver {
-                folder,
-                _lock: lock,
-                every: self.options.save_every,
-                last: Instant::now(),
-            }),
+            saver,
         };
+        if is_stream && has_held {
+            run.write_held_findings().map_err(Diagnostic::error)?;
+        }
+        // Or after a crash, what has been rotated meanwhile would pass for older than the first run.
+        if names_new_file {
+            run.save_in_passing();
+        }
         for _ in 0..threads {
             let shared = Arc::clone(&run.shared);
             let worker = Arc::default();
@@ -157,20 +183,12 @@ pub struct Run {
     workers: Vec<Arc<Mutex<ThreadState>>>,
     exits: mpsc::Receiver<thread::Result<()>>,
     has_ended: bool,
-    summary: Summary,
+    totals: Arc<Mutex<Totals>>,
     /// When the counts were last gathered.
     counted: Instant,
     /// Over files, the summary comes soon enough.
     failures: Option<FailureWatch>,
     saver: Option<Saver>,
-}
-
-struct Saver {
-    folder: Arc<Folder>,
-    /// It ends with the run, though a thread may go on waiting for input.
-    _lock: File,
-    every: Duration,
-    last: Instant,
 }
 
 impl Run {
@@ -187,14 +205,19 @@ impl Run {
         if !self.has_ended && self.counted.elapsed() >= COUNT_EVERY {
             self.gather_counts();
         }
-        if !self.has_ended
-            && let Some(saver) =
-                self.saver.as_mut().filter(|saver| saver.last.elapsed() >= saver.every)
-            && let Err(error) = saver.save(&self.shared)
-        {
-            (self.shared.notify)(Notice::Problem(Diagnostic::warning(error)));
+        if !self.has_ended && self.saver.as_ref().is_some_and(Saver::is_due) {
+            self.save_in_passing();
         }
         self.has_ended
+    }
+
+    /// Writes to these outputs from the next batch on, as after a rotation of the old ones. Give
+    /// `rejects` if, and only if, the run started with them.
+    pub fn redirect(&self, output: Output, rejects: Option<Output>) {
+        self.shared
+            .output
+            .redirect(output, rejects)
+            .unwrap_or_else(|error| self.shared.fail(error));
     }
 
     /// Runs to the end of the input.
@@ -204,6 +227,7 @@ impl Run {
     }
 
     /// Reads no more, writes out all that has been read with its findings, and saves the state.
+    /// With saved state, the findings of files that were not read to their end wait for the next run.
     pub fn stop(mut self) -> Result<Summary, WriteError> {
         let shared = &self.shared;
         let asked = Instant::now();
@@ -216,18 +240,35 @@ impl Run {
         let batches = {
             let mut tickets = shared.tickets.lock().unwrap();
             tickets.is_closed = true;
-            self.summary.skipped = tickets.skipped;
             tickets.output
         };
         while shared.output.wait_for(batches, GRACE).is_none() {
             self.resume_panic();
         }
         shared.check_output()?;
-        let of_trackers = with_deep_stack(|| shared.finish_tracking())?;
-        if let Some(saver) = &mut self.saver {
-            saver.save(shared)?;
+        // The rest of the files may hold earlier events, so the next run sorts these with them.
+        if self.has_ended || self.saver.is_none() {
+            self.write_held_findings()?;
         }
-        Ok(std::mem::take(&mut self.summary).merge(self.take_counts()).merge(of_trackers))
+        if let Some(saver) = &mut self.saver {
+            saver.save(shared, true)?;
+        }
+        self.failures = None;
+        self.gather_counts();
+        Ok(self.totals.lock().unwrap().summary.clone())
+    }
+
+    fn save_in_passing(&mut self) {
+        if let Some(Err(error)) = self.saver.as_mut().map(|saver| saver.save(&self.shared, false)) {
+            self.totals.lock().unwrap().failed_saves += 1;
+            (self.shared.notify)(Notice::Problem(Diagnostic::warning(error)));
+        }
+    }
+
+    fn write_held_findings(&self) -> Result<(), WriteError> {
+        let summary = with_deep_stack(|| self.shared.finish_tracking())?;
+        self.totals.lock().unwrap().summary.add(summary);
+        Ok(())
     }
 
     /// A worker that has panicked will never bring its batch.
@@ -239,18 +280,20 @@ impl Run {
 
     fn gather_counts(&mut self) {
         self.counted = Instant::now();
-        let news = self.take_counts();
+        let mut news = Summary::default();
+        let ticket = self.shared.tickets.lock().unwrap().next_tracking();
+        let (state_keys, state_bytes) = self.shared.tracking.in_turn(ticket, |tracking| {
+            news.counters = tracking.take_counters();
+            (tracking.state.keys(), tracking.state.bytes())
+        });
+        self.workers.iter().for_each(|worker| news.add(worker.lock().unwrap().take_summary()));
         let warnings = self.failures.iter_mut().flat_map(|it| it.warnings(&news.counters));
         warnings.map(Notice::Problem).for_each(&*self.shared.notify);
-        self.summary = std::mem::take(&mut self.summary).merge(news);
-    }
-
-    /// What has been counted since the last call.
-    fn take_counts(&self) -> Summary {
-        let (_, ticket) = self.shared.tracking_turn();
-        let counters = self.shared.tracking.in_turn(ticket, Tracking::take_counters);
-        let summaries = self.workers.iter().map(|worker| worker.lock().unwrap().take_summary());
-        summaries.fold(Summary { counters, ..Summary::default() }, Summary::merge)
+        let mut totals = self.totals.lock().unwrap();
+        totals.summary.add(news);
+        totals.summary.skipped = self.shared.tickets.lock().unwrap().skipped;
+        totals.state_keys = state_keys;
+        totals.state_bytes = state_bytes;
     }
 }
 
@@ -265,80 +308,21 @@ impl Shared {
         self.write_error.lock().unwrap().take().map_or(Ok(()), Err)
     }
 
-    /// A turn at the trackers between two batches, after how many there have been.
-    fn tracking_turn(&self) -> (Ticket, Ticket) {
-        let mut tickets = self.tickets.lock().unwrap();
-        tickets.tracking += 1;
-        (tickets.output, tickets.tracking - 1)
-    }
-
     /// Writes the findings that have waited for the last event, and tells what the trackers did.
     fn finish_tracking(&self) -> Result<Summary, WriteError> {
-        let (mut batch, ticket) = self.tracking_turn();
+        let ticket = self.tickets.lock().unwrap().next_tracking();
         let mut summary = Summary::default();
         let mut lines = Lines::default();
         let write_findings = |tracking: &mut Tracking, observations: &_| {
+            let batch = self.tickets.lock().unwrap().next_output();
             let mut insertions = Insertions::new(self.selection, batch, &mut summary, &mut lines);
             tracking.run(observations, &mut |_, it| insertions.add_tracked(Place::default(), it));
             insertions.apply();
             self.output.submit(batch, &mut lines, |error| self.fail(error));
-            batch += 1;
             self.write_error.lock().unwrap().is_none()
         };
         self.tracking.in_turn(ticket, |tracking| tracking.finish(write_findings))?;
         self.check_output()?;
         Ok(summary)
-    }
-}
-
-impl Saver {
-    /// Saves the state as it is between two batches.
-    fn save(&mut self, shared: &Shared) -> Result<(), WriteError> {
-        self.last = Instant::now();
-        let (batches, ticket) = shared.tracking_turn();
-        let engine = shared.engine.current();
-        let drafts = shared
-            .tracking
-            .in_turn(ticket, |tracking| self.folder.draft(&tracking.state, &engine))?;
-        // State that is ahead of the output would keep lost findings from being made again.
-        if !drafts.is_empty() && shared.output.wait_for(batches, self.every) == Some(true) {
-            self.folder.commit(drafts)?;
-        }
-        Ok(())
-    }
-}
-
-/// What a run has done.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Summary {
-    /// Events, alerts, and the counts of each rule and tracker.
-    pub counters: Counters,
-    /// Records that were not events.
-    pub rejected: u64,
-    /// Inputs that could not be read, or not to their end.
-    pub unreadable_inputs: u64,
-    /// What was passed over on purpose.
-    pub skipped: Skipped,
-    first_rejection: Option<(Ticket, String)>,
-}
-
-impl Summary {
-    /// Where the first rejected record was, and what was wrong with it.
-    pub fn first_rejection(&self) -> Option<&str> {
-        self.first_rejection.as_ref().map(|(_, description)| &**description)
-    }
-
-    pub(super) fn reject(&mut self, batch: Ticket, describe: impl FnOnce() -> String) {
-        self.rejected += 1;
-        self.first_rejection.get_or_insert_with(|| (batch, describe()));
-    }
-
-    fn merge(mut self, other: Self) -> Self {
-        self.counters.add(other.counters);
-        self.rejected += other.rejected;
-        self.unreadable_inputs += other.unreadable_inputs;
-        self.first_rejection = self.first_rejection.into_iter().chain(other.first_rejection).min();
-        self
     }
 }

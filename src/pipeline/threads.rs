@@ -12,7 +12,7 @@ use super::tracking::Tracking;
 use super::{LiveEngine, Notice, Summary, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{BatchResults, Engine, Handle};
-use crate::formats::{Batch, Events, Record, Skipped, Stop};
+use crate::formats::{Batch, Events, Positions, Record, Skipped, Stop};
 
 /// What the workers of one run share.
 pub(super) struct Shared {
@@ -36,7 +36,21 @@ pub(super) struct Tickets {
     pub tracking: Ticket,
     /// The run has ended, and a read that returns now is too late.
     pub is_closed: bool,
+    /// How far the inputs are read with the batches that have a place.
+    pub positions: Positions,
     pub skipped: Skipped,
+}
+
+impl Tickets {
+    pub fn next_output(&mut self) -> Ticket {
+        self.output += 1;
+        self.output - 1
+    }
+
+    pub fn next_tracking(&mut self) -> Ticket {
+        self.tracking += 1;
+        self.tracking - 1
+    }
 }
 
 /// A batch's places in line, and the version that all its events see.
@@ -76,12 +90,18 @@ impl Shared {
         let mut input = self.input.lock().unwrap();
         while !self.input_has_ended.load(Ordering::Relaxed) {
             let filled = input.fill(batch);
-            self.tickets.lock().unwrap().skipped = input.skipped();
+            let mut tickets = self.tickets.lock().unwrap();
+            if tickets.is_closed {
+                break;
+            }
+            tickets.positions.apply(input.take_changes());
+            tickets.skipped = input.skipped();
             match filled {
-                Ok(true) => return self.take_turn(),
+                Ok(true) => return Some(self.take_turn(&mut tickets)),
                 // A terminal would wait for more after its end of input.
                 Ok(false) => self.input_has_ended.store(true, Ordering::Relaxed),
                 Err(error) => {
+                    drop(tickets);
                     worker.lock().unwrap().summary.unreadable_inputs += 1;
                     (self.notify)(Notice::Problem(Diagnostic::error(error)));
                 }
@@ -90,19 +110,11 @@ impl Shared {
         None
     }
 
-    fn take_turn(&self) -> Option<Turn> {
-        let mut tickets = self.tickets.lock().unwrap();
-        if tickets.is_closed {
-            return None;
-        }
+    fn take_turn(&self, tickets: &mut Tickets) -> Turn {
         // Chosen under the lock, so that a later batch never has an older version.
         let engine = self.engine.current();
-        let has_trackers = engine.plans().next().is_some();
-        let tracking = has_trackers.then_some(tickets.tracking);
-        let turn = Turn { output: tickets.output, tracking, engine };
-        tickets.output += 1;
-        tickets.tracking += Ticket::from(has_trackers);
-        Some(turn)
+        let tracking = engine.plans().next().map(|_| tickets.next_tracking());
+        Turn { output: tickets.next_output(), tracking, engine }
     }
 }
 

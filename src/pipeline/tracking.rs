@@ -10,13 +10,14 @@ use super::saved::Folder;
 use super::{Notice, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{Counters, Derived, Engine, Tracked, TrackerRunner};
-use crate::track::{Observations, Sorter, SpillError, State};
+use crate::track::{Observation, Observations, Sorter, SpillError, State};
 
 pub(super) struct Tracking {
     pub state: State,
     runner: TrackerRunner,
-    /// Over files, the observations wait here for the end of the input.
-    sorter: Option<Sorter>,
+    sorts: bool,
+    /// Over files, the observations wait here for the end of the input, once there are any.
+    held: Option<Sorter>,
     folder: Option<Arc<Folder>>,
     notify: Arc<dyn Fn(Notice) + Send + Sync>,
 }
@@ -35,15 +36,21 @@ impl Tracking {
                 notify(Notice::TrackerReset(plan.name.clone()));
             }
         }
-        let mut tracking =
-            Self { state, runner: TrackerRunner::new(engine), sorter: None, folder, notify };
+        let mut tracking = Self {
+            state,
+            runner: TrackerRunner::new(engine),
+            sorts: false,
+            held: None,
+            folder,
+            notify,
+        };
         tracking.warn_of_losses();
         Ok(tracking)
     }
 
     /// Holds back all observations until [`finish`](Self::finish), which adds them in time order.
     pub fn sort(&mut self) {
-        self.sorter = Some(Sorter::default());
+        self.sorts = true;
         // A later run may bring older events.
         if self.folder.is_none() {
             self.state.expect_order();
@@ -61,14 +68,25 @@ impl Tracking {
         if self.runner.follow(engine) {
             self.load_new(engine);
         }
-        match &mut self.sorter {
-            Some(sorter) => observations.iter().try_for_each(|it| sorter.push(it, 0))?,
-            None => {
-                self.runner.drop_retired(Duration::ZERO);
-                self.run(observations, each);
-            }
+        if self.sorts {
+            return Ok(observations.iter().try_for_each(|it| self.hold(it))?);
         }
+        self.runner.drop_retired(Duration::ZERO);
+        self.run(observations, each);
         Ok(())
+    }
+
+    #[inline]
+    pub fn hold(&mut self, observation: Observation<'_>) -> Result<(), SpillError> {
+        self.held.get_or_insert_default().push(observation, 0)
+    }
+
+    pub fn holds_observations(&self) -> bool {
+        self.held.is_some()
+    }
+
+    pub fn take_held(&mut self) -> Option<Sorter> {
+        self.held.take()
     }
 
     /// Gives the observations that were held back to `each`, some at a time, while that holds.
@@ -76,7 +94,7 @@ impl Tracking {
         &mut self,
         mut each: impl FnMut(&mut Self, &Observations) -> bool,
     ) -> Result<(), WriteError> {
-        if let Some(sorter) = self.sorter.take() {
+        if let Some(sorter) = self.held.take() {
             sorter.drain(|observations, _| each(self, observations))?;
         }
         Ok(())

@@ -89,6 +89,11 @@ impl Live {
         self.wait()
     }
 
+    /// Waits for the end of a run that may give no summary.
+    pub fn wait_for_exit(&mut self) {
+        self.child.wait().unwrap();
+    }
+
     fn wait(&mut self) -> ExitStatus {
         self.hear("unmatched");
         self.heard.extend(self.messages.iter().map(|line| line + "\n"));

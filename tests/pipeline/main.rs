@@ -7,6 +7,7 @@ mod panics;
 mod properties;
 mod reload;
 mod run;
+mod service;
 mod trackers;
 
 /// The closing summary of a run with `--json`.

@@ -3,11 +3,13 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use serde::de::IgnoredAny;
+use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Output, WriteError};
-use sidereal::{Diagnostic, printable};
+use sidereal::{Diagnostic, MAX_EVENT_BYTES, printable};
 
 use super::Arguments;
 
@@ -41,7 +43,31 @@ pub fn open(
         let problem = format_args!("the events and the rejects would both go to {}", events.name);
         return Err(Diagnostic::error(problem).help("without `--rejects` they share the output"));
     }
-    Ok((events.start()?, rejects.map(Target::start).transpose()?))
+    let appends = arguments.state.is_some();
+    Ok((events.start(appends)?, rejects.map(|target| target.start(appends)).transpose()?))
+}
+
+/// Opens the outputs again by their names, which a rotation has given to new files.
+pub fn reopen(arguments: &Arguments) -> Result<(Output, Option<Output>), Diagnostic> {
+    let open = |path: Option<&Path>| Target::open(path)?.start(true);
+    let rejects = arguments.rejects.as_deref().map(|path| open(Some(path))).transpose()?;
+    Ok((open(arguments.output.as_deref())?, rejects))
+}
+
+/// Refuses to write where this run, or the one that continues it, would find new events.
+pub fn keep_apart(arguments: &Arguments, events: &Events) -> Result<(), Diagnostic> {
+    let goes_on = arguments.follow || arguments.state.is_some();
+    let written = [&arguments.output, &arguments.rejects, &arguments.state].into_iter().flatten();
+    match written.filter(|path| goes_on && *path != "-").find(|path| events.covers(path)) {
+        Some(path) => {
+            let problem = format_args!(
+                "refusing to write {}, which would be read as an input",
+                path.display()
+            );
+            Err(Diagnostic::error(problem).help("keep the output and the state in another folder"))
+        }
+        None => Ok(()),
+    }
 }
 
 pub fn reads_stdin(arguments: &Arguments) -> bool {
@@ -59,8 +85,8 @@ struct Target {
     name: String,
     file: File,
     identity: Option<Identity>,
-    /// What the shell has opened, it has emptied or not as the user asked.
-    is_ours: bool,
+    /// None for what the shell has opened, and has emptied or not as the user asked.
+    path: Option<PathBuf>,
 }
 
 impl Target {
@@ -68,22 +94,50 @@ impl Target {
         let path = path.filter(|path| *path != "-");
         let name = path.map_or(STDOUT.to_owned(), |path| path.display().to_string());
         let opened = match path {
-            Some(path) => File::options().write(true).create(true).truncate(false).open(path),
+            Some(path) => File::options().append(true).create(true).open(path),
             None => duplicate(io::stdout().as_fd()),
         };
         let file = opened.map_err(|cause| unwritable(&name, cause))?;
-        Ok(Self { name, identity: identity(file.metadata()), file, is_ours: path.is_some() })
+        Ok(Self { name, identity: identity(file.metadata()), file, path: path.map(Path::to_owned) })
     }
 
-    fn start(self) -> Result<Output, Diagnostic> {
+    fn start(self, appends: bool) -> Result<Output, Diagnostic> {
         if self.file.is_terminal() {
             return Ok(Output::new(self.name, Terminal(self.file)));
         }
-        if self.is_ours && self.identity.is_some() {
-            self.file.set_len(0).map_err(|cause| unwritable(&self.name, cause))?;
+        if self.identity.is_none() {
+            widen_pipe(self.file.as_fd());
+            return Ok(Output::new(self.name, self.file));
         }
-        widen_pipe(self.file.as_fd());
-        Ok(Output::new(self.name, self.file))
+        let prepared = match &self.path {
+            Some(path) if appends => end_last_line(&self.file, path),
+            Some(_) => self.file.set_len(0),
+            None => Ok(()),
+        };
+        prepared.map_err(|cause| unwritable(&self.name, cause))?;
+        Ok(Output::file(self.name, self.file))
+    }
+}
+
+/// A crash may have left the start of an event, which is removed. Any other text is kept.
+fn end_last_line(mut file: &File, path: &Path) -> io::Result<()> {
+    let reader = File::open(path)?;
+    let length = reader.metadata()?.len();
+    let mut line = Vec::new();
+    for size in [1, 1 << 16, 4 * MAX_EVENT_BYTES as u64].map(|size| size.min(length)) {
+        line.resize(size as usize, 0);
+        reader.read_exact_at(&mut line, length - size)?;
+        if let Some(end) = memchr::memrchr(b'\n', &line) {
+            line.drain(..=end);
+            break;
+        }
+    }
+    match serde_json::from_slice::<IgnoredAny>(&line) {
+        _ if line.is_empty() => Ok(()),
+        Err(error) if error.is_eof() && line.starts_with(b"{") => {
+            file.set_len(length - line.len() as u64)
+        }
+        _ => file.write_all(b"\n"),
     }
 }
 

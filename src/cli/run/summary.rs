@@ -123,6 +123,12 @@ impl fmt::Display for Report<'_> {
         if summary.unreadable_inputs > 0 {
             write!(f, "\n  {} could not be read", counted(summary.unreadable_inputs, "input"))?;
         }
+        let read_before = [(summary.skipped.files, "file"), (summary.skipped.records, "record")];
+        let read_before = read_before.into_iter().filter(|(count, _)| *count > 0);
+        let read_before: Vec<_> = read_before.map(|(count, noun)| counted(count, noun)).collect();
+        if !read_before.is_empty() {
+            write!(f, "\n  skipped what had already been read: {}", read_before.join(" and "))?;
+        }
         if summary.skipped.summaries > 0 {
             let files = counted(summary.skipped.summaries, "conn-summary file");
             write!(f, "\n  skipped {files} of Zeek, with no events")?;

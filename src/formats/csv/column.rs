@@ -41,9 +41,9 @@ pub(super) struct Column {
     /// Whether `-` is no value, and `(empty)` an empty one.
     has_marks: bool,
     kind: Kind,
-    /// Whether a comma between digits groups them.
-    groups_with_commas: bool,
-    /// Whether a point may do so too, as it does where a comma is the decimal mark.
+    /// What groups the digits of a number.
+    group_marks: &'static [char],
+    /// Whether a single point may do so, as it does where a comma is the decimal mark.
     pub may_group_with_points: bool,
 }
 
@@ -72,7 +72,12 @@ impl Column {
             key,
             has_marks: exporter != Exporter::Unknown,
             kind,
-            groups_with_commas: delimiter != b';' && (exporter == Exporter::Kibana || is_quantity),
+            group_marks: match (delimiter, exporter) {
+                (b';', _) if is_quantity => &['.', ' ', '\u{a0}', '\u{202f}', '\''],
+                _ if is_quantity => &[',', ' ', '\u{a0}', '\u{202f}', '\''],
+                (b',' | b'\t', Exporter::Kibana) => &[','],
+                _ => &[],
+            },
             may_group_with_points: delimiter == b';',
         }
     }
@@ -125,12 +130,15 @@ impl Column {
             out.extend_from_slice(text);
             return true;
         }
-        let whole = || text.split(|&byte| byte == b'.').next().unwrap_or(text);
-        if !self.groups_with_commas || !is_grouped(whole(), b',') {
-            return false;
-        }
-        let digits: Vec<_> = text.iter().copied().filter(|&byte| byte != b',').collect();
-        cells::is_plain_number(&digits) && self.write_number(out, &digits)
+        matches!(text, [b'-' | b'1'..=b'9', ..]) && self.write_grouped(out, text).is_some()
+    }
+
+    fn write_grouped(&self, out: &mut Vec<u8>, text: &[u8]) -> Option<()> {
+        let text = str::from_utf8(text).ok()?;
+        let mark = text.chars().find(|mark| self.group_marks.contains(mark))?;
+        let whole = text.split_once('.').filter(|_| mark != '.').map_or(text, |(whole, _)| whole);
+        let digits = is_grouped(whole, mark).then(|| text.replace(mark, ""))?;
+        cells::is_plain_number(digits.as_bytes()).then(|| out.extend_from_slice(digits.as_bytes()))
     }
 
     #[cold]
@@ -150,17 +158,16 @@ pub(super) fn has_decimal_point(cell: &[u8]) -> bool {
 }
 
 fn is_ambiguous(cell: &[u8]) -> bool {
-    cells::decimal(cell).is_some() && is_grouped(cell, b'.')
+    cells::decimal(cell).is_some() && str::from_utf8(cell).is_ok_and(|it| is_grouped(it, '.'))
 }
 
-#[inline]
-fn is_grouped(number: &[u8], mark: u8) -> bool {
-    let number = number.strip_prefix(b"-").unwrap_or(number);
-    let mut groups = number.split(|&byte| byte == mark);
-    let is_digits = |group: &[u8]| group.iter().all(u8::is_ascii_digit);
-    matches!(number, [b'1'..=b'9', _, _, _, _, ..])
-        && groups.next().is_some_and(|first| first.len() <= 3 && is_digits(first))
-        && groups.all(|group| group.len() == 3 && is_digits(group))
+fn is_grouped(number: &str, mark: char) -> bool {
+    let Some((first, rest)) = number.trim_start_matches('-').split_once(mark) else { return false };
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    matches!(first.as_bytes(), [b'1'..=b'9', ..])
+        && first.len() <= 3
+        && is_digits(first)
+        && rest.split(mark).all(|group| group.len() == 3 && is_digits(group))
 }
 
 /// Whether a text is single words with `, ` between them, as prose and `CN=a, O=b` are not.

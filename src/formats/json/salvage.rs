@@ -1,6 +1,8 @@
 //! Finding the whole events on a line that is not one: a writer that was cut off leaves no line end,
 //! so the next event joins its fragment.
 
+use serde::de::IgnoredAny;
+
 use super::record::Extent;
 use crate::event::NotAnEvent;
 
@@ -35,6 +37,7 @@ pub(in crate::formats) fn objects(line: &[u8]) -> Vec<&[u8]> {
             rest = rest[next..].trim_ascii_start();
         }
     }
+    found.retain(|it| serde_json::from_str::<IgnoredAny>(&String::from_utf8_lossy(it)).is_ok());
     found
 }
 

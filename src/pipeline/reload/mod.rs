@@ -2,6 +2,7 @@
 
 mod stamps;
 
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -10,6 +11,7 @@ use super::{Notice, STACK_BYTES};
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::Engine;
+use crate::resources::Settings;
 use stamps::Stamps;
 
 /// How often the files are looked at. They are loaded once two looks agree, so that changes which
@@ -22,7 +24,20 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// An engine that follows its rule files, tables and databases. Clones share it, and it stops
 /// following when the last is dropped.
 #[derive(Clone, Debug)]
-pub struct LiveEngine(Arc<Mutex<Arc<Engine>>>);
+#[cfg_attr(not(any(feature = "cli", feature = "kafka")), expect(dead_code, reason = "for metrics"))]
+pub struct LiveEngine {
+    current: Arc<Mutex<Arc<Engine>>>,
+    pub(super) reloads: Arc<Reloads>,
+    pub(super) settings: Settings,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Reloads {
+    pub succeeded: AtomicU64,
+    /// A broken version counts once, however often it is tried.
+    pub failed: AtomicU64,
+    pub is_broken: AtomicBool,
+}
 
 impl LiveEngine {
     /// Loads an engine, and starts a thread that replaces it whenever its sources change. `notify`
@@ -34,9 +49,14 @@ impl LiveEngine {
         let started = SystemTime::now();
         let engine = Arc::new(Engine::load(config)?);
         engine.warnings().iter().cloned().map(Notice::Problem).for_each(&notify);
-        let live = Self(Arc::new(Mutex::new(Arc::clone(&engine))));
+        let live = Self {
+            current: Arc::new(Mutex::new(Arc::clone(&engine))),
+            reloads: Arc::default(),
+            settings: config.settings.clone(),
+        };
         let watcher = Watcher {
-            live: Arc::downgrade(&live.0),
+            live: Arc::downgrade(&live.current),
+            reloads: Arc::clone(&live.reloads),
             loaded: Stamps::of_load(engine.files(), started, None),
             engine,
             changing_since: None,
@@ -51,7 +71,7 @@ impl LiveEngine {
     /// The version in force. Ask once for each batch, and make a new [`Handle`](crate::Handle) when
     /// [`Arc::ptr_eq`] says that it is another.
     pub fn current(&self) -> Arc<Engine> {
-        Arc::clone(&self.0.lock().unwrap())
+        Arc::clone(&self.current.lock().unwrap())
     }
 }
 
@@ -61,6 +81,7 @@ pub(crate) fn cannot_start_thread(cause: std::io::Error) -> Diagnostic {
 
 struct Watcher<N> {
     live: Weak<Mutex<Arc<Engine>>>,
+    reloads: Arc<Reloads>,
     engine: Arc<Engine>,
     /// The files as they were at the last load, whether or not it succeeded.
     loaded: Stamps,
@@ -117,14 +138,17 @@ impl<N: Fn(Notice)> Watcher<N> {
             return;
         }
         self.changing_since = None;
+        self.reloads.is_broken.store(result.is_err(), Ordering::Relaxed);
         match result {
             Ok(engine) => {
                 self.loaded = Stamps::of_load(engine.files(), started, Some(before));
                 self.broken = None;
+                self.reloads.succeeded.fetch_add(1, Ordering::Relaxed);
                 self.publish(Arc::new(engine), Notice::Reloaded);
             }
             Err((problems, refreshed)) => {
                 if self.broken.as_ref().is_none_or(|known| known.problems != problems) {
+                    self.reloads.failed.fetch_add(1, Ordering::Relaxed);
                     (self.notify)(Notice::ReloadFailed(problems.clone()));
                 }
                 if let Some(engine) = refreshed {
