@@ -138,7 +138,8 @@ impl Reader {
     fn release_if_overdue(&mut self, batch: &mut Batch) {
         if let Some(cutter) = &mut self.cutter
             && let Some(patience) = cutter.patience()
-            && (self.buffer.has_ended || self.held_since.get_or_insert_with(Instant::now).elapsed() >= patience)
+            && (self.buffer.has_ended
+                || self.held_since.get_or_insert_with(Instant::now).elapsed() >= patience)
         {
             cutter.release(&mut self.buffer, batch);
         }

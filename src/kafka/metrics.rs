@@ -104,7 +104,7 @@ impl Metrics {
         let heartbeats = self.heartbeats.get_or_init(Default::default).clone();
         Endpoint::serve(address, Arc::clone(self), move || {
             let is_alive = heartbeats.iter().all(|it| it.is_alive());
-            (!is_alive).then(|| "not in touch with the group".to_owned())
+            (!is_alive).then(|| "not in touch with the group, or an input topic is gone".to_owned())
         })
     }
 }

@@ -19,7 +19,7 @@ impl Selection {
     /// An event whose rules failed was not fully checked, so it is kept with the alerts.
     #[inline]
     pub fn keeps(self, evaluation: &Evaluation<'_>) -> bool {
-        !self.alerts_only || evaluation.outcome().is_alert || evaluation.failures().next().is_some()
+        !self.alerts_only || evaluation.outcome().needs_review()
     }
 }
 

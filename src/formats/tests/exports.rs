@@ -74,7 +74,10 @@ fn cells_are_read_as_their_exporter_meant_them() {
             "Bytes sent,ports\n\"2,000,000.5\",\"80,443\"\n",
             r#"{"Bytes sent":2000000.5,"ports":"80,443"}"#,
         ),
-        ("ip;bytes;size\n10.100.100.100;2.000.000;25\u{a0}000\n", r#"{"ip":"10.100.100.100","bytes":2000000,"size":25000}"#),
+        (
+            "ip;bytes;size\n10.100.100.100;2.000.000;25\u{a0}000\n",
+            r#"{"ip":"10.100.100.100","bytes":2000000,"size":25000}"#,
+        ),
         ("a;b\n0.125;1234.500\n", r#"{"a":0.125,"b":1234.500}"#),
     ] {
         assert_eq!(events(log), [expected]);
