@@ -205,6 +205,11 @@ fn write_tracker(out: &mut dyn Write, fed: &TrackerTrace) -> io::Result<()> {
         style::tree(out, &when.parts, INDENT)?;
     }
     fed.per.iter().try_for_each(|key| writeln!(out, "{INDENT}per {}", style::step(key)))?;
+    for (name, steps) in &fed.aggregates {
+        for step in steps {
+            writeln!(out, "{INDENT}{name} takes {}", style::step(step))?;
+        }
+    }
     write_errors(out, &fed.errors)
 }
 
