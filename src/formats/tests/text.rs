@@ -144,7 +144,7 @@ fn indented_lines_join_their_message_and_others_are_rejected() {
     let line = |number, message| {
         format!(r#"{number} {{"severity":"emerg","facility":"kern","message":"{message}"}}"#)
     };
-    let log = "<0>a\n\tat b\n\n  at c\n\nnoise\n<0>cut\0\0\0\0\0<0>d\0\n<0>e\n f";
+    let log = "<0>a\n\tat b\n\n  at c\n\nnoise\n\0\0<0>cut\0\0\0\0\0<0>d\0\n<0>e\n f";
     let refusal = "6! the line starts with no syslog priority or time";
     let first = line(1, r"a\n\tat b\n\n  at c");
     let expected = [&*first, refusal, "7! the line is cut off", &line(7, "d"), &line(8, r"e\n f")];

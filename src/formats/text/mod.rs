@@ -192,7 +192,9 @@ impl Cutter for TextLog {
 /// The length of the text before a hole, if there is any.
 #[inline]
 fn before_hole(line: &[u8]) -> Option<usize> {
-    memchr::memchr(0, line).filter(|&at| at > 0 && line[at..].starts_with(HOLE))
+    memchr::memchr(0, line)?;
+    let start = line.iter().position(|&byte| byte != 0)?;
+    memchr::memmem::find(&line[start..], HOLE).map(|at| start + at)
 }
 
 struct Parser {
