@@ -28,11 +28,12 @@ pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
     let StageContext { connection, worker, metrics, .. } = context;
     let membership = Membership {
         group: &worker.group,
-        topics: &worker.from,
+        topics: context.inputs,
         worker: context.id,
         room: context.results.room(),
         max_poll_interval: "300000",
         heartbeat: metrics.events_heartbeat(),
+        lacks_input: Arc::clone(context.lacks_input),
     };
     let mut member = Member::join(connection, membership)?;
     let mut engine = context.engine.current();
@@ -58,7 +59,7 @@ pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
         }
         if member.claim()? {
             member.commit()?;
-            metrics.count(counters, rejected);
+            context.count(counters, rejected);
             most_batches = most_batches.saturating_mul(2);
         }
     }
@@ -165,7 +166,7 @@ impl<'a> ResultSender<'a> {
             let raw = record.payload().unwrap_or_default();
             let is_delivered = match result {
                 Ok((outcome, text)) => {
-                    self.results.deliver(self.writer, envelope, (text, outcome.is_alert), raw)?
+                    self.results.deliver(self.writer, envelope, (text, outcome), raw)?
                 }
                 Err(problem) => {
                     self.results.reject(self.writer, envelope, problem, raw).map(|()| false)?

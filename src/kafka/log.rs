@@ -72,6 +72,11 @@ impl ClientContext for Log {
             (RDKafkaLogLevel::Info | RDKafkaLogLevel::Notice, _) => {}
             // Consumers and producers share their properties, and the rest come again as errors.
             (_, "CONFWARN" | "FAIL" | "TXNERR" | "FATAL") => {}
+            // It starts with the topic and the partition, and each of them must be heard of.
+            (_, "OFFSET") => self.warn(
+                message.split(": ").next().unwrap_or(facility),
+                format_args!("records were deleted or truncated before they were read: {message}"),
+            ),
             _ => self.warn(facility, message),
         }
     }

@@ -33,6 +33,8 @@ pub(super) struct Membership<'a> {
     /// How long it may go without reading, in milliseconds, unless the user says otherwise.
     pub max_poll_interval: &'a str,
     pub heartbeat: Option<Arc<Heartbeat>>,
+    /// While this is set it gives no heartbeat, so the worker is not healthy.
+    pub lacks_input: Arc<AtomicBool>,
 }
 
 pub(super) struct Member {
@@ -65,6 +67,7 @@ impl Member {
         let listener = RebalanceListener {
             log: connection.log.clone(),
             heartbeat: membership.heartbeat,
+            lacks_input: membership.lacks_input,
             change: Mutex::default(),
             is_leaving: AtomicBool::new(false),
         };
@@ -124,10 +127,12 @@ impl Member {
         self.check_membership()?;
         let before = self.owned;
         let mut lost = Vec::new();
+        let mut resumed = TopicPartitionList::new();
         match change {
             Change::Gain(partitions) => {
                 *partitions = self.starts(partitions)?;
                 self.owned += partitions.count();
+                resumed = self.progress.resume(partitions);
             }
             Change::Loss(partitions) => {
                 self.progress.forget(partitions);
@@ -136,6 +141,11 @@ impl Member {
             }
         }
         pending.take().map_or(Ok(()), |change| change.apply(&self.consumer))?;
+        // Only a seek has librdkafka ask whether the log was truncated since the commit. Without
+        // it, the records that have taken the offsets of the lost ones would be skipped.
+        if resumed.count() > 0 {
+            check_each(&self.consumer.seek_partitions(resumed, TIMEOUT)?)?;
+        }
         if self.owned != before {
             let group = &self.group;
             let owned = self.owned;
@@ -202,8 +212,9 @@ impl Change {
 
 /// Puts off a rebalance until the open transaction has ended. librdkafka waits for the answer.
 pub(super) struct RebalanceListener {
-    log: Log,
+    pub log: Log,
     heartbeat: Option<Arc<Heartbeat>>,
+    lacks_input: Arc<AtomicBool>,
     change: Mutex<Option<Change>>,
     is_leaving: AtomicBool,
 }
@@ -245,6 +256,8 @@ impl ClientContext for RebalanceListener {
     }
 
     fn stats(&self, statistics: Statistics) {
-        self.heartbeat.iter().for_each(|heartbeat| heartbeat.report(&statistics));
+        if !self.lacks_input.load(Ordering::Relaxed) {
+            self.heartbeat.iter().for_each(|heartbeat| heartbeat.report(&statistics));
+        }
     }
 }

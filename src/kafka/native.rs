@@ -6,14 +6,15 @@ use std::borrow::Cow;
 use std::ffi::{CStr, CString};
 use std::{ptr, slice};
 
-use rdkafka::ClientContext;
 use rdkafka::bindings::{
     rd_kafka_flush, rd_kafka_header_get_all, rd_kafka_mem_free, rd_kafka_memberid,
-    rd_kafka_message_headers,
+    rd_kafka_message_headers, rd_kafka_message_leader_epoch,
+    rd_kafka_topic_partition_get_leader_epoch, rd_kafka_topic_partition_set_leader_epoch,
 };
 use rdkafka::client::Client;
 use rdkafka::error::IsError;
 use rdkafka::message::BorrowedMessage;
+use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 /// The name that the group's coordinator has given a consumer, while it has one.
 pub(super) fn member_id(client: &Client<impl ClientContext>) -> Option<CString> {
@@ -32,6 +33,38 @@ pub(super) fn member_id(client: &Client<impl ClientContext>) -> Option<CString> 
 pub(super) fn flush_briefly(client: &Client<impl ClientContext>) -> bool {
     // SAFETY: the client is alive.
     !unsafe { rd_kafka_flush(client.native_ptr(), 1) }.is_error()
+}
+
+/// Which of its partition's leaders wrote a record. With it, an offset tells of a truncated log.
+pub(super) type LeaderEpoch = i32;
+
+pub(super) const NO_EPOCH: LeaderEpoch = -1;
+
+#[inline]
+pub(super) fn leader_epoch(record: &BorrowedMessage<'_>) -> LeaderEpoch {
+    // SAFETY: the record is alive, and a consumer has fetched it.
+    unsafe { rd_kafka_message_leader_epoch(record.ptr()) }
+}
+
+/// That of the partition at `position` in a list.
+pub(super) fn leader_epoch_at(list: &TopicPartitionList, position: usize) -> LeaderEpoch {
+    assert!(position < list.count());
+    // SAFETY: the list is alive, and has an element there.
+    unsafe { rd_kafka_topic_partition_get_leader_epoch((*list.ptr()).elems.add(position)) }
+}
+
+pub(super) fn push_offset(
+    list: &mut TopicPartitionList,
+    (topic, partition): (&str, i32),
+    offset: i64,
+    epoch: LeaderEpoch,
+) {
+    list.add_partition_offset(topic, partition, Offset::Offset(offset))
+        .expect("an offset is not negative");
+    // SAFETY: the list is alive, and nothing else refers to the element that it has just got.
+    unsafe {
+        rd_kafka_topic_partition_set_leader_epoch((*list.ptr()).elems.add(list.count() - 1), epoch);
+    }
 }
 
 pub(super) type Header<'m> = (Cow<'m, str>, Option<&'m [u8]>);

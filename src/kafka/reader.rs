@@ -9,7 +9,9 @@ use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::failure::{Failure, Result};
+use super::log::Log;
 use super::member::RebalanceListener;
+use super::native::{self, LeaderEpoch, NO_EPOCH};
 
 /// How long a transaction waits for more after its first record.
 const LINGER: Duration = Duration::from_millis(100);
@@ -25,26 +27,51 @@ pub(super) struct Progress {
     topics: Vec<String>,
     /// By the topic's position and the partition.
     positions: BTreeMap<(usize, i32), Position>,
+    /// The committed offsets of the partitions that have yet to give a record.
+    starts: BTreeMap<(usize, i32), i64>,
 }
 
 struct Position {
     /// All before this is committed.
     first: i64,
     next: i64,
+    /// That of the record before `next`.
+    epoch: LeaderEpoch,
 }
 
 impl Progress {
     pub fn new(topics: &[String]) -> Self {
-        Self { topics: topics.to_vec(), positions: BTreeMap::new() }
+        Self { topics: topics.to_vec(), positions: BTreeMap::new(), starts: BTreeMap::new() }
+    }
+
+    /// Notes where partitions that were gained start, and gives those that have a leader epoch.
+    pub fn resume(&mut self, starts: &TopicPartitionList) -> TopicPartitionList {
+        let mut resumed = TopicPartitionList::new();
+        for (position, start) in starts.elements().iter().enumerate() {
+            let key = (self.position_of(start.topic()), start.partition());
+            self.starts.remove(&key);
+            let Offset::Offset(offset) = start.offset() else { continue };
+            self.starts.insert(key, offset);
+            let epoch = native::leader_epoch_at(starts, position);
+            if epoch != NO_EPOCH {
+                native::push_offset(&mut resumed, (start.topic(), key.1), offset, epoch);
+            }
+        }
+        resumed
+    }
+
+    #[inline]
+    fn position_of(&self, topic: &str) -> usize {
+        self.topics.iter().position(|it| it == topic).expect("it was subscribed to")
     }
 
     /// Where the partitions that the open transaction has read from go on.
     pub fn uncommitted(&self) -> TopicPartitionList {
-        self.list(|it| (it.first < it.next).then_some(it.next))
+        self.list(|it| (it.first < it.next).then_some((it.next, it.epoch)))
     }
 
     pub fn committed(&self) -> TopicPartitionList {
-        self.list(|it| Some(it.first))
+        self.list(|it| Some((it.first, NO_EPOCH)))
     }
 
     pub fn commit(&mut self) {
@@ -53,7 +80,7 @@ impl Progress {
 
     /// Forgets the open transaction, and tells where it began.
     pub fn rewind(&mut self) -> TopicPartitionList {
-        let beginning = self.list(|it| (it.first < it.next).then_some(it.first));
+        let beginning = self.list(|it| (it.first < it.next).then_some((it.first, NO_EPOCH)));
         self.positions.values_mut().for_each(|it| it.next = it.first);
         beginning
     }
@@ -65,13 +92,23 @@ impl Progress {
     }
 
     #[inline]
-    fn note(&mut self, record: &BorrowedMessage<'_>) -> Result<()> {
+    fn note(&mut self, record: &BorrowedMessage<'_>, log: &Log) -> Result<()> {
         let name = record.topic();
         let partition = record.partition();
         let offset = record.offset();
-        let topic = self.topics.iter().position(|it| it == name).expect("it was subscribed to");
-        let start = Position { first: offset, next: offset };
-        let position = self.positions.entry((topic, partition)).or_insert(start);
+        let key = (self.position_of(name), partition);
+        let position = self.positions.entry(key).or_insert_with(|| {
+            if let Some(start) = self.starts.remove(&key).filter(|start| offset < *start) {
+                log.warn(
+                    &format!("{name}:{partition}"),
+                    format_args!(
+                        "{name}:{partition} was truncated after it had been read to offset \
+                         {start}; going on at {offset}"
+                    ),
+                );
+            }
+            Position { first: offset, next: offset, epoch: NO_EPOCH }
+        });
         // librdkafka repeats a record if it pauses for a rebalance just as that is handed over.
         if offset < position.next {
             return Err(Failure::Transient(format!(
@@ -79,14 +116,18 @@ impl Progress {
             )));
         }
         position.next = offset + 1;
+        position.epoch = native::leader_epoch(record);
         Ok(())
     }
 
-    fn list(&self, offset: impl Fn(&Position) -> Option<i64>) -> TopicPartitionList {
-        let offsets = self.positions.iter().filter_map(|((topic, partition), position)| {
-            Some((self.topics[*topic].clone(), *partition, Offset::Offset(offset(position)?)))
-        });
-        offsets.collect()
+    fn list(&self, offset: impl Fn(&Position) -> Option<(i64, LeaderEpoch)>) -> TopicPartitionList {
+        let mut list = TopicPartitionList::new();
+        for ((topic, partition), position) in &self.positions {
+            if let Some((offset, epoch)) = offset(position) {
+                native::push_offset(&mut list, (&self.topics[*topic], *partition), offset, epoch);
+            }
+        }
+        list
     }
 }
 
@@ -112,7 +153,7 @@ impl<'m> BatchReader<'m> {
         while taken < bytes && !self.is_over {
             match self.consumer.poll(wait) {
                 Some(Ok(record)) => {
-                    self.progress.note(&record)?;
+                    self.progress.note(&record, &self.consumer.context().log)?;
                     self.began.get_or_insert_with(Instant::now);
                     taken += record.key_len() + record.payload_len() + RECORD_OVERHEAD;
                     records.push(record);

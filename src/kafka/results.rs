@@ -7,9 +7,11 @@ use rdkafka::message::{BorrowedMessage, Header, OwnedHeaders};
 
 use super::failure::Result;
 use super::native;
+use super::shorten::shorten;
 use super::topics::Output;
 use super::writer::{Record, Writer};
 use crate::pipeline::write_rejection;
+use crate::runtime::Outcome;
 
 /// How much of a rejected record is quoted.
 const QUOTED_BYTES: usize = 64 << 10;
@@ -68,6 +70,16 @@ impl<'r, M: Message> Envelope<'r, M> {
         });
         writer.send(record)
     }
+
+    fn send_to_fit(&self, writer: &Writer, topic: &Output, result: &[u8]) -> Result<()> {
+        if self.bytes() + result.len() <= topic.room {
+            return self.send(writer, topic, result);
+        }
+        let bare = Self::bare(self.record);
+        let envelope = if self.bytes() > topic.room / 2 { &bare } else { self };
+        let shortened = shorten(result, topic.room - envelope.bytes(), &origin(self.record));
+        envelope.send(writer, topic, &shortened)
+    }
 }
 
 impl ResultTopics {
@@ -78,22 +90,29 @@ impl ResultTopics {
             .fold(self.events.room.min(self.rejects.room), |room, it| room.min(it.room))
     }
 
-    /// Sends a result. If it is too large, sends a rejection that quotes `raw`, and gives false.
+    /// Sends a result. One that is too large is shortened if someone must see it. Otherwise this
+    /// sends a rejection that quotes `raw`, and gives false.
     #[inline]
     pub fn deliver(
         &self,
         writer: &Writer,
         envelope: Envelope<'_, impl Message>,
-        (result, is_alert): (&[u8], bool),
+        (result, outcome): (&[u8], Outcome),
         raw: &[u8],
     ) -> Result<bool> {
-        let mut topics = [&self.events].into_iter().chain(self.alerts.iter().filter(|_| is_alert));
+        if outcome.needs_review() {
+            let mut topics = [&self.events].into_iter().chain(&self.alerts);
+            return topics
+                .try_for_each(|it| envelope.send_to_fit(writer, it, result))
+                .map(|()| true);
+        }
+        let Output { name, room, .. } = &self.events;
         let bytes = envelope.bytes() + result.len();
-        if let Some(Output { name, room, .. }) = topics.clone().find(|topic| bytes > topic.room) {
+        if bytes > *room {
             let reason = format_args!("the result has {bytes} bytes, and `{name}` takes {room}");
             return self.reject(writer, envelope, reason, raw).map(|()| false);
         }
-        topics.try_for_each(|topic| envelope.send(writer, topic, result)).map(|()| true)
+        envelope.send(writer, &self.events, result).map(|()| true)
     }
 
     /// Leaves out whatever keeps the rejection itself from fitting.

@@ -14,6 +14,7 @@ use super::log::Log;
 use crate::diagnostic::Diagnostic;
 
 const LIMIT: &str = "max.message.bytes";
+const COMPRESSION: &str = "compression.type";
 
 const DEFAULT_TRACKER_PARTITIONS: usize = 16;
 
@@ -86,7 +87,8 @@ impl<'l> TopicAdmin<'l> {
             let help = format_args!("set its {LIMIT} to {MIN_RECORD_BYTES} or more");
             return Err(unfit("its limit on records is too low").help(help).into());
         }
-        Ok(Output { name: topic.to_owned(), partitions, room: limit - FRAMING })
+        let room = room(limit, setting(&settings, COMPRESSION).unwrap_or("producer"));
+        Ok(Output { name: topic.to_owned(), partitions, room })
     }
 
     /// Creates them if need be. Their names end with the number of partitions that the keys were
@@ -121,6 +123,8 @@ impl<'l> TopicAdmin<'l> {
         if !self.partitions.contains_key(topic) {
             self.create(topic, partitions, &needed)?;
         }
+        // Retention does not apply to a topic that is only compacted.
+        let needed = if policy == "compact" { &needed[..1] } else { &needed };
         if self.partitions[topic] != partitions {
             return Err(repartitioned(topic, partitions, self.partitions[topic]).into());
         }
@@ -178,6 +182,18 @@ impl<'l> TopicAdmin<'l> {
         }
         let problem = format_args!("cannot read the settings of the topic `{topic}`");
         Err(Diagnostic::error(problem).help("allow this user DescribeConfigs on it").into())
+    }
+}
+
+/// The most bytes that are sure to fit a topic's `limit`. The brokers check that again after they
+/// have compressed a batch with the topic's `codec`, which makes random data larger.
+pub(super) fn room(limit: usize, codec: &str) -> usize {
+    let room = limit - FRAMING;
+    match codec {
+        "producer" | "uncompressed" => room,
+        // Snappy's bound is a sixth more, and those of gzip, lz4 and zstd are below a 128th.
+        "snappy" => (room - FRAMING) / 7 * 6,
+        _ => (room - FRAMING) / 129 * 128,
     }
 }
 

@@ -45,6 +45,7 @@ pub(super) fn serve(context: &StageContext<'_>) -> Result<()> {
         // It reads no observations while it restores state.
         max_poll_interval: "3600000",
         heartbeat: context.metrics.trackers_heartbeat(),
+        lacks_input: Arc::default(),
     };
     let mut member = Member::join(context.connection, membership)?;
     let runner = TrackerRunner::new(context.engine.current());
@@ -115,7 +116,7 @@ impl Stage<'_> {
             let warnings = self.runner.count_losses(&mut shard.state);
             warnings.into_iter().for_each(|it| connection.log.notify(Notice::Problem(it)));
         }
-        metrics.count(self.runner.take_counters(), rejected);
+        self.context.count(self.runner.take_counters(), rejected);
         Ok(())
     }
 
@@ -138,7 +139,7 @@ impl Stage<'_> {
             let is_delivered = match tracked {
                 Tracked::Finding(finding) => {
                     let json = finding.json().as_bytes();
-                    results.deliver(writer, envelope, (json, finding.outcome().is_alert), json)
+                    results.deliver(writer, envelope, (json, finding.outcome()), json)
                 }
                 Tracked::Rejected(part, reason) => {
                     let reason = format_args!("in the tracker `{}`: {reason}", part.name);

@@ -1,7 +1,9 @@
 //! Starting and stopping a worker.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use super::connection::Connection;
@@ -10,10 +12,13 @@ use super::metrics::Metrics;
 use super::results::ResultTopics;
 use super::tables::{self, Mirror};
 use super::topics::{TopicAdmin, TrackerTopics};
-use super::{Cluster, events, trackers};
+use super::{Cluster, events, inputs, trackers};
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::pipeline::{self, LiveEngine, Notice, STACK_BYTES, Summary, cannot_start_thread};
+use crate::engine::Counters;
+use crate::pipeline::{
+    self, FailureWatch, LiveEngine, Notice, STACK_BYTES, Summary, cannot_start_thread,
+};
 
 /// The longest name that leaves room for the rest of a topic's.
 const MAX_GROUP_BYTES: usize = 200;
@@ -29,7 +34,7 @@ pub struct Worker {
     pub from: Vec<String>,
     /// The topic for results and findings.
     pub to: String,
-    /// A topic that gets a copy of each alert.
+    /// A topic that gets a copy of each alert, and of each event on which a rule failed.
     pub alerts_to: Option<String>,
     /// A topic for the rejections, in place of [`to`](Self::to).
     pub rejects_to: Option<String>,
@@ -54,6 +59,21 @@ pub(super) struct StageContext<'a> {
     pub metrics: &'a Metrics,
     pub results: ResultTopics,
     pub trackers: TrackerTopics,
+    /// The topics of events, each once.
+    pub inputs: &'a [String],
+    /// Whether one of them has been deleted.
+    pub lacks_input: &'a Arc<AtomicBool>,
+    failures: &'a Mutex<FailureWatch>,
+}
+
+impl StageContext<'_> {
+    /// Counts what a transaction has committed, and warns of rules that have started to fail.
+    pub fn count(&self, counters: Counters, rejected: u64) {
+        for warning in self.failures.lock().unwrap().warnings(&counters) {
+            self.connection.log.notify(Notice::Problem(warning));
+        }
+        self.metrics.count(counters, rejected);
+    }
 }
 
 impl Worker {
@@ -106,6 +126,10 @@ impl Worker {
         let engine = metrics.engine.get_or_init(|| engine);
 
         let id = &format!("{:032x}", fastrand::u128(..));
+        // librdkafka reads nothing if it is given a topic twice.
+        let inputs = &Vec::from_iter(BTreeSet::from_iter(self.from.iter().cloned()));
+        let lacks_input = &Arc::default();
+        let failures = &Mutex::default();
         let stage = |name: &str, serve: fn(&StageContext<'_>) -> Result<()>| {
             connection.retry(name, || {
                 let (results, trackers) = self.inspect_topics(connection)?;
@@ -117,6 +141,9 @@ impl Worker {
                     metrics,
                     results,
                     trackers,
+                    inputs,
+                    lacks_input,
+                    failures,
                 });
                 if let Err(Failure::Transient(_)) = served {
                     metrics.count_restart();
@@ -130,6 +157,9 @@ impl Worker {
                 ("events", &|name| stage(name, events::serve)),
                 ("trackers", &|name| stage(name, trackers::serve)),
                 ("tables", &|name| connection.retry(name, || mirror()?.follow())),
+                ("inputs", &|name| {
+                    connection.retry(name, || inputs::watch(connection, inputs, lacks_input))
+                }),
             ],
         )?;
         Ok(metrics.summary())

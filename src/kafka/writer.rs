@@ -13,7 +13,7 @@ use super::connection::{Connection, TIMEOUT};
 use super::failure::{Failure, Result};
 use super::log::Log;
 use super::native;
-use super::topics::INTERNAL_RECORD_BYTES;
+use super::topics::{self, INTERNAL_RECORD_BYTES};
 
 /// Longer than a transaction, so that a batch goes only when it is full or flushed. librdkafka spins
 /// for as long as a batch is due while another of its partition is under way.
@@ -36,7 +36,8 @@ impl Writer {
         let mut config = connection.config();
         // librdkafka does not split a batch that turns out to be too large.
         let wanted = config.get("batch.size").and_then(|size| size.parse().ok());
-        let batch = wanted.unwrap_or(usize::MAX).min(room).min(INTERNAL_RECORD_BYTES - 1024);
+        let internal_room = topics::room(INTERNAL_RECORD_BYTES, "snappy");
+        let batch = wanted.unwrap_or(usize::MAX).min(room).min(internal_room);
         config.set("batch.size", batch.to_string()).set("message.max.bytes", "1000000000");
         if config.get("linger.ms").or(config.get("queue.buffering.max.ms")).is_none() {
             config.set("linger.ms", LINGER_MS);
