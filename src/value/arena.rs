@@ -17,6 +17,10 @@ const MAX_ARENA_BYTES: usize = 768 << 20;
 /// patterns that backtrack.
 const STEP_BUDGET: usize = 10_000_000;
 
+/// A `const` is computed only once, so it may take more than an event.
+const CONSTANT_STEP_BUDGET: usize = 5 * STEP_BUDGET;
+const MAX_CONSTANT_BYTES: usize = 2 * MAX_ARENA_BYTES;
+
 /// More than this is given back after an event, so that one large event leaves no mark.
 const RETAINED_BYTES: usize = 1 << 20;
 
@@ -28,8 +32,7 @@ pub struct Arena {
     kept: FrozenVec<Arc<dyn Any + Send + Sync>>,
     kept_bytes: Cell<usize>,
     steps: Cell<usize>,
-    /// In place of [`STEP_BUDGET`].
-    step_budget: Option<usize>,
+    is_for_constant: bool,
     is_unlimited: Cell<bool>,
 }
 
@@ -44,7 +47,7 @@ impl Arena {
         self.kept.as_mut().clear();
         self.kept_bytes.set(0);
         self.steps.set(0);
-        self.step_budget = None;
+        self.is_for_constant = false;
         self.is_unlimited.set(false);
     }
 
@@ -98,16 +101,28 @@ impl Arena {
     #[inline]
     pub(crate) fn spend(&self, steps: usize) -> Result<()> {
         self.steps.set(self.steps.get() + steps);
-        let budget = self.step_budget.unwrap_or(STEP_BUDGET);
-        if self.steps.get() > budget {
-            fail!("the event used up its budget of {budget} steps");
+        if self.steps.get() > STEP_BUDGET {
+            return self.check_steps();
         }
         Ok(())
     }
 
-    /// Allows this many steps, until the next reset.
-    pub(crate) fn set_step_budget(&mut self, steps: usize) {
-        self.step_budget = Some(steps);
+    #[cold]
+    fn check_steps(&self) -> Result<()> {
+        let (spender, budget) = self.limit(STEP_BUDGET, CONSTANT_STEP_BUDGET);
+        if self.steps.get() > budget {
+            fail!("{spender} used up its budget of {budget} steps");
+        }
+        Ok(())
+    }
+
+    /// Applies the limits of a `const`, until the next reset.
+    pub(crate) fn use_for_constant(&mut self) {
+        self.is_for_constant = true;
+    }
+
+    fn limit(&self, for_event: usize, for_constant: usize) -> (&str, usize) {
+        if self.is_for_constant { ("it", for_constant) } else { ("the event", for_event) }
     }
 
     /// Lifts the limit on memory, for what must be written however much the event has used.
@@ -125,8 +140,14 @@ impl Arena {
     #[inline]
     pub(crate) fn check_room(&self) -> Result<()> {
         let used = self.bump.allocated_bytes() + self.kept_bytes.get();
-        if used > MAX_ARENA_BYTES && !self.is_unlimited.get() {
-            fail!("the event used up its {} MiB of memory", MAX_ARENA_BYTES >> 20);
+        if used > MAX_ARENA_BYTES { self.check_bytes(used) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_bytes(&self, used: usize) -> Result<()> {
+        let (spender, most) = self.limit(MAX_ARENA_BYTES, MAX_CONSTANT_BYTES);
+        if used > most && !self.is_unlimited.get() {
+            fail!("{spender} used up its {} MiB of memory", most >> 20);
         }
         Ok(())
     }

@@ -24,9 +24,6 @@ const MAX_DEPTH: usize = 512;
 /// How many parts the `def`s of one sensor may expand to.
 const MAX_EXPANDED: usize = 2_000_000;
 
-/// A `const` is computed only once, so it may take longer than an event.
-const STEPS_FOR_CONSTANT: usize = 50_000_000;
-
 /// How programs are compiled. None of it changes a result.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct CompileOptions {
@@ -234,7 +231,7 @@ impl<'c> Compiler<'c> {
     fn evaluate(&mut self, closed: &Term) -> Result<OwnedValue> {
         self.folding.reset();
         if self.expanding.iter().any(|definition| definition.parameters.is_none()) {
-            self.folding.set_step_budget(STEPS_FOR_CONSTANT);
+            self.folding.use_for_constant();
         }
         let event = View::empty();
         let resources = Reader::default();
