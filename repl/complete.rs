@@ -1,8 +1,8 @@
 //! What can come next at the cursor.
 
 use rustyline::completion::FilenameCompleter;
-use sidereal::authoring::{Lexeme, Vocabulary, lexemes, open_call};
-use sidereal::{BUILTINS, printable};
+use sidereal::authoring::{Expected, Vocabulary, expected, open_call};
+use sidereal::printable;
 
 use super::commands::{self, COMMANDS};
 use super::shell::Shell;
@@ -59,19 +59,11 @@ fn argument_of(command: &str, line: &str, word: &str, shell: &mut Shell) -> Comp
 fn code(line: &str, start: usize, shell: &Shell) -> Completion {
     let code = &line[start..];
     let vocabulary = shell.session.vocabulary();
-    let pieces = lexemes(code);
-    // A name that ends in a dot is not a name yet.
-    let word = match &pieces[..] {
-        [.., (_, last)] if last.end < code.len() => "",
-        [.., (Lexeme::Comment | Lexeme::Text, _)] => return Completion::default(),
-        [.., (Lexeme::Name, name), (_, dot)] if &code[name.end..dot.end] == "." => {
-            &code[name.start..]
-        }
-        [] | [.., (Lexeme::Symbol, _)] => "",
-        [.., (_, last)] => &code[last.start..],
-    };
+    let Some((word_start, expected)) = expected(code) else { return Completion::default() };
+    let word = &code[word_start..];
     if let Some(quote) = word.chars().next().filter(|first| ['\'', '"'].contains(first)) {
-        let tables = tables(code, &vocabulary, shell).into_iter();
+        let tables = (expected == Expected::Table).then(|| tables(&vocabulary, shell));
+        let tables = tables.into_iter().flatten();
         return starting_with(line, word, tables.map(|name| format!("{quote}{name}{quote}")));
     }
     let own = vocabulary.definitions.iter().map(|(name, _)| &**name);
@@ -80,12 +72,7 @@ fn code(line: &str, start: usize, shell: &Shell) -> Completion {
     starting_with(line, word, all)
 }
 
-/// The tables' names, if one is wanted at the end of `code`.
-fn tables(code: &str, vocabulary: &Vocabulary, shell: &Shell) -> Vec<String> {
-    let readers = BUILTINS.iter().filter(|(subject, _)| *subject == "Tables").flat_map(|it| it.1);
-    if !readers.into_iter().any(|function| open_call(code) == Some((function.name(), 0))) {
-        return Vec::new();
-    }
+fn tables(vocabulary: &Vocabulary, shell: &Shell) -> Vec<String> {
     let stored = shell.settings.table_store().and_then(|store| store.list()).unwrap_or_default();
     let declared = vocabulary.tables.iter().map(|(name, _)| name.clone());
     declared.chain(stored.into_iter().map(|table| table.name)).collect()

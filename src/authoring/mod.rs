@@ -3,13 +3,14 @@
 mod backtest;
 mod check;
 mod constants;
+mod editing;
 mod explain;
 mod field_names;
+mod format;
 mod place;
 mod reader;
 mod replay;
 mod runner;
-
 mod session;
 mod steps;
 mod tally;
@@ -20,17 +21,21 @@ pub use backtest::{
     Assessment, Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult,
 };
 pub use check::{Checked, check};
+pub use editing::{
+    Completion, Completions, Document, Hover, Runnable, Section, Signature, SymbolKind, Workspace,
+    sample_fields,
+};
 pub use explain::{
     Choice, Explainer, Explanation, RuleStatus, RuleTrace, Scored, StatementTrace, TrackerTrace,
 };
+pub use format::format;
 pub use place::Place;
 pub use reader::Unread;
-
 pub use session::{Current, Matches, Reply, Session, Trial, Variable, Vocabulary};
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
-pub use testing::{FailedExpectation, TestResult, Tests};
-pub use typing::{Continuation, Lexeme, lexemes, open_call};
+pub use testing::{FailedExpectation, TestResult, Tests, Untested};
+pub use typing::{Continuation, Expected, Lexeme, block_words, expected, lexemes, open_call};
 
 /// A number and a regular noun, such as "1 rule" or "1,024 rules".
 pub fn counted(count: u64, noun: &str) -> String {

@@ -4,6 +4,7 @@ mod authoring;
 mod brokers;
 mod eval;
 mod geoip;
+mod lsp;
 mod options;
 mod outcome;
 #[path = "../../repl/mod.rs"]
@@ -40,6 +41,8 @@ enum Command {
     Repl(repl::Arguments),
     #[command(flatten)]
     Authoring(authoring::Command),
+    /// Serve an editor as its language server, on standard input and output
+    Lsp(lsp::Arguments),
     /// Load threat feeds and other tables into the store, and look into it
     Table(table::Arguments),
     /// Show or update the GeoIP databases
@@ -62,6 +65,7 @@ pub fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(arguments, &options),
         Command::Repl(arguments) => repl::run(arguments, &options),
         Command::Authoring(command) => authoring::run(command, &options),
+        Command::Lsp(arguments) => lsp::run(arguments, &options),
         Command::Table(arguments) => table::run(arguments, &options),
         Command::Geoip(arguments) => geoip::run(arguments, &options),
         Command::Worker(arguments) => worker::run(arguments, &options),

@@ -144,3 +144,33 @@ fn a_test_warns_of_an_emit_when_that_fails() {
     let printed = scratch.run(&["test", "--rules", "s.stellar"]).succeeds().stdout;
     assert!(printed.contains("warning: `t` failed: cannot order"), "{printed}");
 }
+
+#[test]
+fn junit_holds_each_test_and_keeps_its_text_as_text() {
+    let scratch = Scratch::new();
+    let rules = "sensor s\ntest 'a <b> & \"c\"\\u0001' { expect true }\ntest 'no' { expect 2 < 1 }";
+    scratch.write("s.stellar", rules);
+    assert_eq!(scratch.run(&["test", "--rules", "s.stellar", "--junit", "out.xml"]).code, 1);
+    let xml = fs::read_to_string(scratch.path("out.xml")).unwrap();
+    for part in [
+        r#"<testsuite name="s" tests="2" failures="1">"#,
+        r#"name="a &lt;b&gt; &amp; &quot;c&quot;\u0001" file="s.stellar" line="2"></testcase>"#,
+        r#"line="3"><failure message="expect 2 &lt; 1">"#,
+        "expect 2 &lt; 1 → false",
+    ] {
+        assert!(xml.contains(part), "{xml}");
+    }
+    scratch.run(&["test", "--rules", "s.stellar", "--junit", "no/out.xml"]).fails(2, "no/out.xml");
+}
+
+#[test]
+fn a_shared_rule_is_tested_if_any_sensor_fires_it() {
+    let scratch = Scratch::new();
+    scratch.write("r/lib.stellar", "alert 'x' { when x }\nalert 'y' { when y }");
+    scratch.write("r/a.stellar", "sensor a\nimport 'lib.stellar'");
+    let test = "test 't' {\n given {'x': true}\n expect is_alert\n}";
+    scratch.write("r/b.stellar", format!("sensor b\nimport 'lib.stellar'\n{test}"));
+    let report = scratch.run(&["test", "--rules", "r", "--json"]).events().remove(0);
+    let untested = serde_json::json!([{"name": "y", "file": "r/lib.stellar", "line": 2}]);
+    assert_eq!(report["untested"], untested);
+}

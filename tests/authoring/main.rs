@@ -4,4 +4,7 @@
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod editing;
+mod fmt;
+mod lsp;
 mod shell;

@@ -41,7 +41,11 @@ fn one_file_changes_the_packaged_sensors() {
         assert_eq!(done.events()[1]["threat.suppressed_by"], json!(["Nightly backup"]));
         scratch.run(&["check", "--strict", "--rules", rules]).succeeds();
         let tested = scratch.run(&["test", "--rules", rules]).succeeds();
-        assert_eq!(tested.stdout, "zeek_conn\n  ok   the limit is ours\n\n1 test passed\n");
+        assert_eq!(
+            tested.stdout,
+            "zeek_conn\n  ok   the limit is ours\n\n\
+             no test fires\n  Nightly backup  rules/site.stellar:5\n\n1 test passed\n"
+        );
     }
 }
 

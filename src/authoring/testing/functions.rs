@@ -14,7 +14,9 @@ use crate::syntax::items::TestStep;
 use crate::value::OwnedValue;
 
 const FIRED: &str = "FIRED";
+const FIRED_DOC: &str = "Whether this rule, threat mark or suppression fired for the last event.";
 const EMITTED: &str = "EMITTED";
+const EMITTED_DOC: &str = "The tracker's findings so far in this test, as a list of maps.";
 
 /// What the running test knows.
 #[derive(Default)]
@@ -48,11 +50,11 @@ impl Shared {
     pub fn functions(&self) -> [Function; 2] {
         let [rules, trackers] = [(); 2].map(|()| self.clone());
         [
-            Function::new(FIRED, &["name"], "", move |arguments, arena| {
+            Function::new(FIRED, &["name"], FIRED_DOC, move |arguments, arena| {
                 let name = short(arguments[0].to_text(arena)?);
                 Ok(rules.get().fired.iter().any(|fired| short(fired) == name).into())
             }),
-            Function::new(EMITTED, &["tracker"], "", move |arguments, arena| {
+            Function::new(EMITTED, &["tracker"], EMITTED_DOC, move |arguments, arena| {
                 let name = arguments[0].to_text(arena)?;
                 let known = trackers.get();
                 let its_own = known.findings.iter().filter(|(tracker, _)| tracker == name);

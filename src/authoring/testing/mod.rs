@@ -4,6 +4,7 @@ mod functions;
 mod player;
 mod script;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -12,16 +13,16 @@ use player::Player;
 use script::Script;
 use serde::Serialize;
 
-use super::place::Place;
-
+use super::place::{self, Place, SpanId};
 use super::steps::Step;
 use crate::compile::{Compiled, Config};
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::engine::Engine;
-use crate::eval::CompileOptions;
+use crate::eval::{CompileOptions, Function};
 use crate::load::LoadedRules;
-
+use crate::model::SensorModel;
 use crate::resources::Snapshot;
+use crate::runtime::PartKind;
 
 /// What an `expect` sees before the first `given`.
 const EMPTY_EVENT: &[u8] = b"{}";
@@ -57,6 +58,20 @@ pub struct TestResult {
     pub failures: Vec<FailedExpectation>,
     /// Statements and rules that failed on its events, unless it reads `sidereal.errors`.
     pub errors: Vec<String>,
+    /// Where the parts that fired for any of its events are written.
+    #[serde(skip)]
+    fired: HashSet<SpanId>,
+}
+
+/// A rule, threat mark, suppression or tracker that no test fires.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Untested {
+    /// Its name.
+    pub name: String,
+    /// Where it is written.
+    #[serde(flatten)]
+    pub place: Place,
 }
 
 /// An `expect` that did not hold.
@@ -95,6 +110,11 @@ impl Tests {
         Ok(Self { scripts: script::prepare(&harness)?, harness })
     }
 
+    /// What did not stop the rules from loading, but was probably not meant.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.harness.loaded.warnings
+    }
+
     /// Runs, in file order, the tests for which `wanted(sensor, test)` holds.
     pub fn run(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<TestResult> {
         let mut player = Player::new(&self.harness);
@@ -104,6 +124,35 @@ impl Tests {
         });
         chosen.map(|script| player.play(script)).collect()
     }
+
+    /// What fired in none of `results`. A rule that sensors share needs a test in only one of them,
+    /// and those of packaged sensors that are extended need none.
+    pub fn untested(&self, results: &[TestResult]) -> Vec<Untested> {
+        use PartKind::{Alert, Mark, Suppression, Tracker, Triage};
+        let mut seen: HashSet<_> = results.iter().flat_map(|it| it.fired.iter().cloned()).collect();
+        let mut untested = Vec::new();
+        for part in &self.harness.compiled.parts.0 {
+            if let (Alert | Triage | Mark | Suppression | Tracker, Some(span)) =
+                (part.kind, &part.span)
+                && !self.harness.loaded.is_in_packaged(span)
+                && seen.insert(place::id(span))
+            {
+                untested.push(Untested { name: part.name.clone(), place: Place::of(span) });
+            }
+        }
+        untested.sort_by(|one, other| one.place.cmp(&other.place));
+        untested
+    }
+}
+
+/// The functions that only tests have.
+pub(super) fn test_functions() -> impl Iterator<Item = Function> {
+    Shared::default().functions().into_iter()
+}
+
+/// Makes each step of each test a probe of the sensor that evaluates it.
+pub(super) fn add_probes(sensors: &mut [SensorModel]) {
+    script::add_probes(sensors, &mut Diagnostics::default());
 }
 
 impl Harness {

@@ -1,5 +1,6 @@
 //! Playing the scripts of tests, one after another.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -8,11 +9,11 @@ use indexmap::IndexSet;
 use super::script::{Action, Script};
 use super::{EMPTY_EVENT, FailedExpectation, Harness, TestResult, functions};
 use crate::authoring::constants::Constants;
-use crate::authoring::place::Place;
+use crate::authoring::place::{self, Place, SpanId};
 use crate::authoring::runner::Runner;
 use crate::authoring::steps::{Answer, Recording};
 use crate::compile::Compiled;
-use crate::engine::{Engine, Tracked};
+use crate::engine::{Engine, Evaluation, Tracked};
 use crate::eval::CompileOptions;
 use crate::model::Resolver;
 use crate::model::walk;
@@ -28,12 +29,14 @@ pub(super) struct Player<'h> {
     runner: Runner,
     traced: Option<Arc<Compiled>>,
     failures: usize,
+    /// What has fired in the running test.
+    fired: HashSet<SpanId>,
 }
 
 impl<'h> Player<'h> {
     pub fn new(harness: &'h Harness) -> Self {
         let runner = Runner::new(harness.engine(&harness.empty));
-        Self { harness, runner, traced: None, failures: 0 }
+        Self { harness, runner, traced: None, failures: 0, fired: HashSet::new() }
     }
 
     pub fn play(&mut self, script: &Script) -> TestResult {
@@ -74,6 +77,7 @@ impl<'h> Player<'h> {
             place: Place::of(&name.span),
             failures,
             errors: errors.into_iter().collect(),
+            fired: std::mem::take(&mut self.fired),
         }
     }
 
@@ -93,14 +97,17 @@ impl<'h> Player<'h> {
             errors.insert(format!("`{}` failed: {error}", part.name));
         };
         let parts = &self.harness.compiled.parts.0;
-        let shared = &self.harness.shared;
+        let mut record = |output: &Evaluation<'_>| {
+            self.harness.shared.get().record(output);
+            self.fired.extend(output.fired().flat_map(|part| &part.span).map(place::id));
+        };
         let ran = self.runner.through(sensor).run(event, |output| {
-            shared.get().record(output);
+            record(output);
             output.failures().for_each(|(part, error)| fail(part, error));
         });
         self.runner.track(|tracked| match tracked {
             Tracked::Finding(finding) => {
-                shared.get().record(finding);
+                record(finding);
                 finding.failures().for_each(|(part, error)| fail(part, error));
             }
             Tracked::Failed(part, error) => fail(&parts[part], error),

@@ -3,7 +3,9 @@
 pub mod backtest;
 mod check;
 pub mod explain;
+mod fmt;
 mod init;
+mod junit;
 pub mod style;
 pub mod test;
 
@@ -17,6 +19,8 @@ pub enum Command {
     Check(check::Arguments),
     /// Run the `test` blocks of the rules
     Test(test::Arguments),
+    /// Format rule files
+    Fmt(fmt::Arguments),
     /// Show what the rules do with one event, and why
     Explain(explain::Arguments),
     /// Count what the rules do with many events
@@ -29,6 +33,7 @@ pub fn run(command: Command, options: &Options) -> Outcome {
     match command {
         Command::Check(arguments) => check::run(arguments, options),
         Command::Test(arguments) => test::run(arguments, options),
+        Command::Fmt(arguments) => fmt::run(arguments, options),
         Command::Explain(arguments) => explain::run(arguments, options),
         Command::Backtest(arguments) => backtest::run(arguments, options),
         Command::Init(arguments) => init::run(arguments),

@@ -1,14 +1,20 @@
 //! `sidereal test`.
 
 use std::io::{self, Write};
-use std::slice;
+use std::path::PathBuf;
+use std::{fs, slice};
 
 use serde::Serialize;
 use sidereal::Diagnostic;
-use sidereal::authoring::{FailedExpectation, TestResult, Tests, counted};
+use sidereal::authoring::{FailedExpectation, TestResult, Tests, Untested, counted};
 
+use super::junit;
 use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
+use crate::cli::outcome::show;
 use crate::cli::{Options, Outcome};
+
+/// The report for people names no more untested rules than this.
+const MAX_UNTESTED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -19,6 +25,10 @@ pub struct Arguments {
     /// Report as JSON
     #[arg(long)]
     json: bool,
+
+    /// Also write the results to this file as JUnit XML, for CI
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -26,18 +36,28 @@ struct Report<'r> {
     passed: usize,
     failed: usize,
     tests: &'r [TestResult],
+    /// Known only if all the tests ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    untested: Option<Vec<Untested>>,
 }
 
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let filter = arguments.filter.as_deref().unwrap_or_default().to_lowercase();
-    let results = Tests::load(&options.config())?
+    let tests = Tests::load(&options.config())?;
+    tests.warnings().iter().for_each(|warning| show(warning));
+    let results = tests
         .run(|sensor, test| [sensor, test].iter().any(|it| it.to_lowercase().contains(&filter)));
-    if let (Some(filter), []) = (arguments.filter, &results[..]) {
+    if let (Some(filter), []) = (&arguments.filter, &results[..]) {
         let problem = Diagnostic::error(format_args!("no test has `{filter}` in its name"));
         return Err(problem.help("to choose a rule file or folder, use --rules").into());
     }
     let failed = results.iter().filter(|result| !result.failures.is_empty()).count();
-    let report = Report { passed: results.len() - failed, failed, tests: &results };
+    let untested = arguments.filter.is_none().then(|| tests.untested(&results));
+    let report = Report { passed: results.len() - failed, failed, tests: &results, untested };
+    if let Some(file) = arguments.junit {
+        fs::write(&file, junit::report(&results))
+            .map_err(|error| format!("cannot write {}: {error}", file.display()))?;
+    }
     let printed = if arguments.json {
         style::print_json(&report)
     } else {
@@ -54,6 +74,7 @@ fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
         writeln!(out, "{}", paint(BOLD, &results[0].sensor))?;
         results.iter().try_for_each(|result| write_result(out, result))?;
     }
+    write_untested(out, report.untested.as_deref().unwrap_or_default())?;
     let tests = counted(report.tests.len() as u64, "test");
     match report.failed {
         0 => writeln!(out, "\n{}", paint(GREEN.bold(), format_args!("{tests} passed"))),
@@ -61,6 +82,28 @@ fn write(out: &mut dyn Write, report: &Report<'_>) -> io::Result<()> {
             writeln!(out, "\n{}", paint(RED.bold(), format_args!("{failed} of {tests} failed")))
         }
     }
+}
+
+fn write_untested(out: &mut dyn Write, untested: &[Untested]) -> io::Result<()> {
+    if !untested.is_empty() {
+        writeln!(out, "\n{}", paint(YELLOW, "no test fires"))?;
+    }
+    let (shown, rest) = untested.split_at(untested.len().min(MAX_UNTESTED));
+    let width = style::column(shown.iter().map(|rule| &rule.name), 50);
+    for rule in shown {
+        writeln!(out, "  {:<width$}  {}", paint(PLAIN, &rule.name), paint(DIM, &rule.place))?;
+    }
+    if !rest.is_empty() {
+        writeln!(out, "  and {} more, which --json lists", rest.len())?;
+    }
+    Ok(())
+}
+
+/// What [`write_result`] writes, without its colours.
+pub fn plain_result(result: &TestResult) -> String {
+    let mut out = Vec::new();
+    write_result(&mut out, result).expect("writing to memory cannot fail");
+    anstream::adapter::strip_str(&String::from_utf8_lossy(&out)).to_string()
 }
 
 pub fn write_result(out: &mut dyn Write, result: &TestResult) -> io::Result<()> {
