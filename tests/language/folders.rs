@@ -45,6 +45,7 @@ fn a_sensor_that_takes_the_events_of_another_is_reported() {
         scratch.write(&format!("{rules}/my_dns.stellar"), "sensor my_dns when exists(query)");
         let message = "the sensor `my_dns` takes events that are meant for `zeek_dns`";
         scratch.run(&["check", "--strict", "--rules", rules]).fails(1, message);
+        scratch.run(&["test", "--rules", rules]).fails(0, message);
         let done = crate::routing::run(&scratch, &["--rules", rules], &[]);
         assert!(done.stderr.contains(message), "{}", done.stderr);
     }
