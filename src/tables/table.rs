@@ -63,7 +63,8 @@ impl Table {
         port: Option<u16>,
         arena: &'a Arena,
     ) -> Result<Option<Value<'a>>> {
-        let hit = first_hit(value, arena, &|text| Search::new(self).indicator(text, port))?;
+        let hit =
+            first_hit(value, arena, &|text| Search::new(self).indicator(text.trim_ascii(), port))?;
         hit.map(|hit| self.describe(hit, arena)).transpose()
     }
 
@@ -121,7 +122,16 @@ fn first_hit<'a>(
     }
     match value.items() {
         Some(items) => {
-            items.iter().find_map(|item| first_hit(*item, arena, find).transpose()).transpose()
+            // An item that is no key counts as an error only if it hides no hit.
+            let mut outcome = Ok(None);
+            for item in items {
+                match first_hit(*item, arena, find) {
+                    Ok(None) => {}
+                    Ok(hit) => return Ok(hit),
+                    Err(error) => outcome = outcome.and(Err(error)),
+                }
+            }
+            outcome
         }
         None if value.is_null() => Ok(None),
         None => match key_text(value, arena) {

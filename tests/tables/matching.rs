@@ -108,6 +108,8 @@ fn indicator_covers_parents_urls_and_ports() {
             ("'https://[2001:db9::1]/'", Some("socket six")),
             ("'www.c2.example:8080'", Some("service")),
             ("'c2.example'", None),
+            ("' 192.0.2.1 '", Some("wide")),
+            ("[{'a': 1}, '192.0.2.1']", Some("wide")),
             ("'192.0.2.1', '-'", Some("wide")),
             ("'192.0.2.1', missing", Some("wide")),
             ("['good.example', null, '192.0.2.1', 'bad.example']", Some("wide")),
