@@ -6,10 +6,15 @@
 
 mod process;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::Path;
 
 use process::{Cost, Folder, SENSOR, requests};
 use serde_json::json;
+use sidereal::Engine;
+use sidereal::track::State;
 
 const KEYS: usize = 1_000_000;
 const EVENTS: usize = 400_000;
@@ -97,25 +102,32 @@ fn throughput(folder: &Folder) {
 
 /// Each is read by the condition for every event. The window is short, so that all its slices fill.
 fn aggregates(folder: &Folder) {
-    const CLIENTS: usize = 5000;
     let log = folder.write_lines("log", requests(EVENTS));
-    let cost = |trackers: &str| {
-        let rules = folder.write("web.stellar", format!("sensor web when true\n{trackers}"));
-        Cost::of(folder.run(&rules, 1).arg(&log))
-    };
-    let tracker = |clause: &str| {
-        format!(
-            "track t {{\n per id.orig_h\n window 5m\n n := COUNT()\n v := {clause}\n emit when [v] == []\n}}"
-        )
-    };
-    let without = cost("").cpu_ns_each(EVENTS);
-    let least_memory = cost(&tracker("COUNT()").replace("id.orig_h", "1")).peak_bytes;
+    let rules =
+        |trackers: &str| folder.write("web.stellar", format!("sensor web when true\n{trackers}"));
+    let cost = |rules: &Path| Cost::of(folder.run(rules, 1).arg(&log)).cpu_ns_each(EVENTS);
+    let without = cost(&rules(""));
     for clause in AGGREGATES {
-        let with = cost(&tracker(clause));
-        let bytes = with.peak_bytes.saturating_sub(least_memory) / CLIENTS;
+        let rules = rules(&format!(
+            "track t {{\n per id.orig_h\n window 5m\n n := COUNT()\n v := {clause}\n emit when [v] == []\n}}"
+        ));
+        let bytes = bytes_for_each_key(folder, &rules, &log);
         println!(
             "{clause}: {} ns for each event, {bytes} bytes for each key",
-            with.cpu_ns_each(EVENTS) - without
+            cost(&rules) - without
         );
     }
+}
+
+/// On a stream, after one window's events.
+fn bytes_for_each_key(folder: &Folder, rules: &Path, log: &Path) -> usize {
+    let mut config = folder.config();
+    config.rules = Some(rules.into());
+    let mut handle = Engine::load(&config).unwrap().handle();
+    let mut state = State::default();
+    for line in BufReader::new(File::open(log).unwrap()).lines().take(60_000) {
+        handle.process(line.unwrap().as_bytes(), &mut Vec::new()).unwrap();
+        handle.track(&mut state, |_| ());
+    }
+    state.bytes() / state.keys()
 }

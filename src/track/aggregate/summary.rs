@@ -124,12 +124,14 @@ impl Kind {
 }
 
 fn examples<'a>(values: impl Iterator<Item = &'a Kept>, arena: &'a Arena) -> Result<Value<'a>> {
-    let mut examples = Vec::new();
+    let mut examples = Vec::with_capacity(MAX_VALUES);
     for value in values.map(Kept::get) {
         examples.extend((!examples.contains(&value)).then_some(value));
+        if examples.len() == MAX_VALUES {
+            break;
+        }
     }
-    let newest = &examples[examples.len().saturating_sub(MAX_VALUES)..];
-    arena.try_list(newest.iter().map(|value| value.value(arena)))
+    arena.try_list(examples.iter().map(|value| value.value(arena)))
 }
 
 fn gaps<'a>(
