@@ -85,7 +85,7 @@ fn learning_and_a_keys_history_last_through_a_change_of_worker() {
         "sensor test when true\ntrack t {\n per host\n window 1d\n n := COUNT()\n age := AGE()
         days := HISTORY(n, 30d)\n emit when n >= 1\n learn 7d\n score 20\n}";
     let rig = Rig::new(rules, 1);
-    let at = |day: i64, host: u64| json!({"timestamp": START + day * 86_400_000, "host": host});
+    let at = |day: i64, host: u64| json!({"timestamp": START + day * 86_400, "host": host});
     let worker = rig.start("");
     rig.send(1, [at(0, 0), at(3, 0)]);
     assert_eq!(rig.all_findings(&["in"], "t").len(), 2);
