@@ -6,15 +6,17 @@ use indexmap::IndexMap;
 
 use super::scope::Scope;
 use crate::diagnostic::Code;
-use crate::eval::{Build, Compiler, Layout, Operand, SlotId, Term};
+use crate::eval::{Build, Compiler, Layout, Names, Operand, SlotId, Term};
 use crate::event::{Style, is_verdict, prefixes};
-use crate::model::{Defaults, MARK_PREFIX, SensorModel, Statement, StatementKind};
-use crate::runtime::CompiledScoring;
+use crate::model::{
+    DEFAULT_TIME, Defaults, MARK_PREFIX, SensorModel, Statement, StatementKind, walk,
+};
 use crate::runtime::RuleIndex;
 use crate::runtime::Write;
+use crate::runtime::{CompiledIdentity, CompiledScoring};
 use crate::runtime::{CompiledRule, CompiledSuppression, Mark, RuleSet, Triage};
 use crate::runtime::{CompiledStatement, Program, VerdictSlots};
-use crate::runtime::{PartKind, Parts};
+use crate::runtime::{Part, PartKind, Parts};
 use crate::track::{FindingObservers, Observers, Trackers};
 
 use crate::syntax::ast::ExprKind;
@@ -61,6 +63,7 @@ impl CompiledSensor {
 
         let is_alert = sensor.verdict_slot(IS_ALERT);
         let score = sensor.verdict_slot("threat.triage.score");
+        let identity = sensor.identity();
         let SensorCompiler { mut compiler, mut scope, mut steps, .. } = sensor;
         scope.offer_conclusions(compiler.layout.assigned("threat.triage"));
         let observers = Observers::compile(model, trackers, &mut compiler, &mut scope);
@@ -81,6 +84,7 @@ impl CompiledSensor {
             layout,
             steps,
             triage,
+            identity,
             verdict_slots: VerdictSlots { is_alert, score, rest: scope.wanted_conclusions() },
             writes,
             is_alert: build.schema.target(IS_ALERT),
@@ -197,7 +201,8 @@ impl SensorCompiler<'_> {
         let mut slots = self.compiler.slots();
         let alert_flag = [self.scope.read_written(IS_ALERT, &mut slots), slots.field(IS_ALERT)];
         self.use_defaults(&model.rule_defaults);
-        self.check_covered_names(&marks, trackers);
+        let tracker_names = self.tracker_names(trackers);
+        self.check_covered_names(&marks, &tracker_names);
         // Suppressions see the marks as they were set; rules see what is left of them.
         let suppressions = self.suppressions();
         let marks = marks.into_iter().map(|write| self.mark(write)).collect();
@@ -208,7 +213,7 @@ impl SensorCompiler<'_> {
             alerts: self.rule_set(PartKind::Alert),
             triage: self.rule_set(PartKind::Triage),
             suppressions,
-            finding_covered_by: self.covering(&[&model.name.text]),
+            finding_covered_by: self.covering(&tracker_names),
             aggregator: model.aggregator,
             negative_trumps: model.negative_trumps,
         }
@@ -235,12 +240,19 @@ impl SensorCompiler<'_> {
         compiled.collect()
     }
 
-    fn check_covered_names(&mut self, marks: &[Write], trackers: &Trackers) {
+    /// The name and any id of the tracker whose findings go through this sensor.
+    fn tracker_names(&self, trackers: &Trackers) -> Vec<String> {
+        let position = trackers.named(&self.model.name.text);
+        let part = position.map(|position| self.parts.get(trackers.list[position].part));
+        part.into_iter().flat_map(Part::names).map(str::to_owned).collect()
+    }
+
+    fn check_covered_names(&mut self, marks: &[Write], tracker_names: &[String]) {
         let rules = self.model.rules.iter().filter_map(|rule| Some(&*rule.name.as_ref()?.text));
-        let own_name = &*self.model.name.text;
-        let tracker = trackers.named(own_name).map(|_| own_name);
+        let ids = walk::rule_ids(self.model).map(|id| &*id.text);
+        let tracker = tracker_names.iter().map(String::as_str);
         let known: HashSet<&str> =
-            rules.chain(tracker).chain(marks.iter().flat_map(mark_names)).collect();
+            rules.chain(ids).chain(tracker).chain(marks.iter().flat_map(mark_names)).collect();
         for name in self
             .model
             .suppressions
@@ -259,8 +271,8 @@ impl SensorCompiler<'_> {
     }
 
     /// The suppressions that cover something which goes by any of `names`.
-    fn covering(&self, names: &[&str]) -> Vec<usize> {
-        let named = names.iter().filter_map(|name| self.covered.get(*name)).flatten();
+    fn covering(&self, names: &[impl AsRef<str>]) -> Vec<usize> {
+        let named = names.iter().filter_map(|name| self.covered.get(name.as_ref())).flatten();
         let positions: BTreeSet<_> = named.chain(&self.covering_all).copied().collect();
         positions.into_iter().collect()
     }
@@ -292,6 +304,9 @@ impl SensorCompiler<'_> {
             self.compiler.shares_calls = true;
             let when = self.compiler.compile(&rule.when, &mut self.scope);
             self.compiler.shares_calls = false;
+            let id = rule.scoring.id.as_ref().map(|id| &*id.text);
+            let part = self.parts.add(&model.name.text, &label, kind, &rule.span);
+            self.parts.set_id(part, id);
             rules.push(CompiledRule {
                 position,
                 when,
@@ -300,14 +315,29 @@ impl SensorCompiler<'_> {
                     &mut self.compiler,
                     &mut self.scope,
                 ),
-                covered_by: self.covering(name.as_deref().as_slice()),
-                part: self.parts.add(&model.name.text, &label, kind, &rule.span),
+                covered_by: self.covering(&Vec::from_iter(name.as_deref().into_iter().chain(id))),
+                part,
                 name,
             });
         }
         let index =
             RuleIndex::new(rules.iter().map(|rule| &rule.when), self.compiler.build.options);
         RuleSet { rules, index, is_alert }
+    }
+
+    fn identity(&mut self) -> Option<CompiledIdentity> {
+        let Self { model, compiler, scope, parts, .. } = self;
+        let entity = model.entity.as_ref()?;
+        let time = match &model.time {
+            Some(time) => compiler.compile(time, scope),
+            None => scope.read(DEFAULT_TIME, &mut compiler.slots()),
+        };
+        let time_span = &model.time.as_ref().unwrap_or(entity).span;
+        let mut part = |name, span| parts.add(&model.name.text, name, PartKind::Statement, span);
+        Some(CompiledIdentity {
+            entity: (compiler.compile(entity, scope), part("threat.triage.entity", &entity.span)),
+            time: (time, part("threat.triage.time", time_span)),
+        })
     }
 
     /// From here on, `name` is read from a slot that the engine sets.

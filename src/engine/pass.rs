@@ -7,7 +7,7 @@ use crate::eval::{Frame, Layout, Trace};
 use crate::event::{MAX_EVENT_BYTES, NotAnEvent, Rewriter, Scanner, Style, View};
 use crate::resources::Reader;
 use crate::runtime::{
-    Match, Outcome, PartId, Report, Route, TrackerAlert, raises_alert, tag_failures,
+    FindingFacts, Match, Outcome, PartId, Report, Route, raises_alert, tag_failures,
 };
 use crate::track::{Observations, TrackerCount};
 use crate::value::{Arena, Error};
@@ -79,12 +79,12 @@ impl<'h> Pass<'h> {
         draft: &'h str,
         position: usize,
         time: i64,
-        alert: Option<&TrackerAlert<'h>>,
+        facts: &FindingFacts<'h>,
         scanner: &'h mut Scanner,
         out: Outputs<'_>,
     ) -> Result<Evaluated<'h>, NotAnEvent> {
         let line = self.scan(draft, scanner, out.report)?;
-        self.run_sensor(position, line, scanner, alert, out, |frame, out| {
+        self.run_sensor(position, line, scanner, Some(facts), out, |frame, out| {
             let observers = &self.compiled.sensors[position].finding_observers;
             observers.observe(frame, time, out.report, out.observations, out.tracker_counts);
         })
@@ -96,7 +96,7 @@ impl<'h> Pass<'h> {
         position: usize,
         mut line: &'h str,
         scanner: &'h mut Scanner,
-        alert: Option<&TrackerAlert<'h>>,
+        finding: Option<&FindingFacts<'h>>,
         mut out: Outputs<'_>,
         observe: impl FnOnce(&'h Frame<'h>, &mut Outputs<'_>),
     ) -> Result<Evaluated<'h>, NotAnEvent> {
@@ -106,7 +106,7 @@ impl<'h> Pass<'h> {
         }
         let program = &sensors[position].program;
         let frame = self.frame(&program.layout, scanner.view(line, schema));
-        let verdict = program.evaluate(frame, alert, parts, out.report);
+        let verdict = program.evaluate(frame, finding, parts, out.report);
         observe(frame, &mut out);
         program.write(&verdict, frame, parts, out.report, out.json);
         Ok(Evaluated {

@@ -11,7 +11,7 @@ use crate::compile::Compiled;
 use crate::eval::Frame;
 use crate::event::View;
 use crate::resources::Reader;
-use crate::runtime::{Outcome, Part, Report, TrackerAlert};
+use crate::runtime::{FindingFacts, Identity, Outcome, Part, Report, TrackerAlert};
 use crate::track::{
     Checker, CompiledTracker, Condition, Observation, Observations, State, Subject, Window,
 };
@@ -195,9 +195,12 @@ impl Checker for WindowChecker<'_> {
         report.fired.extend(alert.is_none().then_some(*part));
 
         let draft = str::from_utf8(draft).expect("only text was written");
+        let entity = report.check(*part, condition.entity(frame)).flatten();
+        let identity = Identity::of_finding(draft, entity, window.time, arena);
+        let facts = FindingFacts { alert, identity };
         let outputs =
             Outputs { json, report, observations, tracker_counts: &mut self.counts.trackers };
-        match pass.finding(draft, *sensor, window.time, alert.as_ref(), scanner, outputs) {
+        match pass.finding(draft, *sensor, window.time, &facts, scanner, outputs) {
             Ok(evaluated) => {
                 self.counts.trackers[self.position].findings += 1;
                 self.counts.add(evaluated.outcome, report);

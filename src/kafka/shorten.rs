@@ -11,7 +11,7 @@ use crate::value::write_string;
 const MAX_DEPTH: usize = 8;
 
 /// These are always kept, and must fit the smallest topic.
-const ESSENTIAL: [&str; 3] = ["source.type", "is_alert", "threat.triage.score"];
+const ESSENTIAL: [&str; 4] = ["source.type", "is_alert", "threat.triage.score", "threat.triage.id"];
 
 /// How much of each kind of thing is kept.
 #[derive(Clone, Copy)]

@@ -101,10 +101,12 @@ fn share_out_covers(extension: &Extension, sensors: &mut [SensorModel]) {
     }
 }
 
-/// The names of a sensor's rules and marks, and its own if that is a tracker's.
+/// The names and ids of a sensor's rules, of its marks, and of the tracker of its name.
 fn coverable(sensor: &SensorModel, all: &[SensorModel]) -> HashSet<String> {
-    let rules = sensor.rules.iter().flat_map(|rule| &rule.name);
-    let tracker = owner(&sensor.name, all).map(|_| &sensor.name);
+    let rules = sensor.rules.iter().flat_map(|rule| &rule.name).chain(walk::rule_ids(sensor));
+    let mut trackers = all.iter().flat_map(|model| &model.trackers);
+    let tracker = trackers.find(|tracker| tracker.name.text == sensor.name.text);
+    let tracker = tracker.into_iter().flat_map(|it| [&it.name].into_iter().chain(&it.scoring.id));
     let marks = walk::statements(sensor).filter(|it| it.is_mark()).flat_map(|mark| {
         let name = mark.name.text.strip_prefix(MARK_PREFIX).unwrap_or(&mark.name.text);
         [name.to_owned(), format!("{MARK_PREFIX}{name}")]

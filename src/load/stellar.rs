@@ -55,6 +55,10 @@ impl<'s> Assembly<'s> {
                 self.once("time", &time.span)?;
                 self.sensor.time = Some(time);
             }
+            Item::Entity(entity) => {
+                self.once("entity", &entity.span)?;
+                self.sensor.entity = Some(entity);
+            }
             Item::Aggregate(name) => {
                 self.once("aggregate", &name.span)?;
                 self.sensor.aggregator = one_of("an aggregator", &name, &Aggregator::NAMED)?;
@@ -124,6 +128,7 @@ impl<'s> Assembly<'s> {
         problems.extend(repeats("table", sensor.tables.iter().map(|it| &it.declaration.name)));
         problems.extend(repeats("suppression", sensor.suppressions.iter().map(|it| &it.name)));
         problems.extend(repeats("test", sensor.tests.iter().map(|it| &it.name)));
+        problems.extend(repeated_ids(sensor));
         for tracker in &sensor.trackers {
             problems.extend(repeats("aggregate", tracker.aggregates.iter().map(|each| &each.name)));
         }
@@ -173,6 +178,26 @@ fn writes_verdict(statement: &Statement) -> Option<Diagnostic> {
             .at(span)
             .help("score with an `alert` or a `triage` rule, or choose another name")
     })
+}
+
+/// An error for each id that another rule or tracker has too, as its id or as its name.
+fn repeated_ids(sensor: &SensorModel) -> Vec<Diagnostic> {
+    let rules = sensor.rules.iter().map(|rule| (rule.name.as_ref(), &rule.scoring.id));
+    let trackers = sensor.trackers.iter().map(|it| (Some(&it.name), &it.scoring.id));
+    let labels = rules.chain(trackers).enumerate();
+    let names = labels.clone().filter_map(|(owner, (name, _))| Some((owner, name?)));
+    let mut taken: HashMap<_, _> = names.map(|(owner, name)| (&name.text, (owner, name))).collect();
+    let repeated = labels.filter_map(|(owner, (_, id))| {
+        let id = id.as_ref()?;
+        let (first_owner, first) = *taken.entry(&id.text).or_insert((owner, id));
+        (first_owner != owner).then(|| {
+            Code::Duplicate
+                .error(format_args!("`{}` already stands for another rule or tracker", id.text))
+                .at(&id.span)
+                .help(format_args!("that one is at {}", first.span))
+        })
+    });
+    repeated.take(MAX_ERRORS).collect()
 }
 
 /// An error for each name that an earlier one already has.

@@ -14,6 +14,9 @@ use crate::syntax::items::{Definition, Rule, Suppression, Table, Test, Tracker};
 /// What the name of a threat mark starts with in the output.
 pub(crate) const MARK_PREFIX: &str = "threatintels.";
 
+/// The field that holds the time of an event whose sensor has no `time` line.
+pub(crate) const DEFAULT_TIME: &str = "timestamp";
+
 /// A sensor with its imports resolved, ready to compile.
 #[derive(Clone, Debug)]
 pub(crate) struct SensorModel {
@@ -21,6 +24,8 @@ pub(crate) struct SensorModel {
 
     pub when: Option<Expr>,
     pub time: Option<Expr>,
+    /// Whom its alerts are about.
+    pub entity: Option<Expr>,
     pub aggregator: Aggregator,
     /// Metron's `negativeValuesTrump`: if any score is negative, the total is the lowest.
     pub negative_trumps: bool,
@@ -99,6 +104,7 @@ impl SensorModel {
             name,
             when: None,
             time: None,
+            entity: None,
             aggregator: Aggregator::default(),
             negative_trumps: false,
             lenient_alert_flag: false,

@@ -1,8 +1,8 @@
 //! The expressions of a sensor.
 
 use super::{SensorModel, Statement};
-use crate::syntax::ast::Expr;
-use crate::syntax::items::{Scoring, TestStep};
+use crate::syntax::ast::{Expr, Name};
+use crate::syntax::items::{Scoring, TestStep, Tracker};
 use crate::syntax::names::splits;
 
 /// An expression and everything inside it, in source order.
@@ -32,6 +32,11 @@ pub(crate) fn rule_names(model: &SensorModel) -> impl Iterator<Item = String> {
     })
 }
 
+/// The ids of the rules that have one.
+pub(crate) fn rule_ids(model: &SensorModel) -> impl Iterator<Item = &Name> {
+    model.rules.iter().flat_map(|rule| &rule.scoring.id)
+}
+
 pub(crate) fn clauses(scoring: &Scoring) -> impl Iterator<Item = &Expr> {
     [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten()
 }
@@ -48,15 +53,18 @@ pub(crate) fn on_events(model: &SensorModel) -> impl Iterator<Item = &Expr> {
         .chain(rules.flat_map(|rule| [&rule.when].into_iter().chain(clauses(&rule.scoring))))
         .chain(model.suppressions.iter().map(|suppression| &suppression.when))
         .chain(&model.time)
+        .chain(&model.entity)
         .chain(trackers)
+}
+
+/// The expressions that read the fields of a tracker's finding.
+pub(crate) fn on_windows(tracker: &Tracker) -> impl Iterator<Item = &Expr> {
+    [&tracker.emit_when].into_iter().chain(&tracker.entity).chain(clauses(&tracker.scoring))
 }
 
 /// Every expression that runs, which leaves out definitions and tests.
 pub(crate) fn running(model: &SensorModel) -> impl Iterator<Item = &Expr> {
-    let trackers = model.trackers.iter();
-    let on_windows = trackers
-        .flat_map(|tracker| [&tracker.emit_when].into_iter().chain(clauses(&tracker.scoring)));
-    model.when.iter().chain(on_events(model)).chain(on_windows)
+    model.when.iter().chain(on_events(model)).chain(model.trackers.iter().flat_map(on_windows))
 }
 
 pub(crate) fn outside_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> {

@@ -3,6 +3,7 @@
 //! A [`Program`] has statements that fill slots, then rules that give a verdict, then writes
 //! that put both into the event.
 
+mod identity;
 mod index;
 mod program;
 mod report;
@@ -12,8 +13,9 @@ mod triage;
 mod verdict;
 mod writes;
 
+pub(crate) use identity::{CompiledIdentity, Identity, entity};
 pub(crate) use index::RuleIndex;
-pub(crate) use program::{CompiledStatement, Program, VerdictSlots, tag_failures};
+pub(crate) use program::{CompiledStatement, FindingFacts, Program, VerdictSlots, tag_failures};
 pub use report::{Part, PartKind};
 pub(crate) use report::{PartId, Parts, Report};
 pub(crate) use router::{Route, Router, SensorCondition};

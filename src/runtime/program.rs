@@ -1,5 +1,6 @@
 //! A compiled sensor, and one event's way through it.
 
+use super::identity::{CompiledIdentity, Identity};
 use super::report::{PartId, Parts, Report};
 use super::triage::{TrackerAlert, Triage};
 use super::verdict::{self, Verdict};
@@ -24,11 +25,19 @@ pub(crate) struct VerdictSlots {
     pub rest: Option<SlotId>,
 }
 
+/// What a tracker hands to the sensor that its finding goes through.
+pub(crate) struct FindingFacts<'a> {
+    pub alert: Option<TrackerAlert<'a>>,
+    pub identity: Identity<'a>,
+}
+
 pub(crate) struct Program {
     pub name: String,
     pub layout: Layout,
     pub steps: Vec<CompiledStatement>,
     pub triage: Triage,
+    /// If the sensor has an `entity` line.
+    pub identity: Option<CompiledIdentity>,
     pub verdict_slots: VerdictSlots,
     pub writes: Vec<Write>,
     pub is_alert: Target,
@@ -41,7 +50,7 @@ impl Program {
     pub fn evaluate<'a>(
         &'a self,
         frame: &'a Frame<'a>,
-        tracker_alert: Option<&TrackerAlert<'a>>,
+        finding: Option<&FindingFacts<'a>>,
         parts: &'a Parts,
         report: &mut Report,
     ) -> Verdict<'a> {
@@ -53,9 +62,15 @@ impl Program {
                 frame.set(echo, value);
             }
         }
-        let verdict = self.triage.run(frame, tracker_alert, report);
+        let tracker_alert = finding.and_then(|finding| finding.alert.as_ref());
+        let mut verdict = self.triage.run(frame, tracker_alert, report);
         frame.set(self.verdict_slots.is_alert, verdict.is_alert.into());
         frame.set(self.verdict_slots.score, verdict.score.into());
+        if verdict.is_alert {
+            let own = || Some(self.identity.as_ref()?.evaluate(frame, report));
+            let identity = finding.map(|finding| finding.identity).or_else(own);
+            verdict.identity = identity.map(|identity| &*frame.arena.bump().alloc(identity));
+        }
         if let Some(slot) = self.verdict_slots.rest {
             let map = verdict::errors(report, parts, frame.arena)
                 .and_then(|errors| verdict.to_map(errors, frame.arena));

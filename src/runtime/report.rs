@@ -11,10 +11,19 @@ pub struct Part {
     pub sensor: String,
     /// What `sidereal.errors` calls it: the name of the field, the rule or the tracker.
     pub name: String,
+    /// The `id` of a rule or a tracker.
+    pub id: Option<String>,
     /// What it is.
     pub kind: PartKind,
     /// Where it is written.
     pub span: Option<Span>,
+}
+
+impl Part {
+    /// Its name, and its id if it has one.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.name].into_iter().chain(&self.id).map(String::as_str)
+    }
 }
 
 /// What a [`Part`] is.
@@ -60,6 +69,7 @@ impl Default for Parts {
         Self(vec![Part {
             sensor: String::new(),
             name: "event".into(),
+            id: None,
             kind: PartKind::Event,
             span: None,
         }])
@@ -71,10 +81,15 @@ impl Parts {
         self.0.push(Part {
             sensor: sensor.into(),
             name: name.into(),
+            id: None,
             kind,
             span: Some(span.clone()),
         });
         PartId(self.0.len() as u32 - 1)
+    }
+
+    pub fn set_id(&mut self, part: PartId, id: Option<&str>) {
+        self.0[part.index()].id = id.map(str::to_owned);
     }
 
     pub fn get(&self, id: PartId) -> &Part {

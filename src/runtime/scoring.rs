@@ -8,6 +8,7 @@ use crate::value::{Error, Result, Value};
 
 /// The compiled clauses that say what a match is worth and why.
 pub(crate) struct CompiledScoring {
+    id: Option<String>,
     score: Term,
     reason: Option<Term>,
     comment: Option<String>,
@@ -23,6 +24,7 @@ impl CompiledScoring {
         let mut compile =
             |clause: &Option<_>| clause.as_ref().map(|tree| compiler.compile(tree, names));
         Self {
+            id: clauses.id.as_ref().map(|id| id.text.clone()),
             score: compile(&clauses.score).unwrap_or_else(|| Term::constant(0)),
             reason: compile(&clauses.reason),
             comment: clauses.comment.clone(),
@@ -53,6 +55,7 @@ impl CompiledScoring {
         let tags = clause(&self.tags);
         Some(Match {
             name,
+            id: self.id.as_deref(),
             score,
             reason: reason.and_then(|reason| report.check(part, reason.to_text(frame.arena))),
             comment: self.comment.as_deref(),

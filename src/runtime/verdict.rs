@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as ArenaVec;
 
+use super::identity::Identity;
 use super::report::{Parts, Report};
 use super::writes::Write;
 use crate::event::Conclusion;
@@ -38,6 +39,8 @@ impl Outcome {
 pub struct Match<'a> {
     /// The rule's name. One from a Metron config may have none.
     pub name: Option<&'a str>,
+    /// Its id.
+    pub id: Option<&'a str>,
     /// What it scored.
     pub score: f64,
     /// The reason that it gave.
@@ -52,9 +55,9 @@ impl<'a> Match<'a> {
     /// Its fields by their places in [`FIELDS`], less those that were not given.
     #[inline]
     fn fields(&self) -> impl Iterator<Item = (usize, Value<'a>)> + use<'a> {
-        let [name, reason, comment] =
-            [self.name, self.reason, self.comment].map(|it| it.map(Value::Text));
-        let values = [name, Some(Value::Float(self.score)), reason, comment, self.tags];
+        let [name, id, reason, comment] =
+            [self.name, self.id, self.reason, self.comment].map(|it| it.map(Value::Text));
+        let values = [name, id, Some(Value::Float(self.score)), reason, comment, self.tags];
         values.into_iter().enumerate().filter_map(|(field, value)| Some((field, value?)))
     }
 
@@ -63,10 +66,10 @@ impl<'a> Match<'a> {
     }
 }
 
-const FIELDS: [&str; 5] = ["name", "score", "reason", "comment", "tags"];
+const FIELDS: [&str; 6] = ["name", "id", "score", "reason", "comment", "tags"];
 
 /// The flat keys of the first few matches, which are all that most events have. Gain: 4%.
-static RULE_KEYS: LazyLock<[[String; 5]; 16]> =
+static RULE_KEYS: LazyLock<[[String; FIELDS.len()]; 16]> =
     LazyLock::new(|| array::from_fn(|position| array::from_fn(|field| rule_key(position, field))));
 
 fn rule_key(position: usize, field: usize) -> String {
@@ -78,6 +81,7 @@ pub(crate) struct Verdict<'a> {
     pub marks: ArenaVec<'a, (&'a Write, Value<'a>)>,
     pub matches: ArenaVec<'a, Match<'a>>,
     pub score: Option<f64>,
+    pub identity: Option<&'a Identity<'a>>,
     pub suppressed_by: ArenaVec<'a, Value<'a>>,
 }
 
@@ -89,6 +93,7 @@ impl<'a> Verdict<'a> {
             marks: ArenaVec::new_in(bump),
             matches: ArenaVec::new_in(bump),
             score: None,
+            identity: None,
             suppressed_by: ArenaVec::new_in(bump),
         }
     }
@@ -117,6 +122,11 @@ impl<'a> Verdict<'a> {
                         emit(Conclusion::Triage, Some(key), value)?;
                     }
                 }
+            }
+        }
+        if let Some(identity) = self.identity {
+            for (key, text) in identity.fields() {
+                emit(Conclusion::Triage, Some(key), Value::Text(text))?;
             }
         }
         if !self.suppressed_by.is_empty() {

@@ -23,6 +23,7 @@ struct Clauses {
     repeat: Option<Duration>,
     learn: Option<Duration>,
     emit_when: Option<Expr>,
+    entity: Option<Expr>,
     steps: Vec<TestStep>,
 }
 
@@ -51,6 +52,8 @@ impl Clauses {
         }
         match rule {
             Production::when => self.when = Some(line.value()),
+            Production::id => self.scoring.id = Some(line.label()?),
+            Production::entity => self.entity = Some(line.value()),
             Production::score => self.scoring.score = Some(line.value()),
             Production::reason => self.scoring.reason = Some(line.value()),
             Production::tags => self.scoring.tags = Some(line.value()),
@@ -105,6 +108,7 @@ impl Clauses {
                 per: self.per,
                 repeat: self.repeat,
                 learn: self.learn,
+                entity: self.entity,
                 window: self.window.unwrap_or(Duration::from_secs(60)),
                 aggregates: self.assignments,
                 emit_when: required(self.emit_when),

@@ -30,6 +30,7 @@ fn item<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
         Production::sensor => Item::Sensor { name: line.label()?, when: None },
         Production::sensor_when => Item::Sensor { name: line.label()?, when: Some(line.value()) },
         Production::time => Item::Time(line.value()),
+        Production::entity => Item::Entity(line.value()),
         Production::aggregate => Item::Aggregate(line.label()?),
         Production::output => Item::Output(line.label()?),
         Production::const_ | Production::def => {

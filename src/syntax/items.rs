@@ -18,6 +18,8 @@ pub enum Item {
     },
     /// `time expression`
     Time(Expr),
+    /// `entity expression`
+    Entity(Expr),
     /// `aggregate SUM`
     Aggregate(Name),
     /// `output nested` or `output flat`
@@ -81,6 +83,8 @@ pub struct Rule {
 /// The clauses that say what a match is worth and why.
 #[derive(Clone, Debug, Default)]
 pub struct Scoring {
+    /// Another name, which is meant to outlast changes to the first.
+    pub id: Option<Name>,
     /// A rule without one scores 0; a tracker without one raises no alert.
     pub score: Option<Expr>,
     pub reason: Option<Expr>,
@@ -110,6 +114,8 @@ pub struct Tracker {
     pub emit_when: Expr,
     pub repeat: Option<Duration>,
     pub learn: Option<Duration>,
+    /// Whom a finding is about, if not the first `per`.
+    pub entity: Option<Expr>,
     pub scoring: Scoring,
 }
 

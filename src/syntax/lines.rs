@@ -110,7 +110,7 @@ impl<'t> Lines<'t> {
 
     fn is_at_item(&self) -> bool {
         let word = self.rest.text.split(|c: char| !c.is_ascii_lowercase()).next().unwrap_or("");
-        word != "time"
+        !matches!(word, "time" | "entity")
             && words::find(ITEMS, word).is_some()
             && self.rest.starts(Production::item_head)
     }
@@ -227,6 +227,7 @@ fn takes_value(head: Production) -> bool {
             | aggregate
             | output
             | table
+            | id
             | comment
             | window
             | repeat

@@ -18,6 +18,7 @@ pub(crate) const ITEMS: &[Word] = &[
     word("extend", Production::extend, "extend zeek_dns, suricata` or `extend all"),
     word("sensor", Production::sensor, "sensor web when exists(url)"),
     word("time", Production::time, "time ts"),
+    word("entity", Production::entity, "entity src_ip"),
     word("aggregate", Production::aggregate, "aggregate SUM"),
     word("output", Production::output, "output nested"),
     word("const", Production::const_, "const PORTS := [22, 3389]"),
@@ -34,6 +35,7 @@ pub(crate) const ITEMS: &[Word] = &[
 
 pub(crate) const CLAUSES: &[Word] = &[
     word("let", Production::local, "let host := TO_LOWER(hostname)"),
+    word("id", Production::id, "id \"large-upload\""),
     word("when", Production::when, "when bytes > 1000"),
     word("from", Production::sources, "from port_scan, beacon"),
     word("per", Production::per, "per src_ip"),
@@ -41,6 +43,7 @@ pub(crate) const CLAUSES: &[Word] = &[
     word("emit", Production::emit, "emit when seen > 25"),
     word("repeat", Production::repeat, "repeat 1h"),
     word("learn", Production::learn, "learn 7d"),
+    word("entity", Production::entity, "entity src_ip"),
     word("score", Production::score, "score 50"),
     word("reason", Production::reason, "reason FORMAT('%d bytes', bytes)"),
     word("comment", Production::comment, "comment \"Why this matters.\""),
@@ -55,11 +58,11 @@ pub(crate) const CLAUSES: &[Word] = &[
 pub(crate) fn allowed_in(block: Production) -> &'static [Production] {
     use Production::*;
     match block {
-        alert | triage => &[when, score, reason, comment, tags],
+        alert | triage => &[id, when, score, reason, comment, tags],
         suppress => &[when, covers, comment],
         track => &[
-            when, sources, per, window, assignment, emit, repeat, learn, score, reason, comment,
-            tags,
+            id, when, sources, per, window, assignment, emit, repeat, learn, entity, score, reason,
+            comment, tags,
         ],
         test => &[with, given, expect],
         _ => &[assignment, local],

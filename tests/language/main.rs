@@ -7,6 +7,7 @@ mod extend;
 mod files;
 mod fixes;
 mod folders;
+mod identity;
 mod limits;
 mod metron;
 mod routing;

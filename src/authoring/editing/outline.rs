@@ -105,7 +105,10 @@ fn section(text: &str, ItemTokens { word, tokens, .. }: &ItemTokens) -> Section 
         _ => SymbolKind::Keyword,
     };
     let is_name = |it: &&(Lexeme, _)| !matches!(it.0, Lexeme::Symbol | Lexeme::Unclosed);
-    let name = tokens.get(1).filter(is_name).filter(|_| word.rule != Production::time);
+    let name = tokens
+        .get(1)
+        .filter(is_name)
+        .filter(|_| !matches!(word.rule, Production::time | Production::entity));
     let name_range = name.unwrap_or(&tokens[0]).1.clone();
     let assignments =
         tokens.array_windows().filter_map(|[(_, before), (lexeme, name), (_, sign)]| {

@@ -169,8 +169,7 @@ impl<'m, 'o> Indexer<'m, 'o> {
         }
         for tracker in &model.trackers {
             self.enter_tracker(tracker);
-            let on_windows = walk::clauses(&tracker.scoring).chain([&tracker.emit_when]);
-            on_windows.for_each(|root| visit_once(&mut self, root));
+            walk::on_windows(tracker).for_each(|root| visit_once(&mut self, root));
             self.locals.clear();
         }
         walk::running(model).chain(&model.probes).for_each(|root| visit_once(&mut self, root));
@@ -183,7 +182,8 @@ impl<'m, 'o> Indexer<'m, 'o> {
         let tables = model.tables.iter().map(|table| &table.declaration.name);
         tables.for_each(|name| self.define(SymbolKind::Table, name, &name.span));
         for rule in &model.rules {
-            rule.name.iter().for_each(|name| self.define(SymbolKind::Rule, name, &rule.when.span));
+            let names = rule.name.iter().chain(&rule.scoring.id);
+            names.for_each(|name| self.define(SymbolKind::Rule, name, &rule.when.span));
         }
         for suppression in &model.suppressions {
             self.define(SymbolKind::Rule, &suppression.name, &suppression.when.span);

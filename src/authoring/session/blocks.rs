@@ -52,6 +52,7 @@ impl Block {
                 }
                 Item::Import(file) => declare(Kind::Setting, &file.text),
                 Item::Time(_) => declare(Kind::Setting, "time"),
+                Item::Entity(_) => declare(Kind::Setting, "entity"),
                 Item::Aggregate(_) => declare(Kind::Setting, "aggregate"),
                 Item::Output(_) => declare(Kind::Setting, "output"),
                 Item::Definition(definition) => declare(Kind::Definition, &definition.name.text),

@@ -9,6 +9,7 @@ use crate::eval::Function;
 use crate::functions::BUILTINS;
 use crate::model::walk;
 use crate::model::{MARK_PREFIX, SensorModel};
+use crate::runtime::Part;
 use crate::syntax::ast::{Expr, ExprKind, Name};
 use crate::syntax::items::TestStep;
 use crate::value::OwnedValue;
@@ -21,8 +22,8 @@ const EMITTED_DOC: &str = "The tracker's findings so far in this test, as a list
 /// What the running test knows.
 #[derive(Default)]
 pub(super) struct TestContext {
-    /// The names of what fired for the last event.
-    pub fired: Vec<String>,
+    /// What fired for the last event.
+    pub fired: Vec<Part>,
     /// Each finding so far, after its tracker's name.
     pub findings: Vec<(String, OwnedValue)>,
 }
@@ -30,7 +31,7 @@ pub(super) struct TestContext {
 impl TestContext {
     pub fn record(&mut self, output: &Evaluation<'_>) {
         match output.tracker() {
-            None => self.fired = output.fired().map(|part| part.name.clone()).collect(),
+            None => self.fired = output.fired().cloned().collect(),
             Some(tracker) => {
                 let finding = OwnedValue::from_json(output.json()).unwrap_or_default();
                 self.findings.push((tracker.to_owned(), finding));
@@ -52,7 +53,13 @@ impl Shared {
         [
             Function::new(FIRED, &["name"], FIRED_DOC, move |arguments, arena| {
                 let name = short(arguments[0].to_text(arena)?);
-                Ok(rules.get().fired.iter().any(|fired| short(fired) == name).into())
+                Ok(rules
+                    .get()
+                    .fired
+                    .iter()
+                    .flat_map(Part::names)
+                    .any(|fired| short(fired) == name)
+                    .into())
             }),
             Function::new(EMITTED, &["tracker"], EMITTED_DOC, move |arguments, arena| {
                 let name = arguments[0].to_text(arena)?;
@@ -96,6 +103,7 @@ pub(super) fn misuses(model: &SensorModel, all: &[SensorModel]) -> Vec<Diagnosti
     let rules: Vec<_> = walk::rule_names(model).collect();
     let marks = walk::statements(model).filter(|statement| statement.is_mark());
     let firing: HashSet<_> = (rules.iter().map(String::as_str))
+        .chain(walk::rule_ids(model).map(|id| &*id.text))
         .chain(marks.map(|mark| short(&mark.name.text)))
         .chain(model.suppressions.iter().map(|suppression| &*suppression.name.text))
         .collect();

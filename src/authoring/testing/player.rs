@@ -137,9 +137,12 @@ impl<'h> Player<'h> {
         Some(Constants::of(model, &self.harness.config, |constants| FailedExpectation {
             place: Place::of(&condition.span),
             expect: recording.step_giving(answer, condition, constants),
-            fired: self.harness.shared.get().fired.clone(),
+            fired: self.harness.shared.get().fired.iter().map(|it| it.name.clone()).collect(),
             conditions: rules
-                .filter(|(name, _)| asked.contains(&name.as_str()))
+                .filter(|(name, rule)| {
+                    let id = rule.scoring.id.iter().map(|id| &id.text);
+                    id.chain([name]).any(|name| asked.contains(&name.as_str()))
+                })
                 .filter_map(|(name, rule)| Some((name, recording.step(&rule.when, constants)?)))
                 .collect(),
         }))

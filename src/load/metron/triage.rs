@@ -73,6 +73,7 @@ impl ConfigReader<'_> {
         let name = members.get("name").and_then(|name| self.text(name));
         let comment = members.get("comment").or_else(|| members.get("comments"));
         let scoring = Scoring {
+            id: None,
             score: members.get("score").and_then(|score| self.score(score)),
             reason: members.get("reason").and_then(|reason| self.reason(reason)),
             comment: comment.and_then(|comment| self.text(comment)).map(|comment| comment.text),

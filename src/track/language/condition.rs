@@ -4,17 +4,18 @@ use super::definition::{Field, FieldSource, TrackerDefinition};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Build, CompileOptions, Compiler, Frame, Layout, Names, SlotId, Slots, Term};
 use crate::event::{Rewriter, Schema, Style, Target};
-use crate::model::SensorModel;
-use crate::runtime::CompiledScoring;
+use crate::model::{SensorModel, walk};
+use crate::runtime::{self, CompiledScoring};
 use crate::syntax::ast::{self, ExprKind};
 use crate::syntax::names::splits;
 use crate::track::{Observation, Window};
 use crate::value::{Arena, Result, Value};
 
-/// A tracker's `emit when`, `score`, `reason` and `tags`. They read the fields of the finding.
+/// A tracker's `emit when`, `entity`, `score`, `reason` and `tags`. They read the fields of the finding.
 pub(crate) struct Condition {
     pub layout: Layout,
     condition: Term,
+    entity: Term,
     scoring: Option<CompiledScoring>,
     /// What the condition reads. Nothing else is computed unless it holds.
     needed: Vec<(SlotId, FieldSource)>,
@@ -59,6 +60,12 @@ impl Condition {
         block.scoring.score.iter().for_each(|score| _ = compiler.compile(score, &mut names));
         let needed_to_score = std::mem::take(&mut names.needed);
         let scoring = CompiledScoring::compile(&block.scoring, &mut compiler, &mut names);
+        let first_key =
+            definition.fields.iter().position(|it| it.source == FieldSource::KeyPart(0));
+        let entity = match &block.entity {
+            Some(entity) => compiler.compile(entity, &mut names),
+            None => first_key.map_or_else(Term::null, |position| Term::Slot(slots[position])),
+        };
         build.options = options;
         build.problems.0.extend(names.unknown.iter().map(|name| unknown_name(name, definition)));
         if let (None, Some(clause)) =
@@ -77,6 +84,7 @@ impl Condition {
         Self {
             layout,
             condition,
+            entity,
             scoring: block.scoring.score.is_some().then_some(scoring),
             needed,
             needed_to_score,
@@ -126,6 +134,11 @@ impl Condition {
         let result = written.fold(Ok(()), Result::and);
         finding.finish();
         result
+    }
+
+    /// Whom the finding that has been drafted in `frame` is about.
+    pub fn entity<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Option<&'a str>> {
+        runtime::entity(&self.entity, frame)
     }
 }
 
@@ -203,9 +216,7 @@ fn unknown_name(name: &str, definition: &TrackerDefinition<'_>) -> Diagnostic {
         }
     }
     let block = definition.block;
-    let scoring = &definition.block.scoring;
-    let optional = [&scoring.score, &scoring.reason, &scoring.tags].into_iter().flatten();
-    let reader = [&block.emit_when].into_iter().chain(optional).find_map(|tree| find(tree, name));
+    let reader = walk::on_windows(block).find_map(|tree| find(tree, name));
     Code::UnknownName
         .error(format_args!(
             "`{name}` is neither a `per` field nor an aggregate of the tracker `{}`",

@@ -233,6 +233,7 @@ pub(crate) fn meaning(block: &items::Tracker, model: &SensorModel) -> String {
     let scoring = &block.scoring;
     let clauses = [
         Some(&block.emit_when),
+        block.entity.as_ref(),
         scoring.score.as_ref(),
         scoring.reason.as_ref(),
         scoring.tags.as_ref(),
@@ -248,5 +249,6 @@ pub(crate) fn meaning(block: &items::Tracker, model: &SensorModel) -> String {
     let sources = block.sources.iter().map(|source| &source.text);
     let lengths = (block.window, block.repeat, block.learn);
     let state = (canonical(&block.per), Vec::from_iter(aggregates), lengths);
-    format!("{:?}", (state, BTreeSet::from_iter(sources), clauses, &scoring.comment, reached))
+    let texts = (scoring.id.as_ref().map(|id| &id.text), &scoring.comment);
+    format!("{:?}", (state, BTreeSet::from_iter(sources), clauses, texts, reached))
 }

@@ -60,6 +60,7 @@ impl Trackers {
             }
         }
         build.problems.0.extend(chain::problems(&by_name));
+        build.problems.0.extend(repeated_ids(&by_name));
         let mut trackers = Self::default();
         let mut implied = Vec::new();
         for (name, blocks) in by_name {
@@ -79,6 +80,7 @@ impl Trackers {
             let plan = plan.map_err(|problem| build.problems.0.push(problem));
             let owner = if blocks.len() == 1 { &model.name.text } else { "" };
             let part = parts.add(owner, name, PartKind::Tracker, &block.name.span);
+            parts.set_id(part, block.scoring.id.as_ref().map(|id| &*id.text));
             if let Ok(plan) = plan {
                 trackers.by_id.insert(plan.id, trackers.list.len());
                 trackers.by_name.insert(name.to_owned(), trackers.list.len());
@@ -111,6 +113,23 @@ impl Trackers {
     pub fn named(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
     }
+}
+
+/// An error for each id that a tracker of another sensor has. Loading has checked each sensor alone.
+fn repeated_ids(trackers: &Blocks<'_>) -> Vec<Diagnostic> {
+    let mut taken = IndexMap::new();
+    let repeated = trackers.values().filter_map(|blocks| {
+        let (model, block) = blocks[0];
+        let id = block.scoring.id.as_ref()?;
+        let first: &items::Tracker = taken.entry(&id.text).or_insert(block);
+        let name = &first.name.text;
+        model.trackers.iter().all(|own| own.name.text != *name).then(|| {
+            Code::Duplicate
+                .error(format_args!("`{}` is already the id of the tracker `{name}`", id.text))
+                .at(&id.span)
+        })
+    });
+    repeated.collect()
 }
 
 /// What keeps the blocks of one name from being one tracker, if anything does.

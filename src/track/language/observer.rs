@@ -7,13 +7,11 @@ use super::Trackers;
 use super::definition::TrackerDefinition;
 use crate::diagnostic::Diagnostics;
 use crate::eval::{Build, CompileOptions, Compiler, Frame, Layout, Names, Term};
-use crate::model::SensorModel;
+use crate::model::{DEFAULT_TIME, SensorModel};
 use crate::runtime::{PartId, Report};
 use crate::syntax::items;
 use crate::track::{Observations, Plan, TrackerCount};
 use crate::value::{Result, Value, fail, read_time};
-
-const DEFAULT_TIME: &str = "timestamp";
 
 /// How a sensor's events feed its trackers.
 pub(crate) struct Observers {

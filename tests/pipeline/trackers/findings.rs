@@ -43,6 +43,9 @@ fn a_scored_finding_follows_its_event_as_an_alert() {
         "threat.triage.rules.0.score": 60.0,
         "threat.triage.rules.0.reason": "10.0.0.1 probed 2 hosts in 3 tries",
         "threat.triage.rules.0.tags": ["attack.t1046"],
+        "threat.triage.entity": "10.0.0.1",
+        "threat.triage.time": "2027-01-15T08:00:00.005Z",
+        "threat.triage.id": "183a4c698376bf1d10aeb52725f8a68a",
     });
     let done = run(&with_rules(SCAN), &[], &events).succeeds();
     assert_eq!(
