@@ -39,7 +39,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         // so that no pipe is held up.
         let is_plain =
             str::from_utf8(bytes).is_ok_and(|text| !text.replace("\r\n", "").contains('\r'));
-        if is_plain && !matches!(format, None | Some(Format::Csv)) {
+        if format == Some(Format::Evtx) || is_plain && !matches!(format, None | Some(Format::Csv)) {
             assert_eq!(whole, trickled, "{format:?}");
         }
     }

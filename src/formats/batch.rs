@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::buffer::Cut;
+use super::evtx::Chunk;
 use super::json::salvage;
+use super::tail::KnownChunks;
 use crate::event::NotAnEvent;
 
 /// One huge event must not keep its memory for good.
@@ -20,6 +22,8 @@ pub struct Batch {
     pub(super) offset: u64,
     entries: Vec<Entry>,
     converters: Vec<Arc<dyn Convert>>,
+    /// Those whose records are yet to be converted.
+    chunks: Vec<Chunk>,
     converted: Vec<u8>,
 }
 
@@ -38,6 +42,8 @@ enum State {
     AlreadyJson,
     /// Waits for the converter at this position.
     Waiting(usize),
+    /// Waits for its chunk to be converted.
+    InChunk,
     Converted(Range<usize>),
     Rejected(String),
 }
@@ -58,7 +64,7 @@ pub struct Record<'a> {
 pub struct Origin<'a> {
     /// The input's name.
     pub file: &'a str,
-    /// The line, counted from 1.
+    /// The line, counted from 1. In a Windows event log, the record.
     pub line: u64,
 }
 
@@ -85,7 +91,7 @@ impl Batch {
         batch.entries.iter().map(move |Entry { cut, state }| {
             let raw = &batch.text[cut.range.clone()];
             let (event, text) = match state {
-                State::AlreadyJson | State::Waiting(_) => {
+                State::AlreadyJson | State::Waiting(_) | State::InChunk => {
                     (Ok(raw), text.get(cut.range.start - span.start..cut.range.end - span.start))
                 }
                 State::Converted(range) => {
@@ -115,6 +121,19 @@ impl Batch {
         self.entries.drain(..count).count() as u64
     }
 
+    /// Drops the records that were in their chunks when those were last read, and counts them.
+    pub(super) fn drop_known_chunks(&mut self, known: &mut KnownChunks) -> u64 {
+        let before = self.entries.len();
+        for chunk in &self.chunks {
+            let fingerprints = chunk.fingerprints(&self.text);
+            if let Some((end, _)) = fingerprints.iter().rfind(|(_, it)| known.contains(*it)) {
+                self.entries.retain(|it| !(chunk.range.start..*end).contains(&it.cut.range.start));
+            }
+            fingerprints.last().into_iter().for_each(|(_, whole)| known.add(*whole));
+        }
+        (before - self.entries.len()) as u64
+    }
+
     /// Of the first record; of a message only the first line, since more may join it later.
     pub(super) fn first_checksum(&self) -> u32 {
         let record = self.entries.first().map_or(&[][..], |it| &self.text[it.cut.range.clone()]);
@@ -125,6 +144,7 @@ impl Batch {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.converters.clear();
+        self.chunks.clear();
         self.converted.clear();
         self.converted.shrink_to(KEPT_CAPACITY);
     }
@@ -150,6 +170,15 @@ impl Batch {
         self.push(cut, State::Waiting(self.converters.len() - 1));
     }
 
+    pub(super) fn push_in_chunk(&mut self, cut: Cut) {
+        self.push(cut, State::InChunk);
+    }
+
+    /// Adds the chunk that holds the records which were pushed last.
+    pub(super) fn push_chunk(&mut self, chunk: Chunk) {
+        self.chunks.push(chunk);
+    }
+
     #[inline]
     fn push(&mut self, cut: Cut, mut state: State) {
         if cut.is_too_large {
@@ -159,6 +188,7 @@ impl Batch {
     }
 
     fn convert(&mut self) {
+        std::mem::take(&mut self.chunks).iter().for_each(|chunk| self.convert_chunk(chunk));
         for Entry { cut, state } in &mut self.entries {
             let State::Waiting(position) = *state else { continue };
             let record = &self.text[cut.range.clone()];
@@ -167,6 +197,35 @@ impl Batch {
                 Ok(()) => State::Converted(start..self.converted.len()),
                 Err(message) => State::Rejected(message),
             };
+        }
+    }
+
+    fn convert_chunk(&mut self, chunk: &Chunk) {
+        let [first, end] = [chunk.range.start + 1, chunk.range.end]
+            .map(|at| self.entries.partition_point(|it| it.cut.range.start < at));
+        let entries = &mut self.entries[first..end.max(first)];
+        let Some(last) = entries.last().map(|it| (it.cut.range.end, it.cut.line)) else { return };
+        chunk.convert(&self.text, |start, json| {
+            let found = entries.binary_search_by_key(&start, |it| it.cut.range.start);
+            if let Ok(position) = found {
+                let from = self.converted.len();
+                self.converted.extend_from_slice(json);
+                entries[position].state = State::Converted(from..self.converted.len());
+            }
+        });
+        let mut is_sound = chunk.range.len() == Chunk::BYTES;
+        for Entry { cut, state } in entries {
+            if let State::InChunk = state {
+                *state = State::Rejected(chunk.damage(cut.range.start));
+            }
+            if let State::Rejected(_) = state {
+                is_sound = false;
+                cut.range.end = cut.range.start;
+            }
+        }
+        if is_sound && let Err(why) = chunk.verify(&self.text) {
+            let cut = Cut::binary(last.0..last.0, last.1);
+            self.entries.insert(end, Entry { cut, state: State::Rejected(why) });
         }
     }
 }

@@ -28,6 +28,13 @@ pub(super) struct Cut {
     pub is_unfinished: bool,
 }
 
+impl Cut {
+    /// A record of an input that has no lines, by its number.
+    pub fn binary(range: Range<usize>, number: u64) -> Self {
+        Self { range, line: number, is_too_large: false, is_unfinished: false }
+    }
+}
+
 pub(super) struct ReadBuffer {
     source: Source,
     /// Initialised throughout, so that reading into it again needs no zeroing.

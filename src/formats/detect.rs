@@ -7,6 +7,7 @@ use memchr::memmem;
 use super::buffer::{ReadBuffer, count_lines};
 use super::columns::{self, Columns};
 use super::csv::{Csv, Search};
+use super::evtx::{self, Evtx};
 use super::json::Documents;
 use super::lines::{Lines, trim_line};
 use super::text::TextLog;
@@ -44,9 +45,12 @@ pub(super) fn cutter(
             "only gzip and zstd archives are read; unpack this one first",
         ));
     }
-    buffer.skip_hole();
-    if has_only_returns(buffer.unread()) {
-        buffer.end_lines_with_returns();
+    let format = format.or(evtx::is_event_log(buffer.unread()).then_some(Format::Evtx));
+    if format != Some(Format::Evtx) {
+        buffer.skip_hole();
+        if has_only_returns(buffer.unread()) {
+            buffer.end_lines_with_returns();
+        }
     }
     let text = |syntax| Box::new(TextLog::new(syntax));
     Ok(Some(match format {
@@ -59,6 +63,7 @@ pub(super) fn cutter(
         Some(Format::JsonLines) => Box::new(Lines::default()),
         Some(Format::Json) => Box::new(Documents::default()),
         Some(Format::Zeek) => Box::new(Zeek::default()),
+        Some(Format::Evtx) => Box::new(Evtx::default()),
         None if opens_json(buffer.unread()) => Box::new(Documents::or_lines()),
         None | Some(Format::Csv) => return by_lines(buffer, format.is_some()),
     }))

@@ -7,6 +7,7 @@ mod columns;
 mod csv;
 mod detect;
 mod events;
+mod evtx;
 mod files;
 mod json;
 mod lines;
@@ -44,6 +45,11 @@ trait Cutter: Send {
 
     /// Cuts the lines that have waited that long.
     fn release(&mut self, _: &mut ReadBuffer, _: &mut Batch) {}
+
+    /// Whether the records lie in chunks, which their writer changes in place.
+    fn cuts_chunks(&self) -> bool {
+        false
+    }
 }
 
 /// How a log is written.
@@ -72,10 +78,12 @@ pub enum Format {
     W3c,
     /// Any text, of which each line is a `message`. It is never detected.
     Lines,
+    /// Windows event logs. Each record becomes the JSON that evtx_dump writes.
+    Evtx,
 }
 
 impl Format {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::JsonLines,
         Self::Json,
         Self::Zeek,
@@ -87,11 +95,14 @@ impl Format {
         Self::Access,
         Self::W3c,
         Self::Lines,
+        Self::Evtx,
     ];
 
     /// The names that [`FromStr`] reads.
-    pub const NAMES: [&str; 11] =
-        ["jsonl", "json", "zeek", "csv", "syslog", "cef", "leef", "kv", "access", "w3c", "lines"];
+    pub const NAMES: [&str; 12] = [
+        "jsonl", "json", "zeek", "csv", "syslog", "cef", "leef", "kv", "access", "w3c", "lines",
+        "evtx",
+    ];
 }
 
 impl FromStr for Format {

@@ -89,6 +89,10 @@ impl Reader {
         self.buffer.is_cut_off
     }
 
+    pub fn cuts_chunks(&self) -> bool {
+        self.cutter.as_ref().is_some_and(|cutter| cutter.cuts_chunks())
+    }
+
     pub fn is_stream(&self) -> bool {
         self.buffer.is_stream()
     }

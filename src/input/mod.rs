@@ -14,6 +14,9 @@ pub(crate) use stamp::FileStamp;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// Starts a Windows event log, which is no text.
+pub(crate) const EVTX_MAGIC: &[u8] = b"ElfFile\0";
+
 /// Opens a file as a stream of UTF-8. Text in another encoding is an error that names its line.
 /// Errors do not name the file; the caller does.
 pub(crate) fn open(
@@ -37,12 +40,26 @@ pub(crate) fn decode(
     raw: impl Read + Send + 'static,
     encoding: Option<&'static Encoding>,
 ) -> io::Result<Box<dyn Read + Send>> {
+    let mut bytes = decompress(raw)?;
+    if encoding.is_some() {
+        let mut start = Vec::new();
+        // Only a start that matches so far is waited for.
+        while start.len() < EVTX_MAGIC.len()
+            && EVTX_MAGIC.starts_with(&start)
+            && bytes.by_ref().take(1).read_to_end(&mut start)? > 0
+        {}
+        let is_binary = start == EVTX_MAGIC;
+        bytes = Box::new(Cursor::new(start).chain(bytes));
+        if is_binary {
+            return Ok(bytes);
+        }
+    }
     let decoded = DecodeReaderBytesBuilder::new()
         .encoding(encoding)
         .bom_override(true)
         .utf8_passthru(encoding.is_none())
         .strip_bom(true)
-        .build_with_buffer(decompress(raw)?, vec![0; BUFFER_BYTES])?;
+        .build_with_buffer(bytes, vec![0; BUFFER_BYTES])?;
     Ok(Box::new(decoded))
 }
 

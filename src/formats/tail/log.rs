@@ -101,6 +101,13 @@ impl Log {
         }
     }
 
+    /// Takes it for a log that is changed in place. That cannot be followed from its end, so it is
+    /// read once more after each change.
+    pub fn read_as_chunks(&mut self, ledger: &mut Ledger) {
+        self.open.may_grow.store(false, Ordering::Relaxed);
+        self.number.get_or_insert_with(|| ledger.of_chunks(&self.path));
+    }
+
     /// How long nothing has been written to it.
     pub fn idle_time(&self) -> Duration {
         let modified = self.open.file.metadata().and_then(|file| file.modified());

@@ -2,6 +2,7 @@
 //!
 //! A file is always cut into records from its start, and those that were handed on before are
 //! dropped. So no format has state to save, and an archive is continued like any other file.
+//! A Windows event log is overwritten in a circle, so each of its chunks is known by itself.
 
 mod digest;
 mod file;
@@ -20,6 +21,7 @@ use super::{Batch, InputError, Skipped, Stop, files};
 pub(super) use digest::Digest;
 use file::{FileId, Version};
 use log::{Identity, Log};
+pub(super) use positions::KnownChunks;
 pub(crate) use positions::{Changes, Positions};
 use positions::{Ledger, Position, saved_path};
 
@@ -237,18 +239,15 @@ impl Tail {
                 };
             }
         };
-        if has_records && log.number.is_none() {
-            log.number = self.place(&log, batch.first_checksum(), opener, skipped);
-            if log.number.is_none() {
-                batch.clear();
-                return Ok(());
-            }
-            log.must_be_known = false;
+        let is_wanted = if log.reader.cuts_chunks() {
+            self.drop_known_chunks(&mut log, batch, skipped)
+        } else {
+            self.drop_known_text(&mut log, batch, opener, skipped)
+        };
+        if !is_wanted {
+            batch.clear();
+            return Ok(());
         }
-        if let Some(number) = log.number {
-            skipped.records += batch.drop_through(self.ledger.get(number).done);
-        }
-        log.advance(&mut self.ledger);
         if !has_records && log.reader.has_ended() {
             match log.number {
                 _ if log.reader.is_cut_off() => {}
@@ -266,6 +265,44 @@ impl Tail {
         self.open.insert(self.turn, log);
         self.turn += usize::from(is_waiting);
         Ok(())
+    }
+
+    /// Leaves only new records in the batch, and moves on. Returns false if the file is not to be read.
+    fn drop_known_text(
+        &mut self,
+        log: &mut Log,
+        batch: &mut Batch,
+        opener: &Opener,
+        skipped: &mut Skipped,
+    ) -> bool {
+        if !batch.is_empty() && log.number.is_none() {
+            log.number = self.place(log, batch.first_checksum(), opener, skipped);
+            if log.number.is_none() {
+                return false;
+            }
+            log.must_be_known = false;
+        }
+        if let Some(number) = log.number {
+            skipped.records += batch.drop_through(self.ledger.get(number).done);
+        }
+        log.advance(&mut self.ledger);
+        true
+    }
+
+    /// The same for a Windows event log.
+    fn drop_known_chunks(
+        &mut self,
+        log: &mut Log,
+        batch: &mut Batch,
+        skipped: &mut Skipped,
+    ) -> bool {
+        if log.must_be_known {
+            self.barren.insert(log.version.id, log.version);
+            return false;
+        }
+        log.read_as_chunks(&mut self.ledger);
+        skipped.records += batch.drop_known_chunks(&mut self.ledger.chunks);
+        true
     }
 
     /// The position from which a file is read, unless it is not to be read.

@@ -1,6 +1,6 @@
 //! How far each log has been read.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{self, Path};
 
 use jiff::Timestamp;
@@ -12,10 +12,16 @@ use super::file::{FileId, Version};
 /// A log that no run has come across for so many days is forgotten.
 const KEPT_DAYS: i64 = 90;
 
+/// So many chunks of Windows event logs are remembered, which is 64 GiB of them.
+const KEPT_CHUNKS: usize = 1 << 20;
+
 /// What a run hands on to the next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Positions {
     logs: Vec<Position>,
+    /// The fingerprints of the chunks that have been handed on, oldest first.
+    #[serde(default)]
+    chunks: VecDeque<u64>,
     /// For each file that was named as an input, when the newest of its rotations had last changed
     /// at the first run. Only later rotations hold events that are due.
     pub(super) first_runs: BTreeMap<String, i64>,
@@ -42,18 +48,43 @@ pub(crate) struct Position {
     pub(super) day: i64,
 }
 
-/// Positions that have changed, after their numbers.
-pub(crate) type Changes = Vec<(usize, Position)>;
+/// How positions have moved.
+#[derive(Default)]
+pub(crate) struct Changes {
+    /// Each after its number.
+    logs: Vec<(usize, Position)>,
+    chunks: Vec<u64>,
+}
 
 impl Positions {
     pub fn apply(&mut self, changes: Changes) {
-        for (number, position) in changes {
+        self.revision += changes.chunks.len() as u64;
+        self.chunks.extend(changes.chunks);
+        self.chunks.drain(..self.chunks.len().saturating_sub(KEPT_CHUNKS));
+        for (number, position) in changes.logs {
             self.revision += 1;
             match self.logs.get_mut(number) {
                 Some(known) => *known = position,
                 None => self.logs.push(position),
             }
         }
+    }
+}
+
+/// The chunks of Windows event logs that have been handed on, by their fingerprints.
+#[derive(Default)]
+pub(in crate::formats) struct KnownChunks {
+    all: HashSet<u64>,
+    new: Vec<u64>,
+}
+
+impl KnownChunks {
+    pub fn contains(&self, fingerprint: u64) -> bool {
+        self.all.contains(&fingerprint)
+    }
+
+    pub fn add(&mut self, fingerprint: u64) {
+        self.new.extend(self.all.insert(fingerprint).then_some(fingerprint));
     }
 }
 
@@ -64,13 +95,16 @@ pub(super) struct Ledger {
     by_key: HashMap<u32, Vec<usize>>,
     by_version: HashMap<Version, usize>,
     changed: BTreeSet<usize>,
+    pub chunks: KnownChunks,
 }
 
 impl Ledger {
     pub fn new(mut positions: Positions) -> Self {
         let logs = std::mem::take(&mut positions.logs);
         let newest = logs.iter().map(|log| log.day).max().unwrap_or(0);
-        let mut ledger = Self { positions, ..Self::default() };
+        let chunks =
+            KnownChunks { all: positions.chunks.iter().copied().collect(), new: Vec::new() };
+        let mut ledger = Self { positions, chunks, ..Self::default() };
         for log in logs.into_iter().filter(|log| newest.saturating_sub(log.day) <= KEPT_DAYS) {
             ledger.add(log);
         }
@@ -125,9 +159,19 @@ impl Ledger {
         true
     }
 
+    /// The position of a log of chunks. It holds only the versions that are finished.
+    pub fn of_chunks(&mut self, path: &str) -> usize {
+        let key = crc32fast::hash(path.as_bytes());
+        let known = self.with_key(key).iter().copied().find(|it| self.get(*it).path == path);
+        known.unwrap_or_else(|| {
+            self.add(Position { key, path: path.to_owned(), ..Position::default() })
+        })
+    }
+
     pub fn take_changes(&mut self) -> Changes {
         let changed = std::mem::take(&mut self.changed).into_iter();
-        changed.map(|number| (number, self.get(number).clone())).collect()
+        let logs = changed.map(|number| (number, self.get(number).clone())).collect();
+        Changes { logs, chunks: std::mem::take(&mut self.chunks.new) }
     }
 }
 

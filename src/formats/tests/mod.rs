@@ -86,7 +86,7 @@ fn format_names_read_back() {
     }
     assert_eq!(
         "xml".parse::<Format>().unwrap_err(),
-        "the formats are jsonl, json, zeek, csv, syslog, cef, leef, kv, access, w3c, lines"
+        "the formats are jsonl, json, zeek, csv, syslog, cef, leef, kv, access, w3c, lines, evtx"
     );
 }
 
