@@ -141,7 +141,10 @@ fn an_ecs_event_keeps_its_own_location_in_any_form() {
 #[test]
 fn the_manual_lists_every_rule_and_its_new_sensor_works() {
     let manual = std::fs::read_to_string(project("docs/sensors.md")).unwrap();
-    for line in sidereal::authoring::packaged_rules().iter().flat_map(|(_, text)| text.lines()) {
+    // Windows has a page of its own.
+    let files = sidereal::authoring::packaged_rules().iter();
+    let files = files.filter(|(name, _)| !name.starts_with("windows"));
+    for line in files.flat_map(|(_, text)| text.lines()) {
         if let Some(("alert" | "triage" | "track", rest)) = line.split_once(' ') {
             let name = rest.trim_matches(['"', ' ', '{']);
             assert!(manual.contains(name), "{name}");
