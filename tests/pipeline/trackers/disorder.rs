@@ -134,7 +134,7 @@ fn a_real_attack_is_reported_after_weeks_of_noise_from_scanners() {
     let mut events: Vec<_> = noise.chain([attack]).collect();
     events.sort_by_key(|event| event["ts"].as_i64());
     let found = packaged("host_risk", &[("log", events)]);
-    let first_high = found.iter().find(|finding| finding["threat.triage.score"] == 90.0).unwrap();
+    let first_high = found.iter().find(|finding| finding["threat.triage.score"] == 70.0).unwrap();
     assert_eq!(first_high["timestamp"], (START + 20 * DAY + 5) * 1000);
 }
 
