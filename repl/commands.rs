@@ -34,6 +34,8 @@ pub const COMMANDS: &[Command] = &[
     command(("prev", "[N]"), "Go to the event before", |shell, by| step(shell, by, -1)),
     command(("find", "[EXPR]"), "Go to an event for which it holds; alone, to the next", find),
     command(("count", "EXPR"), "Count the events for which it holds", count),
+    command(("top", "EXPR"), "Show its commonest values over all the events", top),
+    command(("fields", "[TEXT]"), "List the events' fields, or those named so", fields),
     command(("sensor", "[NAME]"), "List the sensors, or work inside one; `-` leaves it", sensor),
     command(("run", ""), "Show the current event as it comes out", run_event),
     command(("explain", "[TEXT]"), "Show what each rule, or those named so, does with it", explain),
@@ -125,6 +127,16 @@ fn count(shell: &mut Shell, condition: &str) -> Done {
         writeln!(out, "{}", reports::share(matches.hits, matches.events))?;
         reports::failures(out, &matches)
     })?)
+}
+
+fn top(shell: &mut Shell, expression: &str) -> Done {
+    let top = shell.session.top(expression)?;
+    Ok(style::print(|out| reports::top(out, &top))?)
+}
+
+fn fields(shell: &mut Shell, only: &str) -> Done {
+    let fields = shell.session.fields(unquoted(only))?;
+    Ok(style::print(|out| reports::fields(out, &fields))?)
 }
 
 fn sensor(shell: &mut Shell, name: &str) -> Done {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use indicatif::HumanCount;
 use sidereal::Value;
-use sidereal::authoring::{Current, Matches, Trial, Variable, counted};
+use sidereal::authoring::{Current, Fields, Matches, Top, Trial, Variable, counted};
 use sidereal::tables::TableInfo;
 
 use crate::cli::authoring::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
@@ -14,6 +14,10 @@ use crate::cli::authoring::{backtest, test};
 /// A list or map that is longer than this is laid out on many lines.
 const LINE_WIDTH: usize = 72;
 const VARIABLE_WIDTH: usize = 200;
+const EXAMPLE_WIDTH: usize = 48;
+
+/// How many values `%top` lists.
+const TOP_VALUES: usize = 20;
 
 /// The value as JSON.
 pub fn value(out: &mut dyn Write, value: Value<'_>, may_break: bool) -> io::Result<()> {
@@ -70,6 +74,41 @@ pub fn share(hits: u64, events: u64) -> String {
 pub fn failures(out: &mut dyn Write, matches: &Matches) -> io::Result<()> {
     let Some(first) = &matches.first_error else { return Ok(()) };
     writeln!(out, "{}, first {}", paint(RED, counted(matches.errors, "error")), paint(PLAIN, first))
+}
+
+pub fn top(out: &mut dyn Write, Top { values, matches, .. }: &Top) -> io::Result<()> {
+    let (listed, rest) = values.split_at(values.len().min(TOP_VALUES));
+    for (value, count) in listed {
+        let value = paint(PLAIN, style::cut(value, VARIABLE_WIDTH));
+        writeln!(out, "{}  {value}", frequency(*count, matches.events))?;
+    }
+    if !rest.is_empty() {
+        let count = rest.iter().map(|(_, count)| count).sum();
+        let others = paint(DIM, counted(rest.len() as u64, "other value"));
+        writeln!(out, "{}  {others}", frequency(count, matches.events))?;
+    }
+    failures(out, matches)
+}
+
+pub fn fields(out: &mut dyn Write, Fields { events, fields, .. }: &Fields) -> io::Result<()> {
+    if fields.is_empty() {
+        writeln!(out, "there is no such field")?;
+    }
+    let width = style::column(fields.keys(), EXAMPLE_WIDTH);
+    fields.iter().try_for_each(|(name, field)| {
+        let example = style::cut(field.example.as_deref().unwrap_or("null"), EXAMPLE_WIDTH);
+        let [name, example] = [paint(CYAN, name), paint(PLAIN, example)];
+        writeln!(out, "{}  {name:<width$}  {example}", frequency(field.events, *events))
+    })
+}
+
+/// A count and its share of all events, in columns. Only none is 0.0%, and only all are 100.0%.
+fn frequency(count: u64, events: u64) -> String {
+    let width = HumanCount(events).to_string().len();
+    let percent = 100.0 * count as f64 / events as f64;
+    let percent = if count == 0 || count == events { percent } else { percent.clamp(0.1, 99.9) };
+    let share = paint(DIM, format_args!("{percent:5.1}%"));
+    format!("{:>width$}  {share}", paint(BOLD, HumanCount(count)))
 }
 
 pub fn trial(out: &mut dyn Write, trial: &Trial) -> io::Result<()> {

@@ -19,6 +19,11 @@ impl FieldNames {
     /// Gives `see` the name of each field with nothing under it, and whether it holds a plain value
     /// rather than null or an empty collection. As in Elasticsearch, a list stands for its items.
     pub fn each(&mut self, event: &str, mut see: impl FnMut(&str, bool)) {
+        self.each_value(event, |name, value| see(name, value.is_some()));
+    }
+
+    /// Like [`each`](Self::each), with the plain value itself.
+    pub fn each_value(&mut self, event: &str, mut see: impl FnMut(&str, Option<Value<'_>>)) {
         self.arena.reset();
         if let Ok(event) = Value::from_json(event, &self.arena) {
             walk(event, &mut self.name, &mut see);
@@ -26,7 +31,7 @@ impl FieldNames {
     }
 }
 
-fn walk(value: Value<'_>, name: &mut String, see: &mut impl FnMut(&str, bool)) {
+fn walk(value: Value<'_>, name: &mut String, see: &mut impl FnMut(&str, Option<Value<'_>>)) {
     match value {
         Value::Map(map) if !map.is_empty() => {
             let outer = name.len();
@@ -41,8 +46,8 @@ fn walk(value: Value<'_>, name: &mut String, see: &mut impl FnMut(&str, bool)) {
             items.iter().for_each(|item| walk(*item, name, see));
         }
         _ if name.is_empty() => {}
-        Value::Null | Value::Map(_) | Value::List(_) => see(name, false),
-        _ => see(name, true),
+        Value::Null | Value::Map(_) | Value::List(_) => see(name, None),
+        _ => see(name, Some(value)),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tools for rule authors. They all run the one engine that events run through.
 
+mod alerts;
 mod backtest;
 mod check;
 mod constants;
@@ -17,6 +18,9 @@ mod tally;
 mod testing;
 mod typing;
 
+pub use alerts::{
+    Alert, AlertRow, AlertTable, Grouping, MatchedRule, Member, ScoredLog, read_scored,
+};
 pub use backtest::{
     Assessment, Backtest, Backtested, Bucket, Change, Changes, Comparison, PartResult,
 };
@@ -31,7 +35,9 @@ pub use explain::{
 pub use format::format;
 pub use place::Place;
 pub use reader::Unread;
-pub use session::{Current, Matches, Reply, Session, Trial, Variable, Vocabulary};
+pub use session::{
+    Current, FieldUse, Fields, Matches, Reply, Session, Top, Trial, Variable, Vocabulary,
+};
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
 pub use testing::{FailedExpectation, TestResult, Tests, Untested};

@@ -1,5 +1,6 @@
 //! Flags and printing. It uses only the library's public API.
 
+mod alerts;
 mod authoring;
 mod brokers;
 mod eval;
@@ -35,6 +36,8 @@ struct Cli {
 enum Command {
     /// Enrich, mark and score events from files or standard input
     Run(run::Arguments),
+    /// Run the rules over logs, and show the alerts as a table
+    Alerts(alerts::Arguments),
     /// Print the value of an expression as JSON
     Eval(eval::Arguments),
     /// Try expressions and rules in a shell
@@ -62,6 +65,7 @@ pub fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     outcome::exit(match command {
         Command::Run(arguments) => run::run(arguments, &options),
+        Command::Alerts(arguments) => alerts::run(arguments, &options),
         Command::Eval(arguments) => eval::run(arguments, &options),
         Command::Repl(arguments) => repl::run(arguments, &options),
         Command::Authoring(command) => authoring::run(command, &options),

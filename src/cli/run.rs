@@ -3,13 +3,13 @@
 mod files;
 pub(super) mod size;
 pub(super) mod summary;
+pub(super) mod watch;
 
 use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use clap::builder::{RangedU64ValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -22,9 +22,10 @@ use super::options::InputOptions;
 use super::outcome::show;
 use super::{Options, Outcome, Status};
 use summary::Report;
+use watch::Watch;
 
-/// How often the progress bar moves and signals are looked for.
-const TICK: Duration = Duration::from_millis(50);
+pub(super) const TYPING_HINT: &str =
+    "reading events from the terminal, one on each line; Ctrl-D ends them";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -102,53 +103,38 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
         show(&Diagnostic::warning(format_args!("waiting for {} to appear", missing.display())));
     }
     let hangup = catch_hangup(&arguments, &events)?;
-    let bytes_read = events.bytes_read();
-    let total_bytes = events.total_bytes();
 
-    let bar = progress_bar(total_bytes);
-    let covered = bar.clone();
-    let notify = move |notice| covered.suspend(|| show(&notice));
-    let pipeline = Pipeline::load(&config, arguments.pipeline_options(), notify)?;
+    let mut watch = Watch::new(&events);
+    let pipeline = Pipeline::load(&config, arguments.pipeline_options(), watch.notifier())?;
     let endpoint = arguments.metrics.as_deref().map(|it| pipeline.serve_metrics(it)).transpose()?;
     endpoint.iter().for_each(|url| show(&format_args!("serving {url}")));
     let sources = [events.files(), &pipeline.engine().files()].concat();
     let (output, rejects) = files::open(&arguments, &sources)?;
-    if files::reads_stdin(&arguments) && io::stdin().is_terminal() {
-        show(&"reading events from the terminal, one on each line; Ctrl-D ends them");
+    if reads_stdin(&arguments.inputs) && io::stdin().is_terminal() {
+        show(&TYPING_HINT);
     } else if arguments.output.is_some() || !io::stdout().is_terminal() {
-        bar.set_draw_target(ProgressDrawTarget::stderr());
+        watch.show_bar();
     }
 
-    let signal = catch_signals()?;
-    let started = Instant::now();
-    let mut run = pipeline.start(events, output, rejects)?;
-    let interruption = loop {
+    watch.begin()?;
+    let summary = watch.finish(pipeline.start(events, output, rejects)?, |run| {
         if hangup.swap(false, Ordering::Relaxed) {
             match files::reopen(&arguments) {
                 Ok((output, rejects)) => run.redirect(output, rejects),
                 Err(problem) => show(&problem.help("the output that is open stays in use")),
             }
         }
-        match (run.wait(TICK), signal.load(Ordering::Relaxed)) {
-            (true, _) => break None,
-            (false, 0) => bar.set_position(bytes_read.load(Ordering::Relaxed)),
-            (false, signal) => break Some(signal as i32),
-        }
-    };
-    let summary = run.stop();
-    bar.finish_and_clear();
+    });
     let summary = match summary {
         Err(error) if files::is_closed_pipe(&error, &arguments) => return Ok(Status::Success),
         summary => summary?,
     };
+    Report { summary: &summary, elapsed: watch.elapsed() }.show(arguments.json);
+    watch.conclude(&summary)
+}
 
-    Report { summary: &summary, elapsed: started.elapsed() }.show(arguments.json);
-    // A signal is how a stream ends, but no script may take half of a file for the whole.
-    if let Some(signal) = interruption.filter(|_| total_bytes.is_some()) {
-        signal_hook::low_level::emulate_default_handler(signal)?;
-    }
-    let is_clean = summary.rejected + summary.unreadable_inputs == 0;
-    Ok(if is_clean { Status::Success } else { Status::Failure })
+pub(super) fn reads_stdin(inputs: &[PathBuf]) -> bool {
+    inputs.is_empty() || inputs.iter().any(|input| input == "-")
 }
 
 /// SIGHUP asks a run that has no end to reopen its files. Any other run it ends, as usual.

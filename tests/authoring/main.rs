@@ -1,6 +1,7 @@
 //! The commands for rule authors, and the shell, through the real binary. `tests/manual` replays
 //! the transcripts in `goldens/`.
 
+mod alerts;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;

@@ -150,6 +150,17 @@ impl Session {
         condition: &Expr,
         scan: Scan,
     ) -> Result<Matches> {
+        self.scan_values(model, condition, scan, |_| Ok(()))
+    }
+
+    /// A scan that also shows each value to `see`, which may end it.
+    pub(super) fn scan_values(
+        &mut self,
+        model: &SensorModel,
+        condition: &Expr,
+        scan: Scan,
+        mut see: impl FnMut(Value<'_>) -> Result<(), Diagnostic>,
+    ) -> Result<Matches> {
         let log = Self::subjects(&self.log, &self.typed)?;
         let (start, most) = match scan {
             Scan::All => (0, u64::MAX),
@@ -162,7 +173,10 @@ impl Session {
                 let (origin, event) = log.get(position);
                 matches.events += 1;
                 match query.ask(event) {
-                    Ok(value) => matches.hits += u64::from(value.get().is_true()),
+                    Ok(value) => {
+                        see(value.get())?;
+                        matches.hits += u64::from(value.get().is_true());
+                    }
                     Err(error) => {
                         matches.errors += 1;
                         matches.first_error.get_or_insert_with(|| format!("at {origin}: {error}"));

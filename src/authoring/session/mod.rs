@@ -6,6 +6,7 @@ mod events;
 mod log;
 mod sensors;
 mod slice;
+mod survey;
 mod variables;
 mod vocabulary;
 
@@ -18,6 +19,7 @@ use compiler::SessionCompiler;
 pub use events::{Current, Matches};
 use log::Log;
 pub use sensors::Trial;
+pub use survey::{FieldUse, Fields, Top};
 pub use variables::Variable;
 pub use vocabulary::Vocabulary;
 

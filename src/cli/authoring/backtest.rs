@@ -21,6 +21,7 @@ use crate::cli::{Options, Outcome};
 const BAR_WIDTH: u64 = 40;
 const NAME_WIDTH: usize = 48;
 const EXAMPLE_WIDTH: usize = 160;
+const LISTED_IDLE: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -110,9 +111,11 @@ pub fn write(out: &mut dyn Write, report: &Backtested) -> io::Result<()> {
     write_summary(out, report)
 }
 
-/// From the one that fired most, down to those that never did.
+/// From the one that fired most, down to a count of those that never did.
 fn write_parts(out: &mut dyn Write, mut parts: Vec<&PartResult>) -> io::Result<()> {
     parts.sort_by_key(|part| (Reverse((part.activity.hits, part.activity.errors)), &part.place));
+    let busy = parts.partition_point(|part| part.activity.hits + part.activity.errors > 0);
+    let idle = parts.split_off(busy);
     let hits = |part: &PartResult| match part.activity.hits {
         // These have nothing to fire, and are listed for their errors.
         0 if matches!(part.kind, "field" | "sensor" | "event") => paint(PLAIN, ""),
@@ -130,7 +133,21 @@ fn write_parts(out: &mut dyn Write, mut parts: Vec<&PartResult>) -> io::Result<(
         }
         write_errors(out, part, 23)?;
     }
+    write_idle(out, &idle)?;
     writeln!(out)
+}
+
+/// Names them only if they are few.
+fn write_idle(out: &mut dyn Write, idle: &[&PartResult]) -> io::Result<()> {
+    let names = match idle.len() {
+        0 => return Ok(()),
+        1..=LISTED_IDLE => {
+            format!(": {}", Vec::from_iter(idle.iter().map(|part| &*part.name)).join(", "))
+        }
+        _ => "; `--json` lists them".to_owned(),
+    };
+    let count = counted(idle.len() as u64, "rule");
+    writeln!(out, "{:13}{}{}", "", paint(YELLOW, count + " never fired"), paint(DIM, names))
 }
 
 pub fn example(example: &Example) -> String {

@@ -11,7 +11,7 @@ use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Output, WriteError};
 use sidereal::{Diagnostic, MAX_EVENT_BYTES, printable};
 
-use super::Arguments;
+use super::{Arguments, reads_stdin};
 
 const STDOUT: &str = "standard output";
 
@@ -25,7 +25,7 @@ pub fn open(
     sources: &[PathBuf],
 ) -> Result<(Output, Option<Output>), Diagnostic> {
     let mut read: Vec<_> = sources.iter().filter_map(|path| identity(fs::metadata(path))).collect();
-    if reads_stdin(arguments) {
+    if reads_stdin(&arguments.inputs) {
         widen_pipe(io::stdin().as_fd());
         read.extend(identity(duplicate(io::stdin().as_fd()).and_then(|file| file.metadata())));
     }
@@ -68,10 +68,6 @@ pub fn keep_apart(arguments: &Arguments, events: &Events) -> Result<(), Diagnost
         }
         None => Ok(()),
     }
-}
-
-pub fn reads_stdin(arguments: &Arguments) -> bool {
-    arguments.inputs.is_empty() || arguments.inputs.iter().any(|input| input == "-")
 }
 
 /// Tells whether the reader of the events has left. That of the rejects may not: the events that
