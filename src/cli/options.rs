@@ -17,6 +17,11 @@ pub struct Options {
     #[arg(long, global = true, env = "SIDEREAL_RULES", value_name = "FILE|DIR")]
     pub rules: Option<PathBuf>,
 
+    /// Sigma rules: a file, or a folder of them at any depth; repeat it for more [env:
+    /// SIDEREAL_SIGMA, a list like PATH]
+    #[arg(long, global = true, value_name = "FILE|DIR")]
+    sigma: Vec<PathBuf>,
+
     /// The folder of the table store [default: in the user's data directory]
     #[arg(long, global = true, env = "SIDEREAL_STORE", value_name = "DIR")]
     store: Option<PathBuf>,
@@ -43,6 +48,7 @@ impl Options {
     pub fn config(&self) -> Config {
         let mut config = Config::default();
         config.rules.clone_from(&self.rules);
+        config.sigma = paths(&self.sigma, "SIDEREAL_SIGMA");
         config.settings = self.settings();
         config
     }
@@ -50,12 +56,7 @@ impl Options {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         settings.store.clone_from(&self.store);
-        settings.geoip = match env::var_os("SIDEREAL_GEOIP") {
-            Some(list) if self.geoip.is_empty() => {
-                env::split_paths(&list).filter(|path| path != "").collect()
-            }
-            _ => self.geoip.clone(),
-        };
+        settings.geoip = paths(&self.geoip, "SIDEREAL_GEOIP");
         settings.user_agents.clone_from(&self.user_agents);
         settings.offline = self.offline;
         settings.encoding = self.encoding;
@@ -86,6 +87,16 @@ impl InputOptions {
 
     fn in_zone(&self, events: Events) -> Events {
         events.in_zone(self.timezone.clone().unwrap_or(TimeZone::UTC))
+    }
+}
+
+/// The paths of a flag that may be repeated, or else those of its variable.
+fn paths(given: &[PathBuf], variable: &str) -> Vec<PathBuf> {
+    match env::var_os(variable) {
+        Some(list) if given.is_empty() => {
+            env::split_paths(&list).filter(|path| path != "").collect()
+        }
+        _ => given.to_vec(),
     }
 }
 

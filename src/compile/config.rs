@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::test_events;
 use crate::eval::{Build, CompileOptions, Function};
 use crate::functions;
-use crate::load::{self, Disk, LoadedRules, Packaged, SourceProvider, SourceReader};
+use crate::load::sigma::Collection;
+use crate::load::{self, Disk, LoadedRules, Sigma, SourceProvider, SourceReader};
 use crate::resources::Settings;
 use crate::syntax::with_deep_stack;
 
@@ -16,7 +17,9 @@ use crate::syntax::with_deep_stack;
 pub struct Config {
     /// A rule file or a folder of them. The default is the packaged sensors.
     pub rules: Option<PathBuf>,
-    /// Where the text of [`rules`](Self::rules) comes from. The default is the disk.
+    /// Sigma rules: files, or folders that are searched at any depth.
+    pub sigma: Vec<PathBuf>,
+    /// Where the text of [`rules`](Self::rules) and [`sigma`](Self::sigma) comes from. The default is the disk.
     pub sources: Option<Arc<dyn SourceProvider>>,
     /// The sensor for every event, in place of choosing one for each.
     pub sensor: Option<String>,
@@ -28,22 +31,25 @@ pub struct Config {
 
 impl Config {
     pub(crate) fn load_rules(&self) -> LoadedRules {
-        let Some(rules) = &self.rules else {
-            return load::load(Packaged::folder(), self.source_reader());
-        };
-        let mut loaded = load::load(rules, self.source_reader());
+        self.load_rules_with(&self.read_sigma())
+    }
+
+    pub(crate) fn read_sigma(&self) -> Collection {
+        Collection::read(&self.sigma, self.source_reader())
+    }
+
+    /// Takes the Sigma rules from `collection`, which spares reading them for each load.
+    pub(crate) fn load_rules_with(&self, collection: &Collection) -> LoadedRules {
+        let sigma = Sigma { collection, trial: self };
+        let Some(rules) = &self.rules else { return load::load_packaged(sigma) };
+        let mut loaded = load::load(rules, self.source_reader(), Some(sigma));
         with_deep_stack(|| test_events::route(&mut loaded, self));
         loaded
     }
 
     pub(crate) fn source_reader(&self) -> SourceReader<'_> {
-        match &self.rules {
-            None => SourceReader { provider: &Packaged, encoding: None },
-            Some(_) => SourceReader {
-                provider: self.sources.as_deref().unwrap_or(&Disk),
-                encoding: self.settings.encoding,
-            },
-        }
+        let provider = self.sources.as_deref().unwrap_or(&Disk);
+        SourceReader { provider, encoding: self.settings.encoding }
     }
 
     /// Starts a compilation with the built-ins and the host's functions.

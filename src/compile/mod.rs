@@ -5,6 +5,7 @@ mod history;
 mod scope;
 mod sensor;
 mod test_events;
+mod trial;
 
 use std::sync::Arc;
 
@@ -81,7 +82,7 @@ impl Compiled {
             parts,
             needs: build.needs,
             sources: loaded.sources.clone(),
-            warnings: loaded.warnings.clone(),
+            warnings: loaded.warnings.iter().cloned().chain(loaded.sigma.warnings()).collect(),
         })
     }
 

@@ -23,6 +23,9 @@ use crate::syntax::ast::ExprKind;
 
 const IS_ALERT: &str = "is_alert";
 
+/// Rules that need more slots than this are many, and an event runs few of them.
+const DENSE_SLOTS_OF_RULES: usize = 32;
+
 /// A sensor that is ready for events.
 pub(crate) struct CompiledSensor {
     pub program: Program,
@@ -68,6 +71,7 @@ impl CompiledSensor {
         scope.offer_conclusions(compiler.layout.assigned("threat.triage"));
         let observers = Observers::compile(model, trackers, &mut compiler, &mut scope);
         let probes = model.probes.iter().map(|probe| compiler.compile(probe, &mut scope)).collect();
+        check_logsources(model, build);
         let finding_observers = FindingObservers::compile(
             &model.name.text,
             all,
@@ -295,6 +299,7 @@ impl SensorCompiler<'_> {
         let model = self.model;
         let is_alert = self.verdict_slot(IS_ALERT);
         let mut rules = Vec::new();
+        self.compiler.layout.limit_dense(Some(DENSE_SLOTS_OF_RULES));
         for (position, rule) in model.rules.iter().enumerate() {
             if rule.raises_alert != (kind == PartKind::Alert) {
                 continue;
@@ -320,8 +325,9 @@ impl SensorCompiler<'_> {
                 name,
             });
         }
-        let index =
-            RuleIndex::new(rules.iter().map(|rule| &rule.when), self.compiler.build.options);
+        let Compiler { build, layout, .. } = &mut self.compiler;
+        layout.limit_dense(None);
+        let index = RuleIndex::new(rules.iter().map(|rule| &rule.when), layout, build.options);
         RuleSet { rules, index, is_alert }
     }
 
@@ -346,6 +352,17 @@ impl SensorCompiler<'_> {
         self.scope.assign(name, Operand::Slot(slot));
         slot
     }
+}
+
+/// Reports the mistakes in `logsource` lines now, and not when Sigma rules first use them. They are
+/// compiled apart, so that events pay nothing for them.
+fn check_logsources(model: &SensorModel, build: &mut Build) {
+    let (schema, needs) = (std::mem::take(&mut build.schema), std::mem::take(&mut build.needs));
+    let tables = model.table_declarations();
+    let mut layout = Layout::default();
+    let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
+    walk::in_logsources(model).for_each(|it| _ = compiler.compile(it, &mut Scope::default()));
+    (build.schema, build.needs) = (schema, needs);
 }
 
 /// A mark's name with and without `threatintels.`.

@@ -48,6 +48,8 @@ pub enum Code {
     InvalidImport,
     /// A Metron config does not have Metron's form.
     InvalidConfig,
+    /// A Sigma rule does not have Sigma's form, or asks for what cannot be done.
+    InvalidSigma,
     /// The clauses of a tracker do not fit together.
     InvalidTracker,
     /// A test cannot be run as it is written.

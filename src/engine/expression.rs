@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::compile::{Config, Scope};
+use crate::load::sigma::Collection;
 use crate::model::SensorModel;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
@@ -37,7 +38,8 @@ impl Expression {
         with_deep_stack(|| {
             let tree = parse_expression(&Source::new("expression", text))?;
             let rules = config.rules.iter();
-            let sensors = rules.flat_map(|_| config.load_rules().sensors);
+            let sensors =
+                rules.flat_map(|_| config.load_rules_with(&Collection::default()).sensors);
             let tables: Vec<_> = sensors.flat_map(|sensor| sensor.table_declarations()).collect();
             Self::with(&tree, &[], &tables, config, &Snapshot::default())
         })

@@ -120,9 +120,7 @@ impl Engine {
 
     /// The files and folders whose change calls for a [`reload`](Self::reload).
     pub fn files(&self) -> Vec<PathBuf> {
-        let is_packaged = self.compiled.config.rules.is_none();
-        let rules = self.compiled.sources.paths().filter(|_| !is_packaged);
-        rules.cloned().chain(self.snapshot.files()).collect()
+        self.compiled.sources.paths().cloned().chain(self.snapshot.files()).collect()
     }
 
     /// Whether a [`reload`](Self::reload) is due for a reason that no file shows, such as a load

@@ -182,7 +182,7 @@ impl Checker for WindowChecker<'_> {
         let compiled = self.compiled;
         let Scratch { scanner, arena, .. } = self.scratch;
         let pass = Pass { compiled, resources: self.resources, arena, trace: None };
-        let CompiledTracker { plan, part, condition, sensor } =
+        let CompiledTracker { plan, title, part, condition, sensor } =
             &compiled.trackers.list[self.position];
 
         let subject = Subject { tracker: &plan.name, window, observation: self.observation };
@@ -190,7 +190,7 @@ impl Checker for WindowChecker<'_> {
         report.check(*part, condition.draft(subject, frame, draft));
         let alert = condition.scoring(window).map(|scoring| TrackerAlert {
             part: *part,
-            matched: scoring.evaluate(Some(&plan.name), *part, frame, report),
+            matched: scoring.evaluate(Some(title), *part, frame, report),
         });
         report.fired.extend(alert.is_none().then_some(*part));
 

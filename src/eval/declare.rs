@@ -21,8 +21,8 @@
 ///   any item. [`AnyItem`](super::AnyItem) asks for the same in a function that is no test.
 /// - An `example` gives its value as JSON; a `refused` one gives a part of its error.
 /// - `indexed_by` names a [`Prepared`](super::Prepared) parameter whose
-///   [`literals`](super::Prepare::literals) the rule index may rely on. The function then has just
-///   one other argument, the first, which is text.
+///   [`index_key`](super::Prepare::index_key) the rule index may rely on. The function then has just
+///   one other argument, the first, which is text or an address.
 macro_rules! builtins {
     ($(
         $(#[doc = $doc:literal])+
@@ -39,7 +39,7 @@ macro_rules! builtins {
         )+
 
         #[allow(clippy::extra_unused_lifetimes, clippy::unused_unit, irrefutable_let_patterns, unused)]
-        pub(super) static FUNCTIONS: &[$crate::eval::Function] = &[$({
+        pub(crate) static FUNCTIONS: &[$crate::eval::Function] = &[$({
             use $crate::eval::*;
             use $crate::diagnostic::Diagnostic;
             use $crate::value::{Result, Value};

@@ -1,12 +1,17 @@
 //! The state of a program while it runs on one event.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use super::layout::Origin;
 use super::{Layout, SlotId, Trace};
 use crate::event::View;
 use crate::resources::Reader;
 use crate::value::{Arena, Result, Value, fail};
+
+type Place<'a> = Cell<Option<Value<'a>>>;
+
+/// How many sparse slots get their places together.
+const PAGE: usize = 16;
 
 /// The slots of one run of a program, and all that the run can reach.
 pub(crate) struct Frame<'a> {
@@ -16,7 +21,8 @@ pub(crate) struct Frame<'a> {
     /// Where a program that was compiled with tracing records its steps.
     pub trace: Option<&'a Trace>,
     layout: &'a Layout,
-    slots: &'a [Cell<Option<Value<'a>>>],
+    slots: &'a [Place<'a>],
+    pages: OnceCell<&'a [OnceCell<&'a [Place<'a>; PAGE]>]>,
 }
 
 impl<'a> Frame<'a> {
@@ -31,12 +37,27 @@ impl<'a> Frame<'a> {
             Cell::from_mut(arena.bump().alloc_slice_copy(layout.blank())).as_slice_of_cells();
         // These cost less in one tight loop than one by one when they are first read.
         event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
-        Self { arena, event, resources, trace: None, layout, slots }
+        Self { arena, event, resources, trace: None, layout, slots, pages: OnceCell::new() }
+    }
+
+    #[inline(always)]
+    fn place(&self, slot: SlotId) -> &'a Place<'a> {
+        self.slots.get(slot.index()).unwrap_or_else(|| self.sparse_place(slot.sparse_index()))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn sparse_place(&self, index: usize) -> &'a Place<'a> {
+        let bump = self.arena.bump();
+        let count = || self.layout.sparse_count().div_ceil(PAGE);
+        let pages = *self.pages.get_or_init(|| bump.alloc_slice_fill_default(count()));
+        let page = *pages[index / PAGE].get_or_init(|| bump.alloc_with(Default::default));
+        &page[index % PAGE]
     }
 
     #[inline(always)]
     pub fn read(&'a self, slot: SlotId) -> Result<Value<'a>> {
-        let cell = &self.slots[slot.index()];
+        let cell = self.place(slot);
         loop {
             match cell.get() {
                 Some(value) => return Ok(value),
@@ -51,12 +72,12 @@ impl<'a> Frame<'a> {
     /// What the slot holds so far: nothing if its statement failed, or if it is yet to be filled.
     #[inline(always)]
     pub fn assigned(&self, slot: SlotId) -> Option<Value<'a>> {
-        self.slots[slot.index()].get()
+        self.place(slot).get()
     }
 
     #[inline(always)]
     pub fn set(&self, slot: SlotId, value: Value<'a>) {
-        self.slots[slot.index()].set(Some(value));
+        self.place(slot).set(Some(value));
     }
 
     #[inline(never)]

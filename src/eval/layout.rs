@@ -11,9 +11,18 @@ use crate::value::Value;
 pub(crate) struct SlotId(u32);
 
 impl SlotId {
+    /// Marks a slot that gets its place in a frame only when it is used.
+    const SPARSE: u32 = 1 << 31;
+
+    /// For a sparse slot, it lies beyond all others.
     #[inline]
     pub(super) fn index(self) -> usize {
         self.0 as usize
+    }
+
+    #[inline]
+    pub(super) fn sparse_index(self) -> usize {
+        (self.0 & !Self::SPARSE) as usize
     }
 }
 
@@ -35,12 +44,17 @@ pub(super) enum Identity {
     Path(SlotId, String),
     Call(&'static str, SlotId),
     Local(usize),
+    /// Something that is made from the whole event.
+    OfEvent(&'static str),
 }
 
 /// The slots that a program's expressions refer to.
 #[derive(Default)]
 pub(crate) struct Layout {
     origins: Vec<Origin>,
+    sparse: Vec<Origin>,
+    /// How many more slots may be dense, if there is a limit.
+    dense_left: Option<usize>,
     shared: HashMap<Identity, SlotId>,
     by_field: Vec<Option<SlotId>>,
     /// The slots for an event that has no fields.
@@ -48,6 +62,11 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    /// Each event fills every dense slot, which is a waste where it uses few of many. Those that
+    /// come after the next `count` are sparse, until `None` lifts the limit.
+    pub fn limit_dense(&mut self, count: Option<usize>) {
+        self.dense_left = count;
+    }
     /// A slot that the program sets itself.
     pub fn assigned(&mut self, name: &str) -> SlotId {
         self.push(Origin::Assigned(name.to_owned()))
@@ -68,7 +87,9 @@ impl Layout {
             return *slot;
         }
         let slot = self.push(origin);
-        if let Identity::Field(field) = identity {
+        if let Identity::Field(field) = identity
+            && slot.index() < self.origins.len()
+        {
             self.by_field.resize(self.by_field.len().max(field.index() + 1), None);
             self.by_field[field.index()] = Some(slot);
         }
@@ -91,7 +112,11 @@ impl Layout {
 
     #[inline]
     pub(super) fn origin(&self, slot: SlotId) -> &Origin {
-        &self.origins[slot.index()]
+        self.origins.get(slot.index()).unwrap_or_else(|| &self.sparse[slot.sparse_index()])
+    }
+
+    pub(super) fn sparse_count(&self) -> usize {
+        self.sparse.len()
     }
 
     #[inline]
@@ -100,6 +125,11 @@ impl Layout {
     }
 
     fn push(&mut self, origin: Origin) -> SlotId {
+        if self.dense_left == Some(0) {
+            self.sparse.push(origin);
+            return SlotId((self.sparse.len() as u32 - 1) | SlotId::SPARSE);
+        }
+        self.dense_left = self.dense_left.map(|left| left - 1);
         self.blank.push(matches!(origin, Origin::Field(_)).then_some(Value::Null));
         self.origins.push(origin);
         SlotId(self.origins.len() as u32 - 1)

@@ -32,9 +32,9 @@ pub(crate) trait Prepare: Sized + Send + Sync + 'static {
     /// With an arity of `One` the argument is never null, which counts as a missing input.
     fn prepare(arguments: &[Value<'_>]) -> Result<Self>;
 
-    /// For the rule index: a function marked `#[indexed_by]` this parameter is true only if the
-    /// text of its first argument, or of an item of that, holds one of these, ignoring ASCII case.
-    fn literals(&self) -> Option<Vec<String>> {
+    /// For the rule index: a function marked `#[indexed_by]` this parameter is true only if this
+    /// holds of its first argument.
+    fn index_key(&self) -> Option<IndexKey> {
         None
     }
 
@@ -71,8 +71,7 @@ impl<T: Prepare> PreparedPlan<T> {
     pub fn shape(&self, subject: &Term) -> Shape {
         match self {
             Self::Constant(Some(prepared)) if !prepared.can_fail() => {
-                let index_key = prepared.literals().map(IndexKey::Contains);
-                Shape::test(subject, Kinds::TEXTUAL, index_key)
+                Shape::test(subject, Kinds::TEXTUAL, prepared.index_key())
             }
             _ => Shape::Unknown,
         }

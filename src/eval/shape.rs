@@ -1,6 +1,10 @@
 //! What can be known about a condition without running it.
 
-use super::{SlotId, Term};
+use ipnet::IpNet;
+
+use super::layout::Origin;
+use super::{Layout, SlotId, Term};
+use crate::value::glob::Anchor;
 use crate::value::{OwnedValue, Value};
 
 /// The logical form of a condition.
@@ -9,6 +13,8 @@ pub(crate) enum Shape {
     Any(Vec<Shape>),
     Not(Box<Shape>),
     Test(Test),
+    /// The truth of a slot.
+    Flag(SlotId),
     /// It may be true, and it may fail, for any event.
     Unknown,
 }
@@ -25,14 +31,26 @@ pub(crate) struct Test {
 pub(crate) enum IndexKey {
     /// It equals one of these numbers, booleans or texts.
     OneOf(Vec<OwnedValue>),
-    /// Its text, or that of one of its items, holds one of these, ignoring ASCII case.
-    Contains(Vec<String>),
+    /// Its text, or that of one of its items, holds one of these.
+    Literals {
+        literals: Vec<(Anchor, String)>,
+        ignores_case: bool,
+    },
+    /// It, or one of its items, is an address in one of these.
+    InSubnet(Vec<IpNet>),
     AtLeast(f64),
     AtMost(f64),
     Present,
 }
 
 impl IndexKey {
+    pub fn literals<'l>(
+        all: impl IntoIterator<Item = (Anchor, &'l str)>,
+        ignores_case: bool,
+    ) -> Self {
+        let literals = all.into_iter().map(|(anchor, text)| (anchor, text.to_owned())).collect();
+        Self::Literals { literals, ignores_case }
+    }
     /// The index key for equality with any of `values`, if they are all of a kind that has one.
     pub fn one_of(values: &[Value<'_>]) -> Option<Self> {
         let owned = |value: &Value<'_>| value.scalar_text().map(|_| OwnedValue::new(*value));
@@ -85,12 +103,41 @@ impl Shape {
             _ => Self::Unknown,
         }
     }
+
+    /// Takes off the first thing that it asks, if that is a condition which others may share.
+    pub fn take_shared_start(&mut self, layout: &Layout) -> Option<SlotId> {
+        let Self::All(parts) = self else { return None };
+        let Self::Flag(slot) = *parts.first()? else { return None };
+        matches!(layout.origin(slot), Origin::Derived(_)).then(|| parts.remove(0))?;
+        Some(slot)
+    }
+
+    /// Puts what is known of each flag in its place.
+    pub fn resolve_flags(&mut self, layout: &Layout) {
+        match self {
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter_mut().for_each(|part| part.resolve_flags(layout));
+            }
+            Self::Not(inner) => inner.resolve_flags(layout),
+            &mut Self::Flag(subject) => {
+                *self = match layout.origin(subject) {
+                    Origin::Derived(value) => value.shape(),
+                    _ => Self::Unknown,
+                };
+                if let Self::Unknown = self {
+                    *self = Self::test(&Term::Slot(subject), Kinds::ALL, Some(IndexKey::Present));
+                }
+                self.resolve_flags(layout);
+            }
+            Self::Test(_) | Self::Unknown => {}
+        }
+    }
 }
 
 impl Term {
     pub fn shape(&self) -> Shape {
         match self {
-            Self::Slot(_) => Shape::test(self, Kinds::ALL, Some(IndexKey::Present)),
+            Self::Slot(slot) => Shape::Flag(*slot),
             Self::Constant(constant) if constant.get().is_true() => Shape::All(Vec::new()),
             Self::Constant(_) => Shape::Any(Vec::new()),
             Self::Node(node) => node.shape(),

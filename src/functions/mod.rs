@@ -30,6 +30,7 @@ pub static BUILTINS: &[(&str, &[Function])] = &[
     ("Enrichment", enrichment::FUNCTIONS),
     ("Tables", lookup::FUNCTIONS),
     ("Text", string::FUNCTIONS),
+    ("Matching text", string::matching::FUNCTIONS),
     ("Formatting", format::FUNCTIONS),
     ("Patterns", regex::FUNCTIONS),
     ("Networks", network::FUNCTIONS),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::stellar::Assembly;
-use super::{Loader, Packaged, SourceReader};
+use super::{Loader, Packaged, Sigma};
 use crate::diagnostic::Code;
 use crate::model::{MARK_PREFIX, SensorModel, walk};
 use crate::syntax::ast::Name;
@@ -28,22 +28,32 @@ impl Extension {
 }
 
 impl Loader<'_> {
-    pub(super) fn apply_extensions(&mut self) {
+    /// Sigma rules come after the extensions' logsources and constants, and before their `covers`.
+    pub(super) fn apply_extensions(&mut self, sigma: Option<Sigma<'_>>) {
         let extensions = self.modules.take_extensions();
         let files = extensions.iter().map(|extension| Arc::clone(extension.line.span.source()));
         self.loaded.extensions = files.collect();
         let mut sensors = std::mem::take(&mut self.loaded.sensors);
+        let correlations: HashSet<_> =
+            sigma.iter().flat_map(|it| it.collection.tracker_names()).collect();
         let names = || extensions.iter().flat_map(Extension::names);
-        let is_known = |name: &Name| is_sensor(name, &sensors) || owner(name, &sensors).is_some();
+        let is_known = |name: &Name| {
+            is_sensor(name, &sensors)
+                || owner(name, &sensors).is_some()
+                || correlations.contains(&name.text)
+        };
         if !extensions.is_empty() && sensors.is_empty() || !names().all(is_known) {
             self.add_packaged(&mut sensors);
         }
-        names().for_each(|name| self.require_sensor(name, &mut sensors));
+        names().for_each(|name| self.require_sensor(name, &correlations, &mut sensors));
         for extension in &extensions {
             for sensor in sensors.iter_mut().filter(|sensor| extension.applies_to(sensor)) {
                 let items = extension.items.clone();
                 self.assemble(Assembly::replacing(sensor), &extension.path, items);
             }
+        }
+        if let Some(Sigma { collection, trial }) = sigma {
+            self.loaded.sigma = collection.apply(&mut sensors, trial);
         }
         extensions.iter().for_each(|extension| share_out_covers(extension, &mut sensors));
         self.loaded.sensors = sensors;
@@ -51,19 +61,26 @@ impl Loader<'_> {
 
     /// Adds the packaged sensors whose names are free.
     fn add_packaged(&mut self, sensors: &mut Vec<SensorModel>) {
-        let reader = SourceReader { provider: &Packaged, encoding: None };
-        let mut packaged = super::load(Packaged::folder(), reader);
+        let mut packaged = super::load(Packaged::folder(), Packaged::READER, None);
         packaged.sensors.retain(|sensor| !is_sensor(&sensor.name, sensors));
         sensors.extend(packaged.sensors);
         self.loaded.packaged = packaged.sources.files.into_iter().map(|(_, file)| file).collect();
     }
 
     /// A tracker's findings go through the sensor of its name, so extending that makes one.
-    fn require_sensor(&mut self, name: &Name, sensors: &mut Vec<SensorModel>) {
+    fn require_sensor(
+        &mut self,
+        name: &Name,
+        correlations: &HashSet<String>,
+        sensors: &mut Vec<SensorModel>,
+    ) {
         if is_sensor(name, sensors) {
             return;
         }
-        if let Some(&SensorModel { nested_output, .. }) = owner(name, sensors) {
+        let nested_output = owner(name, sensors).map(|owner| owner.nested_output);
+        if let Some(nested_output) =
+            nested_output.or(correlations.contains(&name.text).then_some(false))
+        {
             return sensors.push(SensorModel { nested_output, ..SensorModel::new(name.clone()) });
         }
         let known: Vec<_> = sensors.iter().map(|sensor| &*sensor.name.text).collect();

@@ -11,10 +11,19 @@ use crate::diagnostic::{Diagnostic, Severity};
 const METRON_SENSORS: &str = "enrichments";
 const METRON_PARSERS: &str = "parsers";
 
+/// Which files of a folder are rules.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Language {
+    /// With Metron's configs.
+    Stellar,
+    Sigma,
+}
+
 /// What a folder of rules holds. Hidden files and folders do not count.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Listing {
-    /// `.stellar` files at any depth and Metron's sensor configs, in the order of their names.
+    /// `.stellar` files at any depth and Metron's sensor configs, or Sigma's files, in the order of
+    /// their names.
     pub files: Vec<PathBuf>,
     /// The parser configs of a Metron folder.
     pub parsers: Vec<PathBuf>,
@@ -25,15 +34,19 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn of(root: &Path, provider: &dyn SourceProvider) -> Result<Self, Diagnostic> {
+    pub fn of(
+        root: &Path,
+        language: Language,
+        provider: &dyn SourceProvider,
+    ) -> Result<Self, Diagnostic> {
         let mut listing = Self::default();
-        let found = listing.walk(root, provider)?;
+        let found = listing.walk(root, language, provider)?;
         let is_in = |folder: &Path, file: &Path| file.parent() == Some(folder);
         let top: Vec<_> = found.iter().filter(|file| is_in(root, file)).collect();
         let is_metrons = top.is_empty() || top.iter().any(|file| file.ends_with("global.json"));
         let is_in_metrons = |name, file: &Path| is_metrons && is_in(&root.join(name), file);
         for file in found {
-            if has_extension(&file, "stellar")
+            if !has_extension(&file, "json")
                 || is_in(root, &file)
                 || is_in_metrons(METRON_SENSORS, &file)
             {
@@ -46,10 +59,11 @@ impl Listing {
         Ok(listing)
     }
 
-    /// The `.stellar` and `.json` files, nearest first.
+    /// The files with the language's extensions, nearest first.
     fn walk(
         &mut self,
         root: &Path,
+        language: Language,
         provider: &dyn SourceProvider,
     ) -> Result<Vec<PathBuf>, Diagnostic> {
         let mut files = Vec::new();
@@ -70,11 +84,16 @@ impl Listing {
             for path in entries.into_iter().filter(|path| !is_hidden(path)) {
                 if provider.is_folder(&path) {
                     pending.extend(seen.insert(provider.identify(&path)).then_some(path));
-                } else if has_extension(&path, "json")
-                    || has_extension(&path, "stellar") && seen.insert(provider.identify(&path))
-                {
-                    files.push(path);
+                    continue;
                 }
+                let has = |extension| has_extension(&path, extension);
+                let is_rules = match language {
+                    Language::Stellar => {
+                        has("json") || has("stellar") && seen.insert(provider.identify(&path))
+                    }
+                    Language::Sigma => has("yml") || has("yaml"),
+                };
+                files.extend(is_rules.then_some(path));
             }
             self.folders.push(folder);
         }

@@ -5,6 +5,7 @@ mod imports;
 mod listing;
 mod metron;
 mod provider;
+pub(crate) mod sigma;
 mod sources;
 mod stellar;
 
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use imports::Modules;
-use listing::Listing;
-pub(crate) use provider::{Disk, PACKAGED, Packaged};
+use listing::{Language, Listing};
+use provider::Packaged;
+pub(crate) use provider::{Disk, PACKAGED};
 pub use provider::{SourceProvider, Unsaved};
 pub(crate) use sources::{SourceReader, Sources};
 use stellar::Assembly;
@@ -36,6 +38,7 @@ pub(crate) struct LoadedRules {
     pub extensions: Vec<Arc<Source>>,
     /// The packaged files that were loaded for their sake.
     pub packaged: Vec<Arc<Source>>,
+    pub sigma: sigma::Applied,
 }
 
 impl LoadedRules {
@@ -49,24 +52,46 @@ impl LoadedRules {
     }
 }
 
+/// The Sigma rules of a load.
+#[derive(Clone, Copy)]
+pub(crate) struct Sigma<'s> {
+    pub collection: &'s sigma::Collection,
+    pub trial: &'s dyn sigma::Trial,
+}
+
+/// Loads the packaged sensors. They never change, so they are not among the sources.
+pub(crate) fn load_packaged(sigma: Sigma<'_>) -> LoadedRules {
+    let mut loaded = load(Packaged::folder(), Packaged::READER, Some(sigma));
+    loaded.sources = sigma.collection.sources.clone();
+    loaded
+}
+
 /// Loads a rule file or a folder of them.
-pub(crate) fn load(rules: &Path, reader: SourceReader<'_>) -> LoadedRules {
+pub(crate) fn load(
+    rules: &Path,
+    reader: SourceReader<'_>,
+    sigma: Option<Sigma<'_>>,
+) -> LoadedRules {
     let mut loader = Loader::new(reader);
     let is_folder = reader.provider.is_folder(rules);
     with_deep_stack(|| {
         if is_folder {
-            let listed = loader.loaded.sources.list(rules, reader);
+            let listed = loader.loaded.sources.list(rules, Language::Stellar, reader);
             let listing = loader.keep(listed).unwrap_or_default();
             loader.folder(listing);
         } else {
             loader.file(rules);
         }
-        loader.apply_extensions();
+        loader.apply_extensions(sigma);
         if is_folder {
             loader.loaded.warnings.extend(loader.modules.orphans());
         }
     });
     let mut loaded = loader.loaded;
+    if let Some(Sigma { collection, .. }) = sigma {
+        loaded.sources.add(&collection.sources);
+        loaded.problems.0.extend_from_slice(&collection.problems.0);
+    }
     let names = loaded.sensors.iter().map(|sensor| &sensor.name);
     loaded.problems.0.extend(stellar::repeats("sensor", names));
     if loaded.sensors.is_empty() && loaded.problems.0.is_empty() {

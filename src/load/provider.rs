@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use super::SourceReader;
+
 /// The name and text of each packaged rule file, in name order.
 pub(crate) static PACKAGED: &[(&str, &str)] =
     include!(concat!(env!("OUT_DIR"), "/packaged_rules.rs"));
@@ -57,6 +59,7 @@ impl SourceProvider for Disk {
 pub(crate) struct Packaged;
 
 impl Packaged {
+    pub const READER: SourceReader<'static> = SourceReader { provider: &Self, encoding: None };
     /// The folder that holds them all.
     pub fn folder() -> &'static Path {
         Path::new("")

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::SourceProvider;
-use super::listing::Listing;
+use super::listing::{Language, Listing};
 use crate::diagnostic::{Code, Diagnostic, Source};
 use crate::input::{self, Encoding};
 
@@ -23,20 +23,20 @@ pub(crate) struct SourceReader<'p> {
 pub(crate) struct Sources {
     pub(super) files: Vec<(PathBuf, Arc<Source>)>,
     /// Each folder of rules, with what was found in it.
-    folders: Vec<(PathBuf, Listing)>,
+    folders: Vec<(PathBuf, Language, Listing)>,
 }
 
 impl Sources {
     /// The files and the folders.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        let folders = self.folders.iter().flat_map(|(_, listing)| &listing.folders);
+        let folders = self.folders.iter().flat_map(|(.., listing)| &listing.folders);
         folders.chain(self.files.iter().map(|(path, _)| path))
     }
 
     /// Whether loading them again would give the same rules.
     pub fn are_current(&self, reader: SourceReader<'_>) -> bool {
-        let is_same_folder = |(folder, listing): &(PathBuf, Listing)| {
-            Listing::of(folder, reader.provider).is_ok_and(|now| now == *listing)
+        let is_same_folder = |(folder, language, listing): &(PathBuf, Language, Listing)| {
+            Listing::of(folder, *language, reader.provider).is_ok_and(|now| now == *listing)
         };
         let is_same_file = |(path, source): &(PathBuf, Arc<Source>)| {
             reader.read(path).is_ok_and(|now| now == *source)
@@ -44,14 +44,20 @@ impl Sources {
         self.folders.iter().all(is_same_folder) && self.files.iter().all(is_same_file)
     }
 
+    pub(super) fn add(&mut self, other: &Self) {
+        self.files.extend_from_slice(&other.files);
+        self.folders.extend_from_slice(&other.folders);
+    }
+
     /// The rule files of a folder, which is noted.
     pub(super) fn list(
         &mut self,
         folder: &Path,
+        language: Language,
         reader: SourceReader<'_>,
     ) -> Result<Listing, Diagnostic> {
-        let listing = Listing::of(folder, reader.provider)?;
-        self.folders.push((folder.to_owned(), listing.clone()));
+        let listing = Listing::of(folder, language, reader.provider)?;
+        self.folders.push((folder.to_owned(), language, listing.clone()));
         Ok(listing)
     }
 }

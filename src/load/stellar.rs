@@ -68,6 +68,7 @@ impl<'s> Assembly<'s> {
                 let forms = [("flat", false), ("nested", true)];
                 self.sensor.nested_output = one_of("a form of output", &name, &forms)?;
             }
+            Item::Logsource(line) => self.sensor.logsources.push(line),
             Item::Table(declaration) => {
                 let path = declaration.file.as_ref().map(|file| beside(path, &file.text));
                 self.added.tables.push(TableModel { declaration, path });

@@ -9,7 +9,7 @@ pub(crate) use reads::Resolver;
 
 use crate::resources::TableDeclaration;
 use crate::syntax::ast::{Expr, Name};
-use crate::syntax::items::{Definition, Rule, Suppression, Table, Test, Tracker};
+use crate::syntax::items::{Definition, Logsource, Rule, Suppression, Table, Test, Tracker};
 
 /// What the name of a threat mark starts with in the output.
 pub(crate) const MARK_PREFIX: &str = "threatintels.";
@@ -32,6 +32,8 @@ pub(crate) struct SensorModel {
     /// Whether any `is_alert` counts as true, except for the usual ways to say no.
     pub lenient_alert_flag: bool,
     pub nested_output: bool,
+    /// Which Sigma rules apply to its events.
+    pub logsources: Vec<Logsource>,
     pub definitions: Vec<Definition>,
     pub tables: Vec<TableModel>,
     /// A `.stellar` file has one stage of one group.
@@ -109,6 +111,7 @@ impl SensorModel {
             negative_trumps: false,
             lenient_alert_flag: false,
             nested_output: false,
+            logsources: Vec::new(),
             definitions: Vec::new(),
             tables: Vec::new(),
             stages: Vec::new(),

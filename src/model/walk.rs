@@ -57,14 +57,21 @@ pub(crate) fn on_events(model: &SensorModel) -> impl Iterator<Item = &Expr> {
         .chain(trackers)
 }
 
+/// The expressions of the `logsource` lines, which run only for the sake of Sigma rules.
+pub(crate) fn in_logsources(model: &SensorModel) -> impl Iterator<Item = &Expr> {
+    let lines = model.logsources.iter();
+    lines.flat_map(|line| line.when.iter().chain(line.renames.iter().map(|it| &it.value)))
+}
+
 /// The expressions that read the fields of a tracker's finding.
 pub(crate) fn on_windows(tracker: &Tracker) -> impl Iterator<Item = &Expr> {
     [&tracker.emit_when].into_iter().chain(&tracker.entity).chain(clauses(&tracker.scoring))
 }
 
-/// Every expression that runs, which leaves out definitions and tests.
+/// Every expression that may run, which leaves out definitions and tests.
 pub(crate) fn running(model: &SensorModel) -> impl Iterator<Item = &Expr> {
-    model.when.iter().chain(on_events(model)).chain(model.trackers.iter().flat_map(on_windows))
+    let on_windows = model.trackers.iter().flat_map(on_windows);
+    model.when.iter().chain(on_events(model)).chain(in_logsources(model)).chain(on_windows)
 }
 
 pub(crate) fn outside_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> {

@@ -51,6 +51,7 @@ impl Router {
             is_alert: build.schema.field("is_alert"),
             index: RuleIndex::new(
                 conditions.iter().map(|condition| &condition.when),
+                &layout,
                 build.options,
             ),
             layout,

@@ -13,6 +13,8 @@ pub(crate) struct CompiledScoring {
     reason: Option<Term>,
     comment: Option<String>,
     tags: Option<Term>,
+    level: Option<&'static str>,
+    author: Option<String>,
 }
 
 impl CompiledScoring {
@@ -29,6 +31,8 @@ impl CompiledScoring {
             reason: compile(&clauses.reason),
             comment: clauses.comment.clone(),
             tags: compile(&clauses.tags),
+            level: clauses.level,
+            author: clauses.author.clone(),
         }
     }
 
@@ -59,6 +63,8 @@ impl CompiledScoring {
             score,
             reason: reason.and_then(|reason| report.check(part, reason.to_text(frame.arena))),
             comment: self.comment.as_deref(),
+            level: self.level,
+            author: self.author.as_deref(),
             tags: tags.and_then(|tags| report.check(part, as_tags(tags, frame))),
         })
     }

@@ -49,15 +49,21 @@ pub struct Match<'a> {
     pub comment: Option<&'a str>,
     /// Its tags, as a list of text.
     pub tags: Option<Value<'a>>,
+    /// A Sigma rule's level.
+    pub level: Option<&'a str>,
+    /// A Sigma rule's author, whom its licence may require an alert to name.
+    pub author: Option<&'a str>,
 }
 
 impl<'a> Match<'a> {
     /// Its fields by their places in [`FIELDS`], less those that were not given.
     #[inline]
     fn fields(&self) -> impl Iterator<Item = (usize, Value<'a>)> + use<'a> {
-        let [name, id, reason, comment] =
-            [self.name, self.id, self.reason, self.comment].map(|it| it.map(Value::Text));
-        let values = [name, id, Some(Value::Float(self.score)), reason, comment, self.tags];
+        let [name, id, reason, comment, level, author] =
+            [self.name, self.id, self.reason, self.comment, self.level, self.author]
+                .map(|it| it.map(Value::Text));
+        let values =
+            [name, id, Some(Value::Float(self.score)), reason, comment, self.tags, level, author];
         values.into_iter().enumerate().filter_map(|(field, value)| Some((field, value?)))
     }
 
@@ -66,7 +72,7 @@ impl<'a> Match<'a> {
     }
 }
 
-const FIELDS: [&str; 6] = ["name", "id", "score", "reason", "comment", "tags"];
+const FIELDS: [&str; 8] = ["name", "id", "score", "reason", "comment", "tags", "level", "author"];
 
 /// The flat keys of the first few matches, which are all that most events have. Gain: 4%.
 static RULE_KEYS: LazyLock<[[String; FIELDS.len()]; 16]> =

@@ -1,6 +1,9 @@
 //! The syntax tree of an expression.
 
+use std::sync::Arc;
+
 use crate::diagnostic::Span;
+use crate::value::glob::GlobSet;
 
 /// A name as it was written, without backticks or quotes.
 #[derive(Clone, Debug)]
@@ -66,6 +69,29 @@ pub enum ExprKind {
         parameters: Vec<Name>,
         body: Box<Expr>,
     },
+
+    // The rest have no spelling in a rule file. They are what Sigma needs besides.
+    /// Whether any of the subject's [texts](Self::Texts) matches.
+    Like {
+        subject: Box<Expr>,
+        patterns: Arc<GlobSet>,
+        ignores_case: bool,
+    },
+    /// A list of the value as text, or of each of its items. Null stays null.
+    Texts(Box<Expr>),
+    /// A list of every value in the event as it came.
+    EventValues,
+    /// Whether the event has this field, and it is null.
+    GivenAsNull(String),
+    Shared(Arc<Shared>),
+}
+
+/// A part of many expressions, which is computed at most once for an event.
+#[derive(Debug)]
+pub struct Shared {
+    /// Stands for the value wherever expressions are compared.
+    pub label: String,
+    pub value: Expr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,6 +119,8 @@ impl Expr {
         use ExprKind::*;
         match &self.kind {
             Null | Bool(_) | Int(_) | Float(_) | Text(_) | Name(_) | WholeEvent => Vec::new(),
+            EventValues | GivenAsNull(_) => Vec::new(),
+            Shared(shared) => vec![&shared.value],
             List(parts) | And(parts) | Or(parts) | Call { arguments: parts, .. } => {
                 parts.iter().collect()
             }
@@ -100,6 +128,8 @@ impl Expr {
             Not(inner)
             | Negate(inner)
             | Exists(inner)
+            | Texts(inner)
+            | Like { subject: inner, .. }
             | Path { value: inner, .. }
             | Lambda { body: inner, .. } => vec![inner],
             Compare(left, _, right)

@@ -29,6 +29,15 @@ struct Clauses {
 
 /// Reads the block that `opening` opens.
 pub(super) fn read<'t>(opening: &Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
+    clauses(opening, lines).into_item(opening)
+}
+
+/// Reads a block that holds nothing but assignments.
+pub(super) fn assignments<'t>(opening: &Line<'t>, lines: &mut Lines<'t>) -> Vec<Assignment> {
+    clauses(opening, lines).assignments
+}
+
+fn clauses<'t>(opening: &Line<'t>, lines: &mut Lines<'t>) -> Clauses {
     let earlier_problems = lines.problems.len();
     let mut clauses = Clauses::default();
     while let Some(line) = lines.next_clause(opening) {
@@ -39,7 +48,7 @@ pub(super) fn read<'t>(opening: &Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item
     if lines.problems.len() == earlier_problems {
         lines.problems.extend(clauses.missing(opening));
     }
-    clauses.into_item(opening)
+    clauses
 }
 
 impl Clauses {
@@ -103,6 +112,7 @@ impl Clauses {
             }),
             Production::track => Item::Tracker(Tracker {
                 name: opening.label()?,
+                title: None,
                 when: self.when,
                 sources: self.sources,
                 per: self.per,
@@ -118,6 +128,7 @@ impl Clauses {
             kind => Item::Rule(items::Rule {
                 name: Some(opening.label()?),
                 raises_alert: kind == Production::alert,
+                is_sigma: false,
                 when: required(self.when),
                 scoring: self.scoring,
                 span: opening.span(),

@@ -11,7 +11,10 @@ impl Expr {
         let mut out = String::new();
         let mut pending = vec![self];
         while let Some(part) = pending.pop() {
-            let children = part.children();
+            let children = match part.kind {
+                ExprKind::Shared(_) => Vec::new(),
+                _ => part.children(),
+            };
             write!(out, "{}/{} ", head(&part.kind), children.len()).expect("it is memory");
             pending.extend(children.into_iter().rev());
         }
@@ -33,6 +36,13 @@ fn head(kind: &ExprKind) -> String {
             return parameters.iter().map(|name| sized("->", &name.text)).collect();
         }
         ExprKind::Arithmetic(_, rest) => return rest.iter().map(|(it, _)| sign(*it)).collect(),
+        ExprKind::Shared(shared) => return sized("shared", &shared.label),
+        ExprKind::GivenAsNull(path) => return sized("null", path),
+        ExprKind::Like { patterns, ignores_case, .. } => {
+            return sized("like", &format!("{ignores_case}{patterns:?}"));
+        }
+        ExprKind::Texts(_) => "texts",
+        ExprKind::EventValues => "values",
         ExprKind::Null => "null",
         ExprKind::WholeEvent => "_",
         ExprKind::List(_) => "list",

@@ -61,8 +61,11 @@ fn children<'t>(
         let range = base + range_of(&pair).start..base + range_of(&pair).end;
         nodes.extend(leaves(text, end..range.start));
         end = range.end;
+        let rule = if rule == Production::renames { Production::token } else { rule };
         let children = match rule {
-            Production::text | name | member | number | bare | duration => Vec::new(),
+            Production::text | Production::token | name | member | number | bare | duration => {
+                Vec::new()
+            }
             _ => children(text, range.clone(), pair.into_inner(), base),
         };
         nodes.push(Node { rule, range, children });

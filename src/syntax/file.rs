@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::items::{Definition, Extend, Item, Table};
+use super::items::{Definition, Extend, Item, Logsource, Table};
 use super::lines::{Line, Lines};
 use super::{Excerpt, MAX_ERRORS, Parsed, Production, blocks};
 use crate::diagnostic::{Code, Diagnostics, Source};
@@ -39,6 +39,7 @@ fn item<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
             Item::Definition(Definition { name: line.label()?, parameters, body: line.value() })
         }
         Production::table => Item::Table(table(&line)?),
+        Production::logsource => Item::Logsource(logsource(line, lines)?),
         _ => blocks::read(&line, lines)?,
     })
 }
@@ -55,4 +56,20 @@ fn table(line: &Line) -> Parsed<Table> {
         }
     }
     Ok(table)
+}
+
+fn logsource<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Logsource> {
+    let renames = if line.has_block { blocks::assignments(&line, lines) } else { Vec::new() };
+    let mut parts = [const { None }; 3];
+    let mut pairs = line.head.clone().into_inner();
+    while let Some((key, value)) = pairs.next().zip(pairs.next()) {
+        let position = Logsource::KEYS.iter().position(|it| *it == key.as_str());
+        let part = &mut parts[position.expect("the grammar has the same keys")];
+        if part.replace(line.excerpt.label(&value)?.text.to_lowercase()).is_some() {
+            let message = format!("this line already has a `{}`", key.as_str());
+            let problem = Code::Duplicate.error(message).at(&line.excerpt.span_of(&key));
+            return Err(problem.help("write one `logsource` line for each"));
+        }
+    }
+    Ok(Logsource { parts, when: line.values.pop(), renames })
 }

@@ -24,6 +24,7 @@ pub enum Item {
     Aggregate(Name),
     /// `output nested` or `output flat`
     Output(Name),
+    Logsource(Logsource),
     Definition(Definition),
     Table(Table),
     Enrich(Vec<Assignment>),
@@ -40,6 +41,20 @@ pub struct Extend {
     /// `None` for `all`.
     pub sensors: Option<Vec<Name>>,
     pub span: Span,
+}
+
+/// `logsource product windows category dns when condition { renames }`
+#[derive(Clone, Debug)]
+pub struct Logsource {
+    /// What it gives for each of the [`KEYS`](Self::KEYS), in lowercase.
+    pub parts: [Option<String>; 3],
+    pub when: Option<Expr>,
+    /// What a Sigma rule reads for these fields.
+    pub renames: Vec<Assignment>,
+}
+
+impl Logsource {
+    pub const KEYS: [&str; 3] = ["product", "category", "service"];
 }
 
 /// `const NAME := body`, or `def name(parameters) := body`.
@@ -75,6 +90,8 @@ pub struct Rule {
     pub name: Option<Name>,
     /// True for `alert`.
     pub raises_alert: bool,
+    /// Sigma rules come by the thousand, so tools show only those that matter.
+    pub is_sigma: bool,
     pub when: Expr,
     pub scoring: Scoring,
     pub span: Span,
@@ -90,6 +107,9 @@ pub struct Scoring {
     pub reason: Option<Expr>,
     pub comment: Option<String>,
     pub tags: Option<Expr>,
+    /// Only a Sigma rule has these two.
+    pub level: Option<&'static str>,
+    pub author: Option<String>,
 }
 
 /// A `suppress` block.
@@ -105,6 +125,8 @@ pub struct Suppression {
 #[derive(Clone, Debug)]
 pub struct Tracker {
     pub name: Name,
+    /// What its alerts call it, if not by its name.
+    pub title: Option<String>,
     pub when: Option<Expr>,
     /// The trackers whose findings it takes too.
     pub sources: Vec<Name>,

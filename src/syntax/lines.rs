@@ -16,6 +16,8 @@ pub(super) struct Line<'t> {
     pub values: Vec<Expr>,
     /// The name after `as`.
     pub sensor: Option<Name>,
+    /// Whether a block follows, where that is a choice.
+    pub has_block: bool,
 }
 
 impl<'t> Line<'t> {
@@ -138,15 +140,16 @@ impl<'t> Lines<'t> {
             return None;
         }
         self.problems.extend(excerpt.slice(0..length).swallowed_score());
-        let (suffix, values): (Vec<_>, _) =
-            pairs.partition(|it| it.as_rule() == Production::as_sensor);
+        let (suffix, values): (Vec<_>, _) = pairs
+            .partition(|it| matches!(it.as_rule(), Production::as_sensor | Production::renames));
+        let has_block = suffix.iter().any(|it| it.as_rule() == Production::renames);
         let values =
             values.into_iter().filter_map(|value| self.keep(excerpt.tree(value))).collect();
         let sensor = suffix
             .into_iter()
             .flat_map(Pair::into_inner)
             .find_map(|name| self.keep(excerpt.label(&name)));
-        Some(Line { excerpt, head, values, sensor })
+        Some(Line { excerpt, head, values, sensor, has_block })
     }
 
     /// Reports a line that does not parse, skips it, and keeps its head if that is sound.
@@ -155,6 +158,13 @@ impl<'t> Lines<'t> {
         let head = excerpt.parse(block.map_or(Production::item_head, |_| Production::clause_head));
         let head = head.ok().and_then(|mut pairs| pairs.next()).filter(|head| belongs(head, block));
         let problem = match &head {
+            Some(head) if head.as_rule() == Production::logsource => {
+                let end = range_of(head).end;
+                match tokens(excerpt.text, end).next().filter(|token| token.text == "when") {
+                    Some(when) => excerpt.explain(when.range.end, failure),
+                    None => excerpt.unknown_line(block),
+                }
+            }
             Some(head) if takes_value(head.as_rule()) => {
                 excerpt.explain(range_of(head).end, failure)
             }
@@ -163,7 +173,7 @@ impl<'t> Lines<'t> {
         let place = problem.span.as_ref().map_or(0, |span| span.range().start);
         self.problems.push(problem);
         self.recover(place.saturating_sub(excerpt.span(0..0).range().start), block.is_some());
-        head.map(|head| Line { excerpt, head, values: Vec::new(), sensor: None })
+        head.map(|head| Line { excerpt, head, values: Vec::new(), sensor: None, has_block: false })
     }
 
     /// Skips to the first place after the start of the line, and not before `fault`, at which an

@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic, Span};
 
 const DAY: u64 = 86_400;
 /// Far below where the times of a window would overflow.
-const MAX_WINDOW_DAYS: u64 = 3_650;
+pub(crate) const MAX_WINDOW_DAYS: u64 = 3_650;
 const MAX_NAME_BYTES: usize = 1_024;
 
 /// Refuses a field's name that is too long. Each of its dotted prefixes is a field too, so its cost

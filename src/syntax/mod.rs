@@ -22,7 +22,7 @@ pub(crate) use excerpt::Excerpt;
 pub(crate) use file::parse_items;
 pub(crate) use grammar::Rule as Production;
 pub(crate) use lines::placeholder;
-pub(crate) use literal::check_length;
+pub(crate) use literal::{MAX_WINDOW_DAYS, check_length};
 pub(crate) use tokens::{Token, tokens};
 pub(crate) use words::{block_words, item_words};
 

@@ -19,6 +19,7 @@ pub(crate) const ITEMS: &[Word] = &[
     word("sensor", Production::sensor, "sensor web when exists(url)"),
     word("time", Production::time, "time ts"),
     word("entity", Production::entity, "entity src_ip"),
+    word("logsource", Production::logsource, "logsource product zeek service dns"),
     word("aggregate", Production::aggregate, "aggregate SUM"),
     word("output", Production::output, "output nested"),
     word("const", Production::const_, "const PORTS := [22, 3389]"),
@@ -65,6 +66,7 @@ pub(crate) fn allowed_in(block: Production) -> &'static [Production] {
             comment, tags,
         ],
         test => &[with, given, expect],
+        logsource => &[assignment],
         _ => &[assignment, local],
     }
 }

@@ -10,6 +10,7 @@ mod compare;
 mod convert;
 mod error;
 mod from_json;
+pub(crate) mod glob;
 mod index;
 pub(crate) mod lanes;
 mod needle;
@@ -31,7 +32,7 @@ pub(crate) use index::ValueIndex;
 pub(crate) use needle::Needle;
 pub use opaque::Opaque;
 pub use owned::OwnedValue;
-pub(crate) use time::read_time;
+pub(crate) use time::{read_local_time, read_time};
 pub(crate) use to_json::{needs_escape, write_escaped, write_string};
 pub(crate) use url::Url;
 

@@ -8,11 +8,12 @@ mod samples;
 mod shadows;
 mod thresholds;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::testing::Tests;
 use crate::compile::{Compiled, Config};
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Severity, Span};
 use crate::engine::Engine;
 use crate::eval::CompileOptions;
 use crate::formats::Events;
@@ -29,6 +30,10 @@ pub struct Checked {
     pub sensors: usize,
     /// How many `alert` and `triage` rules they have.
     pub rules: usize,
+    /// How many Sigma rules and correlations they have besides.
+    pub sigma_rules: usize,
+    /// For each logsource that no sensor has, how many Sigma rules want it.
+    pub uncovered: BTreeMap<String, usize>,
     /// How many tests they have.
     pub tests: usize,
     /// How many sample events were run.
@@ -45,10 +50,20 @@ impl Checked {
 /// Looks for everything that would stop the rules or their tests from loading, and for likely
 /// mistakes. Without `samples` it needs no GeoIP database.
 pub fn check(config: &Config, samples: Option<Events>) -> Checked {
-    let loaded = config.load_rules();
+    let mut loaded = config.load_rules();
+    // A run warns of these two, and they are told here in full.
+    let skipped = std::mem::take(&mut loaded.sigma.skipped);
+    let uncovered = std::mem::take(&mut loaded.sigma.uncovered);
     let mut checked = Checked {
         sensors: loaded.sensors.len(),
-        rules: loaded.sensors.iter().map(|model| model.rules.len()).sum(),
+        rules: loaded
+            .sensors
+            .iter()
+            .flat_map(|model| &model.rules)
+            .filter(|it| !it.is_sigma)
+            .count(),
+        sigma_rules: loaded.sigma.loaded,
+        uncovered,
         tests: loaded.sensors.iter().map(|model| model.tests.len()).sum(),
         ..Checked::default()
     };
@@ -67,9 +82,15 @@ pub fn check(config: &Config, samples: Option<Events>) -> Checked {
     });
     problems.extend(tried.err().into_iter().flat_map(|found| found.0));
     problems.retain(|problem| {
-        let is_packaged = problem.span.as_ref().is_some_and(|span| loaded.is_in_packaged(span));
-        problem.severity == Severity::Error || !is_packaged || loaded.warnings.contains(problem)
+        let is_borrowed = |span: &Span| {
+            loaded.is_in_packaged(span)
+                || loaded.sigma.has(span) && problem.code != Some(Code::FailedOnSamples)
+        };
+        problem.severity == Severity::Error
+            || !problem.span.as_ref().is_some_and(is_borrowed)
+            || loaded.warnings.contains(problem)
     });
+    problems.extend(skipped);
     checked.problems = Diagnostics(problems).or_else(()).err().unwrap_or_default();
     checked.problems.0.sort_by_key(|problem| problem.severity == Severity::Warning);
     checked
@@ -80,7 +101,7 @@ fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
     let is_folder = |rules| config.source_reader().provider.is_folder(rules);
     let sees_all_sensors =
         !loaded.packaged.is_empty() || config.rules.as_deref().is_none_or(is_folder);
-    let mut warnings = names::unused(&loaded.sensors, sees_all_sensors);
+    let mut warnings = names::unused(loaded, sees_all_sensors);
     warnings.extend_from_slice(&loaded.warnings);
     for model in &loaded.sensors {
         warnings.extend(conditions::duplicates(model));

@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use crate::authoring::place::Place;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::load::LoadedRules;
 use crate::model::Resolver;
 use crate::model::walk::{self, lineage};
 use crate::model::{SensorModel, Statement, StatementKind};
 use crate::syntax::ast::{ExprKind, Name};
 
 /// Constants, definitions, `let`s and tables that no sensor uses.
-pub(super) fn unused(models: &[SensorModel], includes_imports: bool) -> Vec<Diagnostic> {
+pub(super) fn unused(loaded: &LoadedRules, includes_imports: bool) -> Vec<Diagnostic> {
     // By file name and offset, since one file may be imported many times.
     let mut found: HashMap<_, (&Name, &str, bool)> = HashMap::new();
-    for model in models {
+    for model in &loaded.sensors {
         for (name, kind, is_used) in declarations(model) {
+            let is_used = is_used || loaded.sigma.placeholders.contains(&name.text);
             if includes_imports || Arc::ptr_eq(name.span.source(), model.name.span.source()) {
                 let place = (name.span.source().name(), name.span.range().start);
                 found.entry(place).or_insert((name, kind, false)).2 |= is_used;

@@ -22,6 +22,9 @@ pub struct Explanation {
     pub assignments: Vec<StatementTrace>,
     /// The `alert` and `triage` rules, and then the suppressions.
     pub rules: Vec<RuleTrace>,
+    /// The Sigma rules that did not fire, which are too many to show unless they are asked for.
+    #[serde(skip)]
+    pub unfired_sigma: Vec<RuleTrace>,
     /// What it gave the trackers.
     pub trackers: Vec<TrackerTrace>,
     /// Whether it came out as an alert.
@@ -38,11 +41,14 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// Leaves out the rules and trackers whose name does not hold `text`, in any letter case. It is
-    /// an error if that leaves none of a sensor's.
+    /// Leaves out the rules and trackers whose name or id does not hold `text`, in any letter case.
+    /// It is an error if that leaves none of a sensor's.
     pub fn keep_only(&mut self, text: &str) -> Result<(), Diagnostic> {
         let wanted = text.to_lowercase();
-        self.rules.retain(|rule| rule.name.to_lowercase().contains(&wanted));
+        self.rules.append(&mut self.unfired_sigma);
+        self.rules.retain(|rule| {
+            rule.id.iter().chain([&rule.name]).any(|it| it.to_lowercase().contains(&wanted))
+        });
         self.trackers.retain(|tracker| tracker.name.to_lowercase().contains(&wanted));
         match &self.sensor {
             Some(sensor) if self.rules.is_empty() && self.trackers.is_empty() => {
@@ -109,7 +115,10 @@ pub struct StatementTrace {
 pub struct RuleTrace {
     /// Its name.
     pub name: String,
-    /// `alert`, `triage` or `suppress`.
+    /// Its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// `alert`, `triage`, `sigma` or `suppress`.
     pub kind: &'static str,
     /// Where it is written.
     #[serde(flatten)]

@@ -64,6 +64,7 @@ impl Explainer {
             choice: Choice::User,
             assignments: Vec::new(),
             rules: Vec::new(),
+            unfired_sigma: Vec::new(),
             trackers: Vec::new(),
             is_alert: outcome.is_alert,
             scores: output.matches().iter().map(Scored::from).collect(),
@@ -77,7 +78,9 @@ impl Explainer {
         if let Some(model) = model {
             Constants::of(model, &self.config, |constants| {
                 explanation.assignments = trace_reader.assignments(model, constants);
-                explanation.rules = trace_reader.rules(model, outcome.is_alert, constants);
+                let rules = trace_reader.rules(model, outcome.is_alert, constants).into_iter();
+                (explanation.unfired_sigma, explanation.rules) =
+                    rules.partition(|it| it.kind == "sigma" && it.fate == RuleStatus::Stopped);
                 explanation.trackers = trace_reader.trackers(model, constants);
             });
         }

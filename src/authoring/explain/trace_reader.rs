@@ -115,11 +115,20 @@ impl TraceReader {
     ) -> Vec<RuleTrace> {
         let mut all = Vec::new();
         for (name, rule) in walk::rule_names(model).zip(&model.rules) {
-            let kind = if rule.raises_alert { "alert" } else { "triage" };
+            let kind = match (rule.is_sigma, rule.raises_alert) {
+                (true, _) => "sigma",
+                (false, true) => "alert",
+                (false, false) => "triage",
+            };
             let when = (rule.raises_alert || is_alert).then_some(&rule.when);
             let mut tried = self.tried(name, kind, &rule.span, when, constants);
-            let score = rule.scoring.score.as_ref().filter(|_| tried.fate == RuleStatus::Fired);
+            let score = rule
+                .scoring
+                .score
+                .as_ref()
+                .filter(|_| tried.fate == RuleStatus::Fired && !rule.is_sigma);
             tried.score = score.map(|score| self.step(score, &tried.errors, constants));
+            tried.id = rule.scoring.id.as_ref().map(|id| id.text.clone());
             all.push(tried);
         }
         for suppression in &model.suppressions {
@@ -151,7 +160,7 @@ impl TraceReader {
         let stopped = condition.zip(when.as_ref()).filter(|_| fate == RuleStatus::Stopped);
         let stopped_by = stopped.map(|(condition, step)| obstacle(condition, step).clone());
         let place = Place::of(span);
-        RuleTrace { name, kind, place, fate, when, stopped_by, score: None, errors }
+        RuleTrace { name, id: None, kind, place, fate, when, stopped_by, score: None, errors }
     }
 
     pub fn trackers(

@@ -53,6 +53,9 @@ impl Block {
                 Item::Import(file) => declare(Kind::Setting, &file.text),
                 Item::Time(_) => declare(Kind::Setting, "time"),
                 Item::Entity(_) => declare(Kind::Setting, "entity"),
+                Item::Logsource(line) => {
+                    declare(Kind::Setting, &format!("logsource {:?}", line.parts))
+                }
                 Item::Aggregate(_) => declare(Kind::Setting, "aggregate"),
                 Item::Output(_) => declare(Kind::Setting, "output"),
                 Item::Definition(definition) => declare(Kind::Definition, &definition.name.text),

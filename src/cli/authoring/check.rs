@@ -1,12 +1,14 @@
 //! `sidereal check`.
 
+use std::cmp::Reverse;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use serde_json::json;
 use sidereal::authoring::{Checked, check, counted};
 use sidereal::{Diagnostic, Severity, Span};
 
-use super::style::{self, GREEN, RED, YELLOW, paint};
+use super::style::{self, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
 use crate::cli::{Options, Outcome};
@@ -53,14 +55,30 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
         if !checked.problems.0.is_empty() {
             show(&format_args!("{:#}\n", checked.problems));
         }
-        style::print(|out| writeln!(out, "{}", summary(&checked)))
+        style::print(|out| {
+            write_uncovered(out, &checked).and_then(|()| writeln!(out, "{}", summary(&checked)))
+        })
     };
     super::conclude(passes, printed)
+}
+
+fn write_uncovered(out: &mut dyn Write, checked: &Checked) -> io::Result<()> {
+    let mut rows = Vec::from_iter(&checked.uncovered);
+    rows.sort_by_key(|(_, count)| Reverse(**count));
+    if !rows.is_empty() {
+        let all = counted(checked.uncovered.values().sum::<usize>() as u64, "Sigma rule");
+        writeln!(out, "No sensor has a `logsource` line for {all}, which can match nothing:")?;
+    }
+    rows.iter()
+        .try_for_each(|(logsource, count)| writeln!(out, "{count:>6}  {}", paint(PLAIN, logsource)))
 }
 
 fn summary(checked: &Checked) -> String {
     let sizes = [(checked.sensors, "sensor"), (checked.rules, "rule"), (checked.tests, "test")];
     let mut subjects: Vec<_> = sizes.map(|(count, noun)| counted(count as u64, noun)).into();
+    if checked.sigma_rules > 0 {
+        subjects.insert(2, counted(checked.sigma_rules as u64, "Sigma rule"));
+    }
     subjects.extend(checked.events.map(|count| counted(count, "event")));
     let kinds = [(Severity::Error, "error", RED), (Severity::Warning, "warning", YELLOW)];
     let mut found: Vec<_> = (kinds.into_iter())
@@ -95,6 +113,8 @@ fn as_json(checked: &Checked) -> serde_json::Value {
     json!({
         "sensors": checked.sensors,
         "rules": checked.rules,
+        "sigma_rules": checked.sigma_rules,
+        "uncovered_logsources": checked.uncovered,
         "tests": checked.tests,
         "events": checked.events,
         "errors": checked.count(Severity::Error),

@@ -121,6 +121,14 @@ pub fn write(out: &mut dyn Write, origin: &str, explanation: &Explanation) -> io
     write_choice(out, origin, explanation)?;
     write_section(out, "assignments", &explanation.assignments, write_assignment)?;
     write_section(out, "rules", &explanation.rules, write_rule)?;
+    if let count @ 1.. = explanation.unfired_sigma.len() {
+        let rules = counted(count as u64, "Sigma rule");
+        writeln!(
+            out,
+            "  {}",
+            paint(DIM, format_args!("{rules} did not fire; `--only TITLE` shows why one did not"))
+        )?;
+    }
     write_section(out, "trackers", &explanation.trackers, write_tracker)?;
     write_verdict(out, explanation)
 }

@@ -2,8 +2,10 @@
 
 mod calls;
 mod names;
+mod shared;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 pub(crate) use names::{Names, Slots};
 
@@ -53,6 +55,8 @@ pub(crate) struct Compiler<'c> {
     definitions: Definitions<'c>,
     tables: &'c [TableDeclaration],
     constants: HashMap<&'c str, Operand>,
+    /// By their addresses, which stay theirs while they are held.
+    shared: HashMap<*const ast::Shared, (Arc<ast::Shared>, Operand)>,
     /// The parameters in scope, innermost last.
     locals: Vec<Local>,
     /// Locals before this belong to the callers of the definition that is being written out.
@@ -87,6 +91,7 @@ impl<'c> Compiler<'c> {
             definitions: Definitions::new(definitions),
             tables,
             constants: HashMap::new(),
+            shared: HashMap::new(),
             locals: Vec::new(),
             visible_from: 0,
             expanding: Vec::new(),
@@ -189,6 +194,16 @@ impl<'c> Compiler<'c> {
             ExprKind::Call { function, arguments } => {
                 self.call(function, arguments, &tree.span, names)
             }
+            ExprKind::Like { subject, patterns, ignores_case } => {
+                self.like(subject, patterns, *ignores_case, names)
+            }
+            ExprKind::Texts(value) => self.list_of_texts(value, names),
+            ExprKind::EventValues => self.of_event("values", Term::event_values),
+            ExprKind::GivenAsNull(path) => {
+                self.reach = Reach::Event;
+                Term::is_given_as_null(path)
+            }
+            ExprKind::Shared(part) => self.shared(part, names),
             // Stellar lets the result of a `match` arm be written as `() -> result`.
             ExprKind::Lambda { parameters, body } if parameters.is_empty() => part(body),
             ExprKind::Lambda { .. } => {

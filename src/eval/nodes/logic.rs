@@ -18,6 +18,7 @@ impl Term {
     fn chain<const DECISIVE: bool>(parts: Vec<Term>) -> Self {
         match <[_; 2]>::try_from(parts) {
             Ok(pair) => Self::node(Chain::<_, DECISIVE>(pair)),
+            Err(mut only) if only.len() == 1 => only.remove(0),
             Err(parts) => Self::node(Chain::<_, DECISIVE>(parts)),
         }
     }

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::eval_by_truth;
 use super::predicate::Predicate;
 use crate::eval::{Frame, IndexKey, Kinds, Node, Term, Truth};
+use crate::value::glob::Anchor;
 use crate::value::{Needle, OwnedValue, Result, Value, ValueIndex};
 
 impl Term {
@@ -117,6 +118,6 @@ impl Predicate for HoldsText {
     }
 
     fn index_key(&self) -> Option<IndexKey> {
-        Some(IndexKey::Contains(vec![self.text.clone()]))
+        Some(IndexKey::literals([(Anchor::Anywhere, &*self.text)], false))
     }
 }

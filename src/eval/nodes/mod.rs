@@ -5,6 +5,8 @@ mod arithmetic;
 mod collections;
 mod comparison;
 mod control;
+mod event;
+mod like;
 mod logic;
 mod membership;
 mod predicate;

@@ -14,7 +14,7 @@ use self::pattern::Pattern;
 use self::zone::Zone;
 use crate::diagnostic::Diagnostic;
 use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Prepared, Term, builtins};
-use crate::value::{Arena, Result, Value, fail, read_time};
+use crate::value::{Arena, Error, Result, Value, fail, read_local_time, read_time};
 
 type GivenZone<'a> = Omittable<Option<Prepared<'a, Zone>>>;
 
@@ -163,6 +163,27 @@ builtins!(
     #[effect(Reads)]
     fn HOUR<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
         Some(time.local(zone)?.hour().into())
+    }
+
+    /// The `year`, `month`, `week` (as in ISO 8601), `day`, `hour` or `minute` of a time as it is
+    /// written, with no change of zone. It is null for what is no time.
+    #[example("DATE_PART('2024-03-05T22:07:00+05:00', 'hour')", "22")]
+    #[example("DATE_PART('2027-01-01', 'week')", "53")]
+    #[refused("DATE_PART('2027-01-01', 'era')", "expected year, month")]
+    #[effect(Pure)]
+    fn DATE_PART<'a>(time: Value<'a>, part: &'a str) -> Result<Option<i64>> {
+        let part: fn(DateTime) -> i64 = match part {
+            "year" => |time| time.year().into(),
+            "month" => |time| time.month().into(),
+            "week" => |time| time.iso_week_date().week().into(),
+            "day" => |time| time.day().into(),
+            "hour" => |time| time.hour().into(),
+            "minute" => |time| time.minute().into(),
+            _ => {
+                return Err(Error::expected("year, month, week, day, hour or minute", part.into()));
+            }
+        };
+        Ok(read_local_time(time).map(part))
     }
 );
 

@@ -24,6 +24,7 @@ builtins!(
     #[example("IN_SUBNET('-', '0.0.0.0/0')", "false")]
     #[refused("IN_SUBNET('10.1.2.3', '10.0.0.0/33')", "expected a subnet")]
     #[effect(Pure)]
+    #[indexed_by(subnets)]
     fn IN_SUBNET<'a>(ip: IpAddr, subnets: Prepared<'a, Subnets>) -> bool {
         subnets.contains(ip)
     }

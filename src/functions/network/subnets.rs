@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 
-use crate::eval::{Arity, Prepare};
+use crate::eval::{Arity, IndexKey, Prepare};
 use crate::value::{Error, Result, Value};
 
 pub(super) struct Subnets {
@@ -44,6 +44,17 @@ impl Prepare for Subnets {
             }
         }
         Ok(Self { v4: Ranges::new(v4), v6: Ranges::new(v6) })
+    }
+
+    fn index_key(&self) -> Option<IndexKey> {
+        // Subnets nest or lie apart, so each range is one of them.
+        let v4 = self.v4.0.iter().map(|(first, last)| {
+            IpNet::new_assert(IpAddr::V4((*first).into()), (first ^ last).leading_zeros() as u8)
+        });
+        let v6 = self.v6.0.iter().map(|(first, last)| {
+            IpNet::new_assert(IpAddr::V6((*first).into()), (first ^ last).leading_zeros() as u8)
+        });
+        Some(IndexKey::InSubnet(v4.chain(v6).collect()))
     }
 }
 

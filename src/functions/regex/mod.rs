@@ -1,4 +1,4 @@
-//! Regular expressions in Java's syntax, and wildcards.
+//! Regular expressions in Java's syntax.
 //!
 //! `parse` reads a pattern into a `tree`. From that come the `literals` that rule most texts out,
 //! the `program` that `backtrack` runs and, only if that proves slow, an `automaton`.
@@ -24,8 +24,9 @@ mod replace;
 mod tests;
 mod tree;
 
-use self::pattern::{ANYWHERE, Kind, Pattern, WHOLE, WILDCARD};
-use crate::eval::{Prepare, Prepared, builtins};
+use self::pattern::{ANYWHERE, Kind, Pattern, WHOLE};
+use crate::eval::{IndexKey, Prepare, Prepared, builtins};
+use crate::value::glob::Anchor;
 use crate::value::{Arena, Error, Result, Value, fail};
 
 builtins!(
@@ -60,21 +61,6 @@ builtins!(
     fn REGEXP_SEARCH<'a>(
         text: &'a str,
         pattern: Prepared<'a, AnyOf<ANYWHERE>>,
-        arena: &'a Arena,
-    ) -> Result<bool> {
-        pattern.is_match(text, arena)
-    }
-
-    /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns, ignoring
-    /// case. `*` stands for any text and `?` for any one character. Everything else stands for
-    /// itself, the backslash too.
-    #[example(r"WILDCARD_MATCH(r'C:\Users\ana\A1.EXE', r'c:\users\*\a?.exe')", "true")]
-    #[example("WILDCARD_MATCH('example.com', ['*.example.com', '*.test'])", "false")]
-    #[effect(Pure)]
-    #[indexed_by(pattern)]
-    fn WILDCARD_MATCH<'a>(
-        text: &'a str,
-        pattern: Prepared<'a, AnyOf<WILDCARD>>,
         arena: &'a Arena,
     ) -> Result<bool> {
         pattern.is_match(text, arena)
@@ -202,9 +188,10 @@ impl<const KIND: Kind> Prepare for AnyOf<KIND> {
         Ok(Self { patterns })
     }
 
-    fn literals(&self) -> Option<Vec<String>> {
-        let each: Option<Vec<_>> = self.patterns.iter().map(Pattern::literals).collect();
-        each.map(|each| each.concat())
+    fn index_key(&self) -> Option<IndexKey> {
+        let each: Vec<_> = self.patterns.iter().map(Pattern::literals).collect::<Option<_>>()?;
+        let literals = each.into_iter().flatten().map(|text| (Anchor::Anywhere, &**text));
+        Some(IndexKey::literals(literals, true))
     }
 
     fn can_fail(&self) -> bool {

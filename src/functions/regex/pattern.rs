@@ -25,11 +25,10 @@ const STEPS_PER_EVENT_STEP: usize = 128;
 /// The size of an empty pattern.
 const OVERHEAD: usize = 8;
 
-/// How a pattern is written and where it must match. An enum cannot be a const parameter.
+/// Where a pattern must match. An enum cannot be a const parameter.
 pub(super) type Kind = u8;
 pub(super) const WHOLE: Kind = 0;
 pub(super) const ANYWHERE: Kind = 1;
-pub(super) const WILDCARD: Kind = 2;
 
 pub(super) struct Pattern {
     kind: Kind,
@@ -202,8 +201,7 @@ impl Pattern {
 }
 
 pub(super) fn read(source: &str, kind: Kind) -> Result<Parsed> {
-    let Parsed { tree, groups } =
-        if kind == WILDCARD { parse::wildcard(source) } else { parse::java(source) }?;
+    let Parsed { tree, groups } = parse::java(source)?;
     if tree.size(&|_| 1) > MAX_SIZE {
         return Err(parse::too_large());
     }

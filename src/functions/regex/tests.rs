@@ -126,7 +126,6 @@ fn the_best_literals_are_chosen() {
         (".*(sqlmap|nikto)/[0-9].*", WHOLE, "nikto/ sqlmap/"),
         (r"\d+[.]Example[.]com", ANYWHERE, ".example.com"),
         ("(?iu)desk", ANYWHERE, "de"),
-        (r"*\Temp\*.ps1", WILDCARD, r"\temp\"),
     ] {
         assert_eq!(pattern(source, kind).literals().unwrap().join(" "), literals);
     }

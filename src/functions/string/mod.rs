@@ -1,8 +1,9 @@
 //! Functions on text. Positions and lengths count characters.
 
+pub(super) mod matching;
 mod needles;
 
-use needles::Needles;
+use needles::{Prefixes, Suffixes};
 
 use crate::eval::{Omittable, Rest, builtins};
 use crate::value::lanes::{self, LANES, between};
@@ -54,35 +55,6 @@ builtins!(
             Value::Map(map) => map.len(),
             _ => 0,
         }
-    }
-
-    /// Tells whether `text` starts with `prefix`, or with any of a list of them. Case matters.
-    #[example("STARTS_WITH('svc_backup', ['adm_', 'svc_'])", "true")]
-    #[example("STARTS_WITH(['ana', 'svc_backup'], 'svc_')", "true")]
-    #[refused("STARTS_WITH({'a': 1}, 'a')", "expected text")]
-    #[effect(Pure)]
-    #[indexed_by(prefix)]
-    fn STARTS_WITH<'a>(text: &'a str, prefix: Needles<'a>) -> Result<bool> {
-        prefix.any_at(|length| text.as_bytes().get(..length))
-    }
-
-    /// Tells whether `text` ends with `suffix`, or with any of a list of them. Case matters.
-    #[example("ENDS_WITH('invoice.pdf.exe', ['.exe', '.scr'])", "true")]
-    #[example("ENDS_WITH('SETUP.EXE', '.exe')", "false")]
-    #[effect(Pure)]
-    #[indexed_by(suffix)]
-    fn ENDS_WITH<'a>(text: &'a str, suffix: Needles<'a>) -> Result<bool> {
-        suffix.any_at(|length| text.as_bytes().get(text.len().checked_sub(length)?..))
-    }
-
-    /// Tells whether `text` holds any of a list of `parts`. Case matters. A constant list is searched
-    /// for in one pass. Any other takes a pass for each part, up to 1 GiB in all.
-    #[example("CONTAINS_ANY('sqlmap/1.7', ['nikto', 'sqlmap'])", "true")]
-    #[example("CONTAINS_ANY('curl/8.5', [])", "false")]
-    #[effect(Pure)]
-    #[indexed_by(parts)]
-    fn CONTAINS_ANY<'a>(text: &'a str, parts: Needles<'a>) -> Result<bool> {
-        parts.any_within(text)
     }
 
     /// How often `part` occurs in `text`, without overlap. Empty text occurs 0 times.
@@ -163,7 +135,7 @@ builtins!(
         arena: &'a Arena,
     ) -> Result<&'a str> {
         let prefix = prefix.unwrap_or_default();
-        if text.starts_with(prefix) || STARTS_WITH(text, Needles::Computed(others.0))? {
+        if text.starts_with(prefix) || <Prefixes>::Computed(others.0).any_in(text, arena)? {
             return Ok(text);
         }
         arena.display(format_args!("{prefix}{text}"))
@@ -180,7 +152,7 @@ builtins!(
         arena: &'a Arena,
     ) -> Result<&'a str> {
         let suffix = suffix.unwrap_or_default();
-        if text.ends_with(suffix) || ENDS_WITH(text, Needles::Computed(others.0))? {
+        if text.ends_with(suffix) || <Suffixes>::Computed(others.0).any_in(text, arena)? {
             return Ok(text);
         }
         arena.display(format_args!("{text}{suffix}"))

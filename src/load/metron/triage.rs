@@ -73,16 +73,16 @@ impl ConfigReader<'_> {
         let name = members.get("name").and_then(|name| self.text(name));
         let comment = members.get("comment").or_else(|| members.get("comments"));
         let scoring = Scoring {
-            id: None,
             score: members.get("score").and_then(|score| self.score(score)),
             reason: members.get("reason").and_then(|reason| self.reason(reason)),
             comment: comment.and_then(|comment| self.text(comment)).map(|comment| comment.text),
             tags: None,
+            ..Scoring::default()
         };
         let condition = members.get("rule")?;
         let when = self.expression(condition).unwrap_or_else(|| always(self.span(condition)));
         let span = name.as_ref().map_or_else(|| self.span(condition), |name| name.span.clone());
-        Some(Rule { name, raises_alert: false, when, scoring, span })
+        Some(Rule { name, raises_alert: false, is_sigma: false, when, scoring, span })
     }
 
     /// `"condition": score`, from before Metron 0.3.1.
@@ -90,7 +90,7 @@ impl ConfigReader<'_> {
         let span = self.span(&member.name);
         let when = self.key_expression(member).unwrap_or_else(|| always(span.clone()));
         let scoring = Scoring { score: self.score(&member.value), ..Scoring::default() };
-        Rule { name: None, raises_alert: false, when, scoring, span }
+        Rule { name: None, raises_alert: false, is_sigma: false, when, scoring, span }
     }
 
     fn score(&mut self, score: &Value) -> Option<Expr> {

@@ -1,8 +1,18 @@
 //! Choosing the index keys under which a rule is filed.
 
-use foldhash::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 
 use crate::eval::{IndexKey, Kinds, Shape, SlotId, Test};
+use crate::value::glob::Anchor;
+
+/// What it costs to read one more field for every event. The rules that test the field share it.
+const FIELD_COST: f64 = 2000.0;
+
+/// The cost of an index key that hardly rules anything out.
+const USELESS: f64 = 10_000.0;
 
 /// A condition can be true, or fail, only if one of the index keys holds or a guard is broken.
 #[derive(Default)]
@@ -14,91 +24,134 @@ pub(super) struct Cover<'s> {
     cost: f64,
 }
 
+/// What an index key costs, unless it may not be used.
+type Price<'p> = dyn Fn(SlotId, &IndexKey) -> Option<f64> + 'p;
+
 /// Guesses how often index keys hold from the rules alone: one that many rules share, such as
 /// `method == 'POST'`, is common in events too.
+#[derive(Default)]
 pub(super) struct Planner {
-    uses: HashMap<(SlotId, String), u32>,
+    /// By the hash of a literal.
+    uses: HashMap<(SlotId, u64), u32>,
+    tests: HashMap<SlotId, u32>,
 }
 
 impl Planner {
-    pub fn new(shapes: &[Shape]) -> Self {
-        let mut uses = HashMap::default();
-        let mut pending: Vec<_> = shapes.iter().collect();
+    /// For each shape its best cover, and another among the fields that are read anyway.
+    pub fn covers<'s>(shapes: &[&'s Shape]) -> Vec<[Option<Cover<'s>>; 2]> {
+        let planner = Self::new(shapes);
+        let price = |slot, key: &IndexKey| {
+            Some(planner.cost(slot, key) + FIELD_COST / f64::from(planner.tests[&slot]))
+        };
+        let firsts: Vec<_> = shapes.iter().map(|shape| cover(shape, &price)).collect();
+        let guards = firsts.iter().flatten().flat_map(|cover| &cover.guards);
+        let read: HashSet<_> = guards.map(|(slot, _)| *slot).collect();
+        let both = |(shape, first): (&&'s Shape, Option<Cover<'s>>)| {
+            let keys = first.iter().flat_map(|cover| &cover.index_keys);
+            let used: HashSet<_> = keys.map(|(_, key)| &raw const **key).collect();
+            let is_used = |key: &IndexKey| used.contains(&&raw const *key);
+            // One branch of an `or` may have no other key, while another branch has.
+            let price = |slot, key: &IndexKey| {
+                let cost = || if is_used(key) { 1e3 * USELESS } else { planner.cost(slot, key) };
+                read.contains(&slot).then(cost)
+            };
+            let second = cover(shape, &price).filter(|second| {
+                second.index_keys.iter().any(|(_, key)| !is_used(key))
+                    && second.guards.iter().all(|(slot, _)| read.contains(slot))
+            });
+            [first, second]
+        };
+        shapes.iter().zip(firsts).map(both).collect()
+    }
+
+    fn new(shapes: &[&Shape]) -> Self {
+        let mut planner = Self::default();
+        let mut pending = shapes.to_vec();
         while let Some(shape) = pending.pop() {
             match shape {
                 Shape::All(parts) | Shape::Any(parts) => pending.extend(parts),
                 Shape::Test(Test { subject, index_key: Some(index_key), .. }) => {
-                    literals(index_key)
-                        .into_iter()
-                        .for_each(|literal| *uses.entry((*subject, literal)).or_default() += 1);
+                    *planner.tests.entry(*subject).or_default() += 1;
+                    for (literal, _) in literals(index_key) {
+                        *planner.uses.entry((*subject, literal)).or_default() += 1;
+                    }
                 }
-                Shape::Test(_) | Shape::Not(_) | Shape::Unknown => {}
+                _ => {}
             }
         }
-        Self { uses }
-    }
-
-    pub fn cover<'s>(&self, shape: &'s Shape) -> Option<Cover<'s>> {
-        match shape {
-            Shape::Test(Test { subject, kinds, index_key }) => {
-                index_key.as_ref().map(|index_key| Cover {
-                    index_keys: vec![(*subject, index_key)],
-                    guards: vec![(*subject, *kinds)],
-                    cost: self.cost(*subject, index_key),
-                })
-            }
-            Shape::Any(parts) => parts.iter().try_fold(Cover::default(), |mut all, part| {
-                let cover = self.cover(part)?;
-                all.index_keys.extend(cover.index_keys);
-                all.guards.extend(cover.guards);
-                all.cost += cover.cost;
-                Some(all)
-            }),
-            Shape::All(parts) => self.cheapest(parts),
-            Shape::Not(_) | Shape::Unknown => None,
-        }
-    }
-
-    /// Any part of an `and` covers the whole, provided that no part before it can fail.
-    fn cheapest<'s>(&self, parts: &'s [Shape]) -> Option<Cover<'s>> {
-        let mut guards = Vec::new();
-        let mut best: Option<(Cover, usize)> = None;
-        for part in parts {
-            if let Some(cover) = self.cover(part)
-                && best.as_ref().is_none_or(|(best, _)| cover.cost < best.cost)
-            {
-                best = Some((cover, guards.len()));
-            }
-            if !cannot_fail(part, &mut guards) {
-                break;
-            }
-        }
-        let (mut cover, guards_before) = best?;
-        cover.guards.extend(&guards[..guards_before]);
-        Some(cover)
+        planner
     }
 
     fn cost(&self, subject: SlotId, index_key: &IndexKey) -> f64 {
-        let cost = |literal: String| {
-            let commonness = 1.0 + 4096.0 / (literal.len() as f64 + 1.0).powi(4);
+        let cost = |(literal, length): (u64, usize)| {
+            let commonness = 1.0 + 4096.0 / (length as f64 + 1.0).powi(4);
             commonness * f64::from(self.uses[&(subject, literal)])
         };
         match index_key {
-            IndexKey::OneOf(_) | IndexKey::Contains(_) => {
-                literals(index_key).into_iter().map(cost).sum()
-            }
             IndexKey::AtLeast(_) | IndexKey::AtMost(_) => 30.0,
-            IndexKey::Present => 10_000.0,
+            IndexKey::Present => USELESS,
+            _ => literals(index_key).into_iter().map(cost).sum(),
         }
     }
 }
 
-fn literals(index_key: &IndexKey) -> Vec<String> {
+fn cover<'s>(shape: &'s Shape, price: &Price<'_>) -> Option<Cover<'s>> {
+    match shape {
+        Shape::Test(Test { subject, kinds, index_key: Some(index_key) }) => Some(Cover {
+            cost: price(*subject, index_key)?,
+            index_keys: vec![(*subject, index_key)],
+            guards: vec![(*subject, *kinds)],
+        }),
+        Shape::Any(parts) => parts.iter().try_fold(Cover::default(), |mut all, part| {
+            let cover = cover(part, price)?;
+            all.index_keys.extend(cover.index_keys);
+            all.guards.extend(cover.guards);
+            all.cost += cover.cost;
+            Some(all)
+        }),
+        Shape::All(parts) => cheapest(parts, price),
+        _ => None,
+    }
+}
+
+/// Any part of an `and` covers the whole, provided that no part before it can fail.
+fn cheapest<'s>(parts: &'s [Shape], price: &Price<'_>) -> Option<Cover<'s>> {
+    let mut guards = Vec::new();
+    let mut best: Option<(Cover, usize)> = None;
+    for part in parts {
+        if let Some(cover) = cover(part, price)
+            && best.as_ref().is_none_or(|(best, _)| cover.cost < best.cost)
+        {
+            best = Some((cover, guards.len()));
+        }
+        if !cannot_fail(part, &mut guards) {
+            break;
+        }
+    }
+    let (mut cover, guards_before) = best?;
+    cover.guards.extend(&guards[..guards_before]);
+    Some(cover)
+}
+
+/// The hash of each value that an index key names, and about how many bytes must fit for it to hold.
+fn literals(index_key: &IndexKey) -> Vec<(u64, usize)> {
+    let hasher = FixedState::default();
     match index_key {
         IndexKey::OneOf(values) => {
-            values.iter().filter_map(|value| value.get().scalar_text().map(String::from)).collect()
+            let texts = values.iter().filter_map(|value| value.get().scalar_text());
+            texts.map(|text| (hasher.hash_one(&text), text.len() + 2)).collect()
         }
-        IndexKey::Contains(texts) => texts.clone(),
+        IndexKey::Literals { literals, .. } => {
+            let length = |(anchor, text): &(Anchor, String)| match anchor {
+                Anchor::Whole => text.len() + 2,
+                _ => text.len(),
+            };
+            literals.iter().map(|literal| (hasher.hash_one(literal), length(literal))).collect()
+        }
+        IndexKey::InSubnet(subnets) => subnets
+            .iter()
+            .map(|it| (hasher.hash_one(it), usize::from(it.prefix_len()) / 4))
+            .collect(),
         IndexKey::AtLeast(_) | IndexKey::AtMost(_) | IndexKey::Present => Vec::new(),
     }
 }
@@ -112,6 +165,6 @@ fn cannot_fail(shape: &Shape, guards: &mut Vec<(SlotId, Kinds)>) -> bool {
             guards.push((test.subject, test.kinds));
             true
         }
-        Shape::Unknown => false,
+        Shape::Flag(_) | Shape::Unknown => false,
     }
 }

@@ -3,115 +3,103 @@
 //! Each rule is filed under index keys of which one must hold if it is to match, such as text that a
 //! field must contain. One pass over each field then finds all the index keys that hold. A rule is left
 //! out only if it can neither match nor fail, so results stay those of running every rule.
+//!
+//! Rules that start with one shared condition, such as a logsource, are indexed apart. An event for
+//! which that is false pays nothing for them.
 
+mod bits;
 mod cover;
+mod filter;
 mod subject;
 
-use std::collections::BTreeMap;
+use bits::{Positions, set};
+use filter::Filter;
+use indexmap::IndexMap;
 
-use cover::Planner;
-use subject::{Subject, SubjectBuilder};
-
-use crate::eval::{CompileOptions, Frame, SlotId, Term};
+use crate::eval::{CompileOptions, Frame, Layout, Shape, SlotId, Term};
 
 /// With fewer rules than this, running them all is faster.
 const MIN_INDEXED_RULES: usize = 32;
 
+/// The same for the rules of a group, which are seldom in the processor's cache.
+const MIN_INDEXED_IN_GROUP: usize = 4;
+
 pub(crate) struct RuleIndex {
-    /// A bit for each rule that has no index key.
-    always: Vec<u64>,
-    subjects: Vec<(SlotId, Subject)>,
+    /// Of the rules that are in no group.
+    ungrouped: Filter,
+    /// Of the groups' conditions.
+    conditions: Filter,
+    groups: Vec<Group>,
+}
+
+struct Group {
+    condition: SlotId,
+    /// The positions of its rules among all.
+    rules: Vec<usize>,
+    filter: Filter,
 }
 
 impl RuleIndex {
     pub fn new<'e>(
         conditions: impl ExactSizeIterator<Item = &'e Term>,
+        layout: &Layout,
         options: CompileOptions,
     ) -> Self {
-        let count = conditions.len();
-        let mut always = vec![0; count.div_ceil(64)];
-        let mut unindexed = Candidates(&mut always);
-        let mut subjects: BTreeMap<SlotId, SubjectBuilder> = BTreeMap::new();
-        if count < MIN_INDEXED_RULES || options.unoptimised {
-            (0..count as u32).for_each(|rule| unindexed.add(&[rule]));
-        } else {
-            let shapes: Vec<_> = conditions.map(Term::shape).collect();
-            let planner = Planner::new(&shapes);
-            for (shape, rule) in shapes.iter().zip(0..) {
-                let Some(cover) = planner.cover(shape) else {
-                    unindexed.add(&[rule]);
-                    continue;
-                };
-                for (slot, kinds) in cover.guards {
-                    subjects.entry(slot).or_default().guard(kinds, rule);
-                }
-                for (slot, index_key) in cover.index_keys {
-                    subjects.entry(slot).or_default().file(index_key, rule);
-                }
-            }
+        let is_indexed = conditions.len() >= MIN_INDEXED_RULES && !options.unoptimised;
+        let mut ungrouped = Vec::new();
+        let mut grouped = IndexMap::<SlotId, (Vec<usize>, Vec<Option<Shape>>)>::new();
+        for (position, condition) in conditions.enumerate() {
+            let mut shape = if is_indexed { condition.shape() } else { Shape::Unknown };
+            let Some(shared) = shape.take_shared_start(layout) else {
+                ungrouped.push(Some(shape));
+                continue;
+            };
+            ungrouped.push(None);
+            let (rules, shapes) = grouped.entry(shared).or_default();
+            rules.push(position);
+            shapes.push(Some(shape));
         }
+        let flags = grouped.keys().map(|slot| Some(Shape::Flag(*slot))).collect();
+        let group = |(condition, (rules, shapes))| Group {
+            condition,
+            rules,
+            filter: Filter::new(shapes, MIN_INDEXED_IN_GROUP, layout),
+        };
         Self {
-            always,
-            subjects: subjects
-                .into_iter()
-                .map(|(slot, builder)| (slot, builder.finish()))
-                .collect(),
+            ungrouped: Filter::new(ungrouped, MIN_INDEXED_RULES, layout),
+            conditions: Filter::new(flags, MIN_INDEXED_IN_GROUP, layout),
+            groups: grouped.into_iter().map(group).collect(),
         }
     }
 
-    /// Whether it watches no field, as with few rules. It may then be left unasked.
+    /// Whether it leaves out no rule, as with few of them. It may then be left unasked.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.subjects.is_empty()
+        self.ungrouped.is_empty() && self.groups.is_empty()
     }
 
     /// The positions of the rules that may match or fail, in order.
     #[inline]
     pub fn candidates<'a>(&'a self, frame: &'a Frame<'a>) -> impl Iterator<Item = usize> + use<'a> {
-        let words = if self.subjects.is_empty() { &self.always } else { self.search(frame) };
-        Positions { words: words.iter(), word: 0, end: 0 }
+        Positions::of(if self.groups.is_empty() {
+            self.ungrouped.search(frame)
+        } else {
+            self.search_groups(frame)
+        })
     }
 
-    fn search<'a>(&'a self, frame: &'a Frame<'a>) -> &'a [u64] {
-        let words = frame.arena.bump().alloc_slice_copy(&self.always);
-        for (slot, subject) in &self.subjects {
-            subject.search(frame.read(*slot).ok(), &mut Candidates(words));
+    fn search_groups<'a>(&'a self, frame: &'a Frame<'a>) -> &'a [u64] {
+        let words = frame.arena.bump().alloc_slice_copy(self.ungrouped.search(frame));
+        for position in Positions::of(self.conditions.search(frame)) {
+            let Group { condition, rules, filter } = &self.groups[position];
+            match frame.read(*condition) {
+                Ok(holds) if holds.is_true() => {
+                    Positions::of(filter.search(frame)).for_each(|rule| set(words, rules[rule]));
+                }
+                Ok(_) => {}
+                Err(_) => rules.iter().for_each(|rule| set(words, *rule)),
+            }
         }
         words
-    }
-}
-
-/// The positions of the bits that are set.
-struct Positions<'w> {
-    words: std::slice::Iter<'w, u64>,
-    /// What is left of the word that ends at the position `end`.
-    word: u64,
-    end: usize,
-}
-
-impl Iterator for Positions<'_> {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        while self.word == 0 {
-            self.word = *self.words.next()?;
-            self.end += 64;
-        }
-        let bit = self.word.trailing_zeros() as usize;
-        self.word &= self.word - 1;
-        Some(self.end - 64 + bit)
-    }
-}
-
-/// A set of rules, a bit for each.
-struct Candidates<'w>(&'w mut [u64]);
-
-impl Candidates<'_> {
-    #[inline]
-    fn add(&mut self, rules: &[u32]) {
-        for rule in rules {
-            self.0[*rule as usize / 64] |= 1 << (rule % 64);
-        }
     }
 }

@@ -1,45 +1,37 @@
 //! All the index keys about one field, searched for at once.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use std::ops::ControlFlow::Continue;
+
 use foldhash::HashMap;
 use indexmap::IndexMap;
+use ipnet::IpNet;
 
-use super::Candidates;
+use super::bits::{Posting, set};
 use crate::eval::{IndexKey, Kinds};
-use crate::value::{Value, spelled};
-
-/// The start of a longer literal is rare enough, and keeps the automaton small.
-const MAX_LITERAL_BYTES: usize = 16;
-
-/// Beyond this many bytes of literals, a DFA takes too long to build and no longer fits the cache.
-const MAX_DFA_BYTES: usize = 64 << 10;
-
-type Rules = Vec<u32>;
+use crate::value::glob::{Anchor, LiteralSet, fold_case, folded};
+use crate::value::{Arena, Value, spelled};
 
 #[derive(Default)]
 pub(super) struct Subject {
     /// The rules that must run when the value is of none of the kinds.
-    guards: Vec<(Kinds, Rules)>,
-    present: Rules,
-    texts: HashMap<String, Rules>,
-    scalars: HashMap<u64, Rules>,
-    substrings: Option<(AhoCorasick, Vec<Rules>)>,
+    guards: Vec<(Kinds, Posting)>,
+    present: Posting,
+    texts: HashMap<String, Posting>,
+    scalars: HashMap<u64, Posting>,
+    literals: Option<(LiteralSet, Vec<Posting>)>,
+    /// If any literal ignores case, all do, so that one search serves them.
+    ignores_case: bool,
+    subnets: HashMap<IpNet, Posting>,
+    prefix_lengths: Vec<u8>,
     /// Ascending bounds. Those of `at_most` are negated.
-    at_least: Vec<(f64, u32)>,
-    at_most: Vec<(f64, u32)>,
+    at_least: Vec<(f64, usize)>,
+    at_most: Vec<(f64, usize)>,
 }
 
 #[derive(Default)]
-pub(super) struct SubjectBuilder {
+pub(super) struct SubjectBuilder<'k> {
     subject: Subject,
-    substrings: IndexMap<Vec<u8>, Rules>,
-}
-
-/// Rules are filed in order, so a repeat can only be the last.
-fn file(rules: &mut Rules, rule: u32) {
-    if rules.last() != Some(&rule) {
-        rules.push(rule);
-    }
+    literals: Vec<(&'k (Anchor, String), usize)>,
 }
 
 /// The same for all numbers or booleans that are equal, and for text that spells them.
@@ -53,64 +45,61 @@ fn scalar_key(value: Value<'_>) -> Option<u64> {
     }
 }
 
-impl SubjectBuilder {
-    pub fn guard(&mut self, kinds: Kinds, rule: u32) {
+impl<'k> SubjectBuilder<'k> {
+    pub fn guard(&mut self, kinds: Kinds, rule: usize) {
         let guards = &mut self.subject.guards;
-        match guards.iter_mut().find(|(other, _)| *other == kinds) {
-            Some((_, rules)) => file(rules, rule),
-            None => guards.push((kinds, vec![rule])),
-        }
+        let position = guards.iter().position(|(other, _)| *other == kinds).unwrap_or_else(|| {
+            guards.push((kinds, Posting::default()));
+            guards.len() - 1
+        });
+        guards[position].1.insert(rule);
     }
 
-    pub fn file(&mut self, index_key: &IndexKey, rule: u32) {
+    pub fn file(&mut self, index_key: &'k IndexKey, rule: usize) {
         let subject = &mut self.subject;
         match index_key {
-            IndexKey::Present => file(&mut subject.present, rule),
+            IndexKey::Present => subject.present.insert(rule),
             IndexKey::AtLeast(bound) => subject.at_least.push((*bound, rule)),
             IndexKey::AtMost(bound) => subject.at_most.push((-bound, rule)),
             IndexKey::OneOf(values) => {
                 for value in values {
                     if let Value::Text(text) = value.get() {
-                        file(subject.texts.entry(text.to_owned()).or_default(), rule);
+                        subject.texts.entry(text.to_owned()).or_default().insert(rule);
                     }
                     if let Some(key) = scalar_key(value.get()) {
-                        file(subject.scalars.entry(key).or_default(), rule);
+                        subject.scalars.entry(key).or_default().insert(rule);
                     }
                 }
             }
-            IndexKey::Contains(literals) if literals.iter().any(String::is_empty) => {
-                file(&mut subject.present, rule)
+            IndexKey::Literals { literals, ignores_case } => {
+                subject.ignores_case |= ignores_case;
+                self.literals.extend(literals.iter().map(|literal| (literal, rule)));
             }
-            IndexKey::Contains(literals) => {
-                for literal in literals {
-                    let start = literal.as_bytes()[..literal.len().min(MAX_LITERAL_BYTES)]
-                        .to_ascii_lowercase();
-                    file(self.substrings.entry(start).or_default(), rule);
-                }
+            IndexKey::InSubnet(subnets) => {
+                subnets
+                    .iter()
+                    .for_each(|net| subject.subnets.entry(*net).or_default().insert(rule));
             }
         }
     }
 
     pub fn finish(self) -> Subject {
-        let Self { mut subject, substrings } = self;
+        let Self { mut subject, literals } = self;
         for bounds in [&mut subject.at_least, &mut subject.at_most] {
             bounds.sort_by(|a, b| a.0.total_cmp(&b.0));
         }
-        if substrings.is_empty() {
-            return subject;
+        subject.prefix_lengths = subject.subnets.keys().map(IpNet::prefix_len).collect();
+        subject.prefix_lengths.sort_unstable();
+        subject.prefix_lengths.dedup();
+        let mut distinct = IndexMap::<_, Posting, foldhash::fast::RandomState>::default();
+        for ((anchor, text), rule) in literals {
+            let text = if subject.ignores_case { folded(text) } else { text.clone() };
+            distinct.entry((*anchor, text)).or_default().insert(rule);
         }
-        let small = substrings.keys().map(Vec::len).sum::<usize>() <= MAX_DFA_BYTES;
-        let kind = if small { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
-        match AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(kind))
-            .build(substrings.keys())
-        {
-            Ok(automaton) => {
-                subject.substrings = Some((automaton, substrings.into_values().collect()))
-            }
-            Err(_too_large) => subject.present.extend(substrings.into_values().flatten()),
-        }
+        subject.literals = (!distinct.is_empty()).then(|| {
+            let set = LiteralSet::new(distinct.keys().map(|(anchor, text)| (*anchor, &**text)));
+            (set, distinct.into_values().collect())
+        });
         subject
     }
 }
@@ -118,44 +107,51 @@ impl SubjectBuilder {
 impl Subject {
     /// Adds the rules that `value` calls for. It is `None` if reading it fails.
     #[inline]
-    pub fn search(&self, value: Option<Value<'_>>, candidates: &mut Candidates<'_>) {
+    pub fn search(&self, value: Option<Value<'_>>, arena: &Arena, rules: &mut [u64]) {
         let kind = value.map(Kinds::of);
-        for (kinds, rules) in &self.guards {
+        for (kinds, guarded) in &self.guards {
             if !kind.is_some_and(|kind| kinds.includes(kind)) {
-                candidates.add(rules);
+                guarded.add_to(rules);
             }
         }
         let Some(value) = value.filter(|value| !value.is_null()) else { return };
-        candidates.add(&self.present);
+        self.present.add_to(rules);
         if !self.scalars.is_empty()
-            && let Some(rules) = scalar_key(value).and_then(|key| self.scalars.get(&key))
+            && let Some(equal) = scalar_key(value).and_then(|key| self.scalars.get(&key))
         {
-            candidates.add(rules);
+            equal.add_to(rules);
         }
         match value {
             Value::Text(text) => {
-                candidates.add(self.texts.get(text).map_or(&[], |rules| rules));
-                self.search_text(value, candidates);
+                self.texts.get(text).inspect(|equal| equal.add_to(rules));
+                self.search_item(value, arena, rules);
             }
-            Value::List(items) => items.iter().for_each(|item| self.search_text(*item, candidates)),
+            Value::List(items) => items.iter().for_each(|it| self.search_item(*it, arena, rules)),
             _ => {
                 let Some(number) = value.as_float() else { return };
                 for (bounds, number) in [(&self.at_least, number), (&self.at_most, -number)] {
-                    bounds
-                        .iter()
-                        .take_while(|(bound, _)| *bound <= number)
-                        .for_each(|(_, rule)| candidates.add(&[*rule]));
+                    let met = bounds.iter().take_while(|(bound, _)| *bound <= number);
+                    met.for_each(|(_, rule)| set(rules, *rule));
                 }
             }
         }
     }
 
     #[inline]
-    fn search_text(&self, value: Value<'_>, candidates: &mut Candidates<'_>) {
-        if let (Value::Text(text), Some((automaton, rules))) = (value, &self.substrings) {
-            for found in automaton.find_overlapping_iter(text) {
-                candidates.add(&rules[found.pattern().as_usize()]);
-            }
+    fn search_item(&self, value: Value<'_>, arena: &Arena, rules: &mut [u64]) {
+        if let (Value::Text(text), Some((literals, postings))) = (value, &self.literals) {
+            let text = if self.ignores_case { fold_case(text, arena) } else { Ok(text) };
+            let Ok(text) = text else { return postings.iter().for_each(|it| it.add_to(rules)) };
+            _ = literals.for_each(text, &mut |literal| {
+                postings[literal].add_to(rules);
+                Continue(())
+            });
+        }
+        if !self.subnets.is_empty()
+            && let Some(address) = value.as_ip()
+        {
+            let around = self.prefix_lengths.iter().map_while(|it| IpNet::new(address, *it).ok());
+            around.filter_map(|net| self.subnets.get(&net.trunc())).for_each(|it| it.add_to(rules));
         }
     }
 }

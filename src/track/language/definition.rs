@@ -69,6 +69,7 @@ impl<'m> TrackerDefinition<'m> {
         for (position, part) in block.per.iter().enumerate() {
             let name = match &part.kind {
                 ExprKind::Name(name) => name,
+                ExprKind::Shared(shared) => &shared.label,
                 _ => part.span.text(),
             };
             let source = FieldSource::KeyPart(position);

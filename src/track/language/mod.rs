@@ -38,6 +38,8 @@ pub(crate) struct Trackers {
 
 pub(crate) struct CompiledTracker {
     pub plan: Arc<Plan>,
+    /// What its alerts call it.
+    pub title: String,
     pub part: PartId,
     pub condition: Condition,
     /// The position of the sensor that its findings go through.
@@ -86,6 +88,7 @@ impl Trackers {
                 trackers.by_name.insert(name.to_owned(), trackers.list.len());
                 trackers.list.push(CompiledTracker {
                     plan: Arc::new(plan),
+                    title: block.title.as_deref().unwrap_or(name).to_owned(),
                     part,
                     condition,
                     sensor,

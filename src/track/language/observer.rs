@@ -8,7 +8,7 @@ use super::definition::TrackerDefinition;
 use crate::diagnostic::Diagnostics;
 use crate::eval::{Build, CompileOptions, Compiler, Frame, Layout, Names, Term};
 use crate::model::{DEFAULT_TIME, SensorModel};
-use crate::runtime::{PartId, Report};
+use crate::runtime::{PartId, Report, RuleIndex};
 use crate::syntax::items;
 use crate::track::{Observations, Plan, TrackerCount};
 use crate::value::{Result, Value, fail, read_time};
@@ -16,6 +16,7 @@ use crate::value::{Result, Value, fail, read_time};
 /// How a sensor's events feed its trackers.
 pub(crate) struct Observers {
     observers: Vec<Observer>,
+    index: RuleIndex,
     time: Term,
     /// The text of `time`, if the sensor has such a line.
     time_text: Option<String>,
@@ -70,10 +71,12 @@ impl Observers {
             None => scope.read(DEFAULT_TIME, &mut compiler.slots()),
         };
         let blocks = model.trackers.iter();
+        let observers: Vec<_> =
+            blocks.filter_map(|it| Observer::compile(it, trackers, compiler, scope)).collect();
+        let conditions = observers.iter().map(|observer| &observer.when);
         Self {
-            observers: blocks
-                .filter_map(|it| Observer::compile(it, trackers, compiler, scope))
-                .collect(),
+            index: RuleIndex::new(conditions, compiler.layout, compiler.build.options),
+            observers,
             time,
             time_text: model.time.as_ref().map(|time| time.span.text().to_owned()),
         }
@@ -89,7 +92,7 @@ impl Observers {
         counts: &mut [TrackerCount],
     ) {
         let mut known_time = None;
-        for observer in &self.observers {
+        for observer in self.index.candidates(frame).map(|position| &self.observers[position]) {
             let time = || known_time.map_or_else(|| Ok(*known_time.insert(self.time(frame)?)), Ok);
             let count = &mut counts[observer.tracker];
             report.check(observer.part, observer.observe(frame, time, observations, count));
@@ -170,8 +173,13 @@ impl Observer {
         compiler: &mut Compiler<'_>,
         scope: &mut dyn Names,
     ) -> Option<Self> {
+        compiler.shares_calls = true;
+        let when = block
+            .when
+            .as_ref()
+            .map_or_else(|| Term::constant(true), |it| compiler.compile(it, scope));
+        compiler.shares_calls = false;
         let mut compile = |tree| compiler.compile(tree, scope);
-        let when = block.when.as_ref().map_or_else(|| Term::constant(true), &mut compile);
         let key = block.per.iter().map(&mut compile).collect();
         // Its problems have been reported with the tracker.
         let definition = TrackerDefinition::of(block, &mut Diagnostics::default());

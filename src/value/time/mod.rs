@@ -56,6 +56,16 @@ pub(crate) fn read_time(value: Value<'_>) -> Result<i64, TimeError> {
     micros.filter(|micros| (-limit..limit).contains(micros)).ok_or(TimeError::NoTime)
 }
 
+/// The date and the time of day as they are written, in whatever zone that is.
+pub(crate) fn read_local_time(value: Value<'_>) -> Option<DateTime> {
+    let instant = Timestamp::from_microsecond(read_time(value).ok()?).ok()?;
+    let written = match value {
+        Value::Text(text) if value.as_number().is_none() => text::read_local(text.trim()).ok(),
+        _ => None,
+    };
+    Some(written.map_or_else(|| Offset::UTC.to_datetime(instant), |(time, _)| time))
+}
+
 /// The size of a number tells its unit, since logs are not from the 1970s or the far future.
 #[inline]
 fn of_integer(number: i64) -> Option<i64> {

@@ -77,13 +77,18 @@ pub(super) fn read(text: &str) -> Result<i64, TimeError> {
             inside.rfind(['+', '-']).filter(|at| *at > 0).map_or(inside, |at| &inside[..at]);
         return millis.parse::<i64>().ok().and_then(|it| it.checked_mul(1000)).ok_or(NoTime);
     }
-    // jiff would pass over a zone in brackets.
-    let (time, offset) = match text.parse::<DateTime>() {
-        Ok(time) if !text.contains('[') => (time, Offset::UTC),
-        _ if text.len() > MAX_BYTES => return Err(NoTime),
-        _ => read_freely(text)?,
-    };
+    let (time, offset) = read_local(text)?;
     Ok(offset.to_timestamp(time).map_err(|_| NoTime)?.as_microsecond())
+}
+
+/// The offset is right only for what is no RFC 3339 instant.
+pub(super) fn read_local(text: &str) -> Result<(DateTime, Offset), TimeError> {
+    // jiff would pass over a zone in brackets.
+    match text.parse::<DateTime>() {
+        Ok(time) if !text.contains('[') => Ok((time, Offset::UTC)),
+        _ if text.len() > MAX_BYTES => Err(NoTime),
+        _ => read_freely(text),
+    }
 }
 
 /// Takes out the time of day, and reads the date from the words and numbers that are left.

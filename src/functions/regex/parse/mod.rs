@@ -41,24 +41,6 @@ pub(super) fn java(pattern: &str) -> Result<Parsed> {
     Ok(Parsed { tree, groups: parser.groups })
 }
 
-/// `*` is any text and `?` any character; all else stands for itself, in either case.
-pub(super) fn wildcard(pattern: &str) -> Result<Parsed> {
-    if pattern.len() > MAX_SIZE {
-        return Err(too_large());
-    }
-    let any = || Node::Set(complement(ClassUnicode::empty()));
-    let nodes = pattern.chars().map(|character| match character {
-        '*' => Node::Repeat { body: any().into(), min: 0, max: None, greedy: true },
-        '?' => any(),
-        // Otherwise `ſ` would pass for `s`, and leave the rule index no plain literal.
-        _ if character.is_ascii() => {
-            Node::Set(classes::range(character, character, Case::IgnoreAscii))
-        }
-        _ => Node::Set(classes::range(character, character, Case::IgnoreUnicode)),
-    });
-    Ok(Parsed { tree: Node::Sequence(nodes.collect()), groups: vec![None] })
-}
-
 #[derive(Clone, Copy, Default)]
 struct Flags {
     ignore_case: bool,

@@ -1,0 +1,141 @@
+//! Literals that may stand anywhere in a text.
+//!
+//! Each is filed under its rarest few bytes, a *gram*, and the text's grams are looked up in a
+//! filter. Unlike the steps of an automaton, these look-ups do not wait for each other, and long
+//! literals let most of them be skipped.
+
+use std::ops::ControlFlow::{self, Continue};
+
+use foldhash::HashMap;
+
+use super::literals::{Literal, Visit};
+use crate::value::lanes;
+
+/// With more literals than this, narrow grams would pass the filter too often.
+const MAX_NARROW: usize = 64;
+
+const MAX_STRIDE: usize = 12;
+
+/// The filter has this many places for each gram, as a power of two.
+const SPARSENESS: u32 = 5;
+
+pub(super) struct Grams {
+    /// Keeps the bytes of a gram, of eight.
+    mask: u64,
+    /// The text is sampled this often. Each literal has as many neighbouring grams, so one is met.
+    stride: usize,
+    /// Takes a hash to its place in the filter.
+    shift: u32,
+    filter: Box<[u64]>,
+    /// For each word of the filter, where its entries start.
+    starts: Box<[u32]>,
+    entries: Box<[Entry]>,
+    literals: Vec<Literal>,
+}
+
+struct Entry {
+    gram: u64,
+    literal: u32,
+    /// Where the literal has the gram.
+    offset: u32,
+}
+
+/// The eight bytes from `at`, with zeros for those that are missing.
+#[inline(always)]
+fn word(text: &[u8], at: usize) -> u64 {
+    match (text.get(at..at + 8), text.last_chunk()) {
+        (Some(bytes), _) => u64::from_le_bytes(bytes.as_chunks().0[0]),
+        (None, Some(last)) => u64::from_le_bytes(*last) >> (8 * (at + 8 - text.len())),
+        (None, None) => lanes::load(text) as u64 >> (8 * at),
+    }
+}
+
+#[inline(always)]
+fn place(gram: u64, shift: u32) -> usize {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    (gram.wrapping_mul(GOLDEN_RATIO) >> shift) as usize
+}
+
+impl Grams {
+    /// No literal may be empty.
+    pub fn new(literals: Vec<Literal>) -> Option<Self> {
+        let shortest = literals.iter().map(|literal| literal.text.len()).min()?;
+        let width = shortest.min(if literals.len() > MAX_NARROW { 8 } else { 4 });
+        let stride = MAX_STRIDE.min(shortest - width + 1);
+        let mask = u64::MAX >> (64 - 8 * width);
+        let mut entries = rarest_grams(&literals, width, stride, mask);
+        let bits = (entries.len().next_power_of_two().ilog2() + SPARSENESS).max(12);
+        let shift = 64 - bits;
+        entries.sort_by_key(|entry| place(entry.gram, shift));
+        let mut filter = vec![0; 1 << (bits - 6)];
+        for place in entries.iter().map(|entry| place(entry.gram, shift)) {
+            filter[place / 64] |= 1 << (place % 64);
+        }
+        let start = |word| entries.partition_point(|it| place(it.gram, shift) / 64 < word) as u32;
+        let starts = (0..=filter.len()).map(start).collect();
+        Some(Self {
+            mask,
+            stride,
+            shift,
+            filter: filter.into(),
+            starts,
+            entries: entries.into(),
+            literals,
+        })
+    }
+
+    pub fn search(&self, text: &[u8], visit: &mut Visit<'_>) -> ControlFlow<()> {
+        let Self { mask, stride, shift, ref filter, .. } = *self;
+        let width = mask.count_ones() as usize / 8;
+        let end = (text.len() + 1).saturating_sub(width);
+        let mut at = 0;
+        while at < end {
+            let place = place(word(text, at) & mask, shift);
+            if filter[place / 64] & 1 << (place % 64) != 0 {
+                self.compare(text, at, place / 64, visit)?;
+            }
+            at += stride;
+        }
+        Continue(())
+    }
+
+    #[inline(never)]
+    fn compare(
+        &self,
+        text: &[u8],
+        at: usize,
+        bucket: usize,
+        visit: &mut Visit<'_>,
+    ) -> ControlFlow<()> {
+        let gram = word(text, at) & self.mask;
+        let entries = &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize];
+        for entry in entries.iter().filter(|entry| entry.gram == gram) {
+            let literal = &self.literals[entry.literal as usize];
+            let start = at.checked_sub(entry.offset as usize);
+            if start.is_some_and(|start| text[start..].starts_with(literal.text.as_bytes())) {
+                visit(literal.id)?;
+            }
+        }
+        Continue(())
+    }
+}
+
+/// For each literal, the run of `stride` grams that the fewest others have. What many rules look
+/// for, such as `\windows\`, is common in events too.
+fn rarest_grams(literals: &[Literal], width: usize, stride: usize, mask: u64) -> Vec<Entry> {
+    let grams = |literal: &Literal| -> Vec<u64> {
+        let text = literal.text.as_bytes();
+        (0..=text.len() - width).map(|at| word(text, at) & mask).collect()
+    };
+    let mut uses = HashMap::<u64, usize>::default();
+    literals.iter().flat_map(grams).for_each(|gram| *uses.entry(gram).or_default() += 1);
+    let mut entries = Vec::with_capacity(literals.len() * stride);
+    for (literal, grams) in (0..).zip(literals.iter().map(grams)) {
+        let counts: Vec<_> = grams.iter().map(|gram| uses[gram]).collect();
+        let runs = counts.windows(stride).map(|run| run.iter().sum::<usize>()).zip(0..);
+        let (_, first) = runs.min().expect("the stride fits the shortest literal");
+        let run = first..first + stride;
+        entries.extend(run.map(|at| Entry { gram: grams[at], literal, offset: at as u32 }));
+    }
+    entries
+}
