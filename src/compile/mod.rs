@@ -4,6 +4,7 @@ mod config;
 mod history;
 mod scope;
 mod sensor;
+mod shapes;
 mod test_events;
 mod trial;
 
@@ -104,7 +105,10 @@ fn compile_router(models: &[SensorModel], build: &mut Build, parts: &mut Parts) 
         let part = parts.add(name, &format!("sensor {name}"), PartKind::Choice, &condition.span);
         conditions.push(SensorCondition { when, sensor, part });
     }
-    Router::new(models.iter().map(|model| model.name.text.clone()), conditions, layout, build)
+    let labels = models.iter().flat_map(|model| model.aliases.iter().chain([&model.name]));
+    let names =
+        labels.filter_map(|it| Some((it.text.clone(), SensorModel::find(models, &it.text)?)));
+    Router::new(names, conditions, layout, build)
 }
 
 fn unknown_sensor(name: &str, models: &[SensorModel]) -> Diagnostic {

@@ -169,7 +169,7 @@ impl Names for Scope {
 }
 
 /// The first value unless it is null.
-struct OrElse(Term, Term);
+pub(super) struct OrElse(pub Term, pub Term);
 
 impl Node for OrElse {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::scope::Scope;
+use super::shapes;
 use crate::diagnostic::Code;
 use crate::eval::{Build, Compiler, Layout, Names, Operand, SlotId, Term};
 use crate::event::{Style, is_verdict, prefixes};
@@ -15,13 +16,13 @@ use crate::runtime::RuleIndex;
 use crate::runtime::Write;
 use crate::runtime::{CompiledIdentity, CompiledScoring};
 use crate::runtime::{CompiledRule, CompiledSuppression, Mark, RuleSet, Triage};
-use crate::runtime::{CompiledStatement, Program, VerdictSlots};
+use crate::runtime::{CompiledStatement, Program, Section, VerdictSlots};
 use crate::runtime::{Part, PartKind, Parts};
 use crate::track::{FindingObservers, Observers, Trackers};
 
 use crate::syntax::ast::ExprKind;
 
-const IS_ALERT: &str = "is_alert";
+pub(super) const IS_ALERT: &str = "is_alert";
 
 /// Rules that need more slots than this are many, and an event runs few of them.
 const DENSE_SLOTS_OF_RULES: usize = 32;
@@ -83,10 +84,12 @@ impl CompiledSensor {
         for step in &mut steps {
             step.echo = scope.echo_of(step.slot);
         }
+        let shapes = shapes::compile(model, &mut layout, build, parts);
         let program = Program {
             name: model.name.text.clone(),
             layout,
-            steps,
+            shapes,
+            sections: sections(model, steps),
             triage,
             identity,
             verdict_slots: VerdictSlots { is_alert, score, rest: scope.wanted_conclusions() },
@@ -363,6 +366,23 @@ fn check_logsources(model: &SensorModel, build: &mut Build) {
     let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
     walk::in_logsources(model).for_each(|it| _ = compiler.compile(it, &mut Scope::default()));
     (build.schema, build.needs) = (schema, needs);
+}
+
+/// Groups the neighbouring steps that have the same guard. There is one for each statement.
+fn sections(model: &SensorModel, steps: Vec<CompiledStatement>) -> Vec<Section> {
+    let mut guards = HashMap::new();
+    let mut sections = Vec::<Section>::new();
+    for (statement, step) in walk::statements(model).zip(steps) {
+        if statement.is_guard() {
+            guards.insert(&statement.name.text, step.slot);
+        }
+        let guard = statement.guard.as_ref().and_then(|name| guards.get(name).copied());
+        match sections.last_mut() {
+            Some(last) if last.guard == guard => last.steps.push(step),
+            _ => sections.push(Section { guard, steps: vec![step] }),
+        }
+    }
+    sections
 }
 
 /// A mark's name with and without `threatintels.`.

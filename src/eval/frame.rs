@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use super::layout::Origin;
 use super::{Layout, SlotId, Trace};
-use crate::event::View;
+use crate::event::{FieldId, View};
 use crate::resources::Reader;
 use crate::value::{Arena, Result, Value, fail};
 
@@ -13,6 +13,11 @@ type Place<'a> = Cell<Option<Value<'a>>>;
 /// How many sparse slots get their places together.
 const PAGE: usize = 16;
 
+/// Gives the fields of an event that does not keep them all under their own names.
+pub(crate) trait FieldSource<'a> {
+    fn get(&'a self, field: FieldId, frame: &'a Frame<'a>) -> Result<Value<'a>>;
+}
+
 /// The slots of one run of a program, and all that the run can reach.
 pub(crate) struct Frame<'a> {
     pub arena: &'a Arena,
@@ -20,6 +25,7 @@ pub(crate) struct Frame<'a> {
     pub resources: &'a Reader,
     /// Where a program that was compiled with tracing records its steps.
     pub trace: Option<&'a Trace>,
+    source: Cell<Option<&'a dyn FieldSource<'a>>>,
     layout: &'a Layout,
     slots: &'a [Place<'a>],
     pages: OnceCell<&'a [OnceCell<&'a [Place<'a>; PAGE]>]>,
@@ -37,7 +43,16 @@ impl<'a> Frame<'a> {
             Cell::from_mut(arena.bump().alloc_slice_copy(layout.blank())).as_slice_of_cells();
         // These cost less in one tight loop than one by one when they are first read.
         event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
-        Self { arena, event, resources, trace: None, layout, slots, pages: OnceCell::new() }
+        Self {
+            arena,
+            event,
+            resources,
+            trace: None,
+            source: Cell::new(None),
+            layout,
+            slots,
+            pages: OnceCell::new(),
+        }
     }
 
     #[inline(always)]
@@ -80,11 +95,26 @@ impl<'a> Frame<'a> {
         self.place(slot).set(Some(value));
     }
 
+    /// From here on, a field that has no value yet is asked of `source`.
+    pub fn read_fields_from(&self, source: &'a dyn FieldSource<'a>) {
+        self.source.set(Some(source));
+    }
+
+    /// Takes back the value that a field had when the frame was made.
+    #[inline]
+    pub fn forget(&self, field: FieldId) {
+        self.layout.slot_of(field).into_iter().for_each(|slot| self.place(slot).set(None));
+    }
+
     #[inline(never)]
     fn fill(&'a self, slot: SlotId) -> Result<()> {
         match self.layout.origin(slot) {
             Origin::Field(field) => {
-                self.event.get(*field, self.arena).map(|value| self.set(slot, value))
+                let value = match self.source.get() {
+                    Some(source) => source.get(*field, self),
+                    None => self.event.get(*field, self.arena),
+                };
+                value.map(|value| self.set(slot, value))
             }
             Origin::Derived(value) => value.assign(slot, self),
             // A statement that failed left its slot empty, and a failure is never taken for null.

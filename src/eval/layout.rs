@@ -82,6 +82,20 @@ impl Layout {
         }
     }
 
+    /// The fields of the event that have slots.
+    pub fn fields(&self) -> impl Iterator<Item = FieldId> {
+        self.shared.keys().filter_map(|identity| match identity {
+            Identity::Field(field) => Some(*field),
+            _ => None,
+        })
+    }
+
+    /// Gives later lambdas and `def`s parameters of their own, so that what has been compiled can
+    /// be computed in the middle of those.
+    pub fn retire_locals(&mut self) {
+        self.shared.retain(|identity, _| !matches!(identity, Identity::Local(_)));
+    }
+
     pub(super) fn share(&mut self, identity: Identity, origin: Origin) -> SlotId {
         if let Some(slot) = self.shared.get(&identity) {
             return *slot;

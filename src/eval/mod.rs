@@ -16,7 +16,7 @@ mod trace;
 
 pub(crate) use compile::{Build, CompileOptions, Compiler, Names, Slots};
 pub(crate) use declare::builtins;
-pub(crate) use frame::Frame;
+pub(crate) use frame::{FieldSource, Frame};
 pub(crate) use function::{Arity, CallSite, Effect, Library, Parameter, Planner};
 pub use function::{Example, Function};
 pub(crate) use items::{AnyItem, Itemwise, try_items};

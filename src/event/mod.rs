@@ -8,6 +8,7 @@ mod block;
 mod edits;
 mod existing;
 mod keys;
+mod loose;
 mod owned;
 mod padded;
 mod patch;
@@ -21,6 +22,7 @@ mod snippet;
 mod tests;
 mod view;
 
+pub(crate) use loose::name_inside;
 pub use owned::Event;
 pub(crate) use rewrite::{Rewriter, Style};
 pub use scanner::NotAnEvent;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 
+use super::loose::ANY_NAME;
 use super::snippet::Snippet;
 use crate::value::write_escaped;
 
@@ -61,6 +62,8 @@ struct Use {
     written: bool,
     /// Rules write this path, so a map may unfold under it.
     target: bool,
+    /// A shape reads what lies under any name in it.
+    is_open: bool,
     /// The paths under this one, which lead through its value if that is a list.
     below: Vec<FieldId>,
 }
@@ -98,6 +101,8 @@ impl Role {
     pub const UNDER_TARGET: u8 = 2;
     pub const VERDICT: u8 = 4;
     const IS_ROOT: u8 = 8;
+    /// A shape may read it, or what lies under it, by a path that does not spell its key.
+    pub const LOOSE: u8 = 16;
 
     pub const ROOT: Self = Self { field: FieldId::OTHER, flags: Self::IS_ROOT };
     pub const IGNORED: Self = Self { field: FieldId::OTHER, flags: 0 };
@@ -118,6 +123,15 @@ impl Schema {
     /// Registers a path to be read.
     pub fn field(&mut self, path: &str) -> FieldId {
         self.register(path, false)
+    }
+
+    /// Registers a path to be read with [`View::get_loosely`](super::View::get_loosely).
+    pub fn loose_field(&mut self, path: &str) -> FieldId {
+        let field = self.field(path);
+        if let Some((object, _)) = path.split_once(&format!(".{ANY_NAME}.")) {
+            self.paths[object].is_open = true;
+        }
+        field
     }
 
     /// Registers a path to be written.
@@ -157,7 +171,7 @@ impl Schema {
         self.paths.len()
     }
 
-    pub(super) fn path(&self, field: FieldId) -> &str {
+    pub fn path(&self, field: FieldId) -> &str {
         self.paths.get_index(field.index()).map_or("", |(path, _)| path)
     }
 
@@ -170,8 +184,9 @@ impl Schema {
         };
         let known = self.paths.get_full(&path);
         // Every prefix of a registered path is registered, so the first unknown one ends the search.
-        let under_target =
-            prefixes(&path).map_while(|prefix| self.paths.get(prefix)).any(|used| used.target);
+        let above = || prefixes(&path).map_while(|prefix| self.paths.get(prefix));
+        let under_target = above().any(|used| used.target);
+        let is_loose = key.contains(' ') || above().any(|used| used.is_open);
         // A map that is assigned to the empty name unfolds anywhere.
         let under_target = under_target || self.paths.get("").is_some_and(|used| used.target);
         let flag = |flag, holds| if holds { flag } else { 0 };
@@ -181,7 +196,8 @@ impl Schema {
                 Role::WRITTEN,
                 under_target || known.is_some_and(|(.., used)| used.written),
             ) | flag(Role::UNDER_TARGET, under_target)
-                | flag(Role::VERDICT, is_verdict(&path)),
+                | flag(Role::VERDICT, is_verdict(&path))
+                | flag(Role::LOOSE, is_loose),
         }
     }
 }

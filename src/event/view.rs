@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::loose;
 use super::scan::{Form, Member, Scan};
 use super::schema::{FieldId, Role, Schema};
 use crate::value::{Arena, Result, Value, parse_number};
@@ -48,6 +49,29 @@ impl<'a> View<'a> {
             Some(value) => Ok(value),
             None => self.decode(member, arena),
         }
+    }
+
+    /// Whether [`get_loosely`](Self::get_loosely) may find more than [`get`](Self::get).
+    #[inline]
+    pub fn has_loose_names(&self) -> bool {
+        self.scan.flags & Role::LOOSE != 0
+    }
+
+    /// Like [`get`](Self::get), but `*` stands for any one name, and the spaces of keys do not count.
+    #[inline]
+    pub fn get_loosely(&self, field: FieldId, arena: &'a Arena) -> Result<Value<'a>> {
+        match (self.get(field, arena)?, self.schema) {
+            (Value::Null, Some(schema)) if self.has_loose_names() => {
+                Ok(loose::find(self.whole(arena)?, schema.path(field)).into())
+            }
+            (value, _) => Ok(value),
+        }
+    }
+
+    /// The fields for which [`get`](Self::get) may give a value.
+    #[inline]
+    pub fn fields(&self) -> impl Iterator<Item = FieldId> {
+        self.scan.members.iter().map(|member| member.field).chain(self.in_lists())
     }
 
     /// Fills the place of each field that the event has: with its value if that is text with no

@@ -8,7 +8,7 @@ use super::stellar::Assembly;
 use super::{Loader, Packaged, Sigma};
 use crate::diagnostic::Code;
 use crate::model::{MARK_PREFIX, SensorModel, walk};
-use crate::syntax::ast::Name;
+use crate::syntax::ast::{Expr, ExprKind, Name};
 use crate::syntax::items::{Extend, Item};
 
 pub(super) struct Extension {
@@ -30,7 +30,7 @@ impl Extension {
 impl Loader<'_> {
     /// Sigma rules come after the extensions' logsources and constants, and before their `covers`.
     pub(super) fn apply_extensions(&mut self, sigma: Option<Sigma<'_>>) {
-        let extensions = self.modules.take_extensions();
+        let mut extensions = self.modules.take_extensions();
         let files = extensions.iter().map(|extension| Arc::clone(extension.line.span.source()));
         self.loaded.extensions = files.collect();
         let mut sensors = std::mem::take(&mut self.loaded.sensors);
@@ -46,10 +46,18 @@ impl Loader<'_> {
             self.add_packaged(&mut sensors);
         }
         names().for_each(|name| self.require_sensor(name, &correlations, &mut sensors));
+        for name in extensions.iter_mut().flat_map(|it| it.line.sensors.iter_mut().flatten()) {
+            if let Some(position) = SensorModel::find(&sensors, &name.text) {
+                name.text.clone_from(&sensors[position].name.text);
+            }
+        }
         for extension in &extensions {
             for sensor in sensors.iter_mut().filter(|sensor| extension.applies_to(sensor)) {
                 let items = extension.items.clone();
                 self.assemble(Assembly::replacing(sensor), &extension.path, items);
+                if extension.line.sensors.is_some() {
+                    take_events_of_shapes(sensor, &extension.items);
+                }
             }
         }
         if let Some(Sigma { collection, trial }) = sigma {
@@ -62,7 +70,7 @@ impl Loader<'_> {
     /// Adds the packaged sensors whose names are free.
     fn add_packaged(&mut self, sensors: &mut Vec<SensorModel>) {
         let mut packaged = super::load(Packaged::folder(), Packaged::READER, None);
-        packaged.sensors.retain(|sensor| !is_sensor(&sensor.name, sensors));
+        packaged.sensors.retain(|sensor| sensors.iter().all(|it| it.name.text != sensor.name.text));
         sensors.extend(packaged.sensors);
         self.loaded.packaged = packaged.sources.files.into_iter().map(|(_, file)| file).collect();
     }
@@ -93,7 +101,17 @@ impl Loader<'_> {
 }
 
 fn is_sensor(name: &Name, sensors: &[SensorModel]) -> bool {
-    sensors.iter().any(|sensor| sensor.name.text == name.text)
+    SensorModel::find(sensors, &name.text).is_some()
+}
+
+/// An extension cannot change a sensor's `when`, so its shapes bring their events along.
+fn take_events_of_shapes(sensor: &mut SensorModel, items: &[Item]) {
+    for item in items {
+        let Item::Shape(shape) = item else { continue };
+        let Some(when) = &mut sensor.when else { continue };
+        let shape_first = vec![shape.when.clone(), when.clone()];
+        *when = Expr { kind: ExprKind::Or(shape_first), span: when.span.clone() };
+    }
 }
 
 /// The first sensor that has a tracker of this name.

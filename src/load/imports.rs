@@ -124,15 +124,18 @@ impl Loader<'_> {
         let mut included =
             self.included.remove(&sensor).filter(|_| assembly.replaces).unwrap_or_default();
         included.insert(self.reader.provider.identify(path));
-        let mut open = vec![(path.to_owned(), items.into_iter())];
-        while let Some((path, items)) = open.last_mut() {
+        let mut open = vec![(path.to_owned(), items.into_iter(), None)];
+        while let Some((path, items, guard)) = open.last_mut() {
+            assembly.guard.clone_from(guard);
             match items.next() {
                 None => drop(open.pop()),
-                Some(Item::Import(name)) => {
+                Some(Item::Import { file: name, when }) => {
                     let path = beside(path, &name.text);
                     if included.insert(self.reader.provider.identify(&path)) {
                         let imported = self.import(&path).map_err(|problem| problem.at(&name.span));
-                        open.extend(self.keep(imported).map(|items| (path, items.into_iter())));
+                        when.into_iter().for_each(|when| assembly.add_guard(&path, when));
+                        let guard = assembly.guard.clone();
+                        open.extend(self.keep(imported).map(|it| (path, it.into_iter(), guard)));
                     }
                 }
                 Some(item) => drop(self.keep(assembly.add(item, path))),

@@ -7,16 +7,20 @@ use super::LoadedRules;
 use super::sources::beside;
 use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::event::is_verdict;
-use crate::model::{Aggregator, SensorModel, Stage, Statement, StatementKind, TableModel};
+use crate::model::{
+    Aggregator, GUARD_PREFIX, SensorModel, Stage, Statement, StatementKind, TableModel,
+};
 use crate::syntax::MAX_ERRORS;
-use crate::syntax::ast::Name;
-use crate::syntax::items::{Assignment, Item};
+use crate::syntax::ast::{Expr, ExprKind, Name};
+use crate::syntax::items::{Assignment, Item, Logsource, Rule, Suppression};
 
 /// A sensor to which items are being added.
 pub(super) struct Assembly<'s> {
     sensor: &'s mut SensorModel,
     /// Whether an item takes the place of one that the sensor came with, if that has its name.
     pub replaces: bool,
+    /// The variable that holds the condition under which the items are imported.
+    pub guard: Option<Name>,
     /// The named items that are being added.
     added: SensorModel,
     /// Where each line that may appear only once did.
@@ -27,7 +31,14 @@ pub(super) struct Assembly<'s> {
 impl<'s> Assembly<'s> {
     pub fn new(sensor: &'s mut SensorModel) -> Self {
         let added = SensorModel::new(sensor.name.clone());
-        Self { sensor, replaces: false, added, settings: HashMap::new(), statements: Vec::new() }
+        Self {
+            sensor,
+            replaces: false,
+            guard: None,
+            added,
+            settings: HashMap::new(),
+            statements: Vec::new(),
+        }
     }
 
     /// For the items of a file with an `extend` line.
@@ -42,7 +53,7 @@ impl<'s> Assembly<'s> {
     /// Adds an item of the rule file at `path`.
     pub fn add(&mut self, item: Item, path: &Path) -> Result<(), Diagnostic> {
         match item {
-            Item::Import(_) => unreachable!("imports are spliced in first"),
+            Item::Import { .. } => unreachable!("imports are spliced in first"),
             Item::Extend(_) => {}
             // A `sensor` line in an extension has been reported.
             Item::Sensor { .. } if self.replaces => {}
@@ -51,6 +62,8 @@ impl<'s> Assembly<'s> {
                 self.sensor.name = name;
                 self.sensor.when = when;
             }
+            Item::Alias(name) => self.sensor.aliases.push(name),
+            Item::Shape(shape) => self.added.shapes.push(shape),
             Item::Time(time) => {
                 self.once("time", &time.span)?;
                 self.sensor.time = Some(time);
@@ -68,7 +81,10 @@ impl<'s> Assembly<'s> {
                 let forms = [("flat", false), ("nested", true)];
                 self.sensor.nested_output = one_of("a form of output", &name, &forms)?;
             }
-            Item::Logsource(line) => self.sensor.logsources.push(line),
+            Item::Logsource(line) => {
+                let when = self.guarded_if_any(line.when);
+                self.sensor.logsources.push(Logsource { when, ..line });
+            }
             Item::Table(declaration) => {
                 let path = declaration.file.as_ref().map(|file| beside(path, &file.text));
                 self.added.tables.push(TableModel { declaration, path });
@@ -76,12 +92,49 @@ impl<'s> Assembly<'s> {
             Item::Definition(definition) => self.added.definitions.push(definition),
             Item::Enrich(assignments) => self.assign(assignments, StatementKind::Field),
             Item::Threat(assignments) => self.assign(assignments, StatementKind::Mark),
-            Item::Rule(rule) => self.added.rules.push(rule),
-            Item::Suppression(suppression) => self.added.suppressions.push(suppression),
-            Item::Tracker(tracker) => self.added.trackers.push(tracker),
+            Item::Rule(rule) => {
+                self.added.rules.push(Rule { when: self.guarded(rule.when), ..rule })
+            }
+            Item::Suppression(it) => {
+                self.added.suppressions.push(Suppression { when: self.guarded(it.when), ..it });
+            }
+            Item::Tracker(mut tracker) => {
+                // Its `when` is also asked of findings, for which no statement of the sensor runs.
+                if tracker.sources.is_empty() {
+                    tracker.when = self.guarded_if_any(tracker.when);
+                }
+                self.added.trackers.push(tracker);
+            }
             Item::Test(test) => self.added.tests.push(test),
         }
         Ok(())
+    }
+
+    /// Makes the items that follow, which are those of the file at `path`, depend on a condition.
+    pub fn add_guard(&mut self, path: &Path, when: Expr) {
+        let name =
+            Name { text: format!("{GUARD_PREFIX}{}", path.display()), span: when.span.clone() };
+        let variable = Assignment { name: name.clone(), value: when, is_let: true };
+        self.assign(vec![variable], StatementKind::Let);
+        self.guard = Some(name);
+    }
+
+    fn guard_value(&self) -> Option<Expr> {
+        self.guard.clone().map(|Name { text, span }| Expr { kind: ExprKind::Name(text), span })
+    }
+
+    fn guarded_if_any(&self, condition: Option<Expr>) -> Option<Expr> {
+        condition.map(|it| self.guarded(it)).or_else(|| self.guard_value())
+    }
+
+    fn guarded(&self, condition: Expr) -> Expr {
+        let Some(guard) = self.guard_value() else { return condition };
+        let span = condition.span.clone();
+        let parts = match condition.kind {
+            ExprKind::And(parts) => parts,
+            _ => vec![condition],
+        };
+        Expr { kind: ExprKind::And([guard].into_iter().chain(parts).collect()), span }
     }
 
     fn once(&mut self, word: &'static str, place: &Span) -> Result<(), Diagnostic> {
@@ -101,6 +154,7 @@ impl<'s> Assembly<'s> {
                 name,
                 value,
                 kind: if is_let { StatementKind::Let } else { kind },
+                guard: self.guard.as_ref().map(|guard| guard.text.clone()),
             },
         ));
     }
@@ -118,6 +172,10 @@ impl<'s> Assembly<'s> {
         problems.extend(repeats("rule", added.rules.iter().flat_map(|rule| &rule.name)));
         let mut merger = Merger { replaces, loaded };
         merger.merge(&mut sensor.definitions, added.definitions, |it| Some(&it.name));
+        // A sensor's last shape may take whatever is left, so those of an extension go first.
+        let known = sensor.shapes.len();
+        merger.merge(&mut sensor.shapes, added.shapes, |it| Some(&it.name));
+        sensor.shapes.rotate_left(known);
         merger.merge(&mut sensor.tables, added.tables, |it| Some(&it.declaration.name));
         merger.merge(&mut sensor.rules, added.rules, |it| it.name.as_ref());
         merger.merge(&mut sensor.suppressions, added.suppressions, |it| Some(&it.name));
@@ -126,6 +184,7 @@ impl<'s> Assembly<'s> {
 
         let problems = &mut loaded.problems.0;
         problems.extend(repeats("definition", sensor.definitions.iter().map(|it| &it.name)));
+        problems.extend(repeats("shape", sensor.shapes.iter().map(|it| &it.name)));
         problems.extend(repeats("table", sensor.tables.iter().map(|it| &it.declaration.name)));
         problems.extend(repeats("suppression", sensor.suppressions.iter().map(|it| &it.name)));
         problems.extend(repeats("test", sensor.tests.iter().map(|it| &it.name)));

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 pub(crate) use reads::Resolver;
 
+use crate::event::name_inside;
 use crate::resources::TableDeclaration;
 use crate::syntax::ast::{Expr, Name};
-use crate::syntax::items::{Definition, Logsource, Rule, Suppression, Table, Test, Tracker};
+use crate::syntax::items::{Definition, Logsource, Rule, Shape, Suppression, Table, Test, Tracker};
 
 /// What the name of a threat mark starts with in the output.
 pub(crate) const MARK_PREFIX: &str = "threatintels.";
@@ -17,12 +18,18 @@ pub(crate) const MARK_PREFIX: &str = "threatintels.";
 /// The field that holds the time of an event whose sensor has no `time` line.
 pub(crate) const DEFAULT_TIME: &str = "timestamp";
 
+/// What the name of a variable starts with if it holds the condition of an import.
+pub(crate) const GUARD_PREFIX: &str = "import ";
+
 /// A sensor with its imports resolved, ready to compile.
 #[derive(Clone, Debug)]
 pub(crate) struct SensorModel {
     pub name: Name,
-
+    /// Other names by which it can be chosen or extended, unless another sensor has them.
+    pub aliases: Vec<Name>,
     pub when: Option<Expr>,
+    /// An event is read in the first whose condition holds.
+    pub shapes: Vec<Shape>,
     pub time: Option<Expr>,
     /// Whom its alerts are about.
     pub entity: Option<Expr>,
@@ -87,6 +94,8 @@ pub(crate) struct Statement {
     pub name: Name,
     pub value: Expr,
     pub kind: StatementKind,
+    /// The variable that must be true for it to run. Otherwise its value is null.
+    pub guard: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +113,9 @@ impl SensorModel {
     pub fn new(name: Name) -> Self {
         Self {
             name,
+            aliases: Vec::new(),
             when: None,
+            shapes: Vec::new(),
             time: None,
             entity: None,
             aggregator: Aggregator::default(),
@@ -124,6 +135,21 @@ impl SensorModel {
         }
     }
 
+    /// The position of the sensor that has this name, or else this alias.
+    pub fn find(all: &[Self], name: &str) -> Option<usize> {
+        let has_alias = |sensor: &Self| sensor.aliases.iter().any(|alias| alias.text == name);
+        let named = all.iter().position(|sensor| sensor.name.text == name);
+        named.or_else(|| all.iter().position(has_alias))
+    }
+
+    /// The names by which its shapes read what an event has at `path`.
+    pub fn shaped_names(&self, path: &str) -> impl Iterator<Item = String> {
+        let objects = self.shapes.iter().flat_map(|shape| &shape.objects);
+        let unspaced =
+            (!self.shapes.is_empty() && path.contains(' ')).then(|| path.replace(' ', ""));
+        objects.filter_map(|object| name_inside(&object.text, path)).chain(unspaced)
+    }
+
     pub fn table_declarations(&self) -> Vec<TableDeclaration> {
         let declared = self.tables.iter().map(|table| TableDeclaration {
             name: table.declaration.name.text.clone(),
@@ -137,6 +163,10 @@ impl SensorModel {
 }
 
 impl Statement {
+    pub fn is_guard(&self) -> bool {
+        self.name.text.starts_with(GUARD_PREFIX)
+    }
+
     /// Whether a true value raises the alert.
     pub fn is_mark(&self) -> bool {
         match self.kind {

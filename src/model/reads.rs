@@ -32,7 +32,7 @@ impl<'m> Resolver<'m> {
     pub fn of(model: &'m SensorModel) -> Self {
         let mut assigned_at = HashMap::new();
         let mut positions: HashMap<_, _> =
-            model.when.iter().map(|it| (&raw const *it, 0)).collect();
+            model.when.iter().chain(walk::in_shapes(model)).map(|it| (&raw const *it, 0)).collect();
         for (position, statement) in walk::statements(model).enumerate() {
             assigned_at.entry(&*statement.name.text).or_insert(position);
             positions.insert(&raw const statement.value, position);

@@ -2,7 +2,7 @@
 
 use super::{SensorModel, Statement};
 use crate::syntax::ast::{Expr, Name};
-use crate::syntax::items::{Scoring, TestStep, Tracker};
+use crate::syntax::items::{Assignment, Scoring, TestStep, Tracker};
 use crate::syntax::names::splits;
 
 /// An expression and everything inside it, in source order.
@@ -22,6 +22,17 @@ pub(crate) fn lineage(name: &str) -> impl Iterator<Item = &str> {
 
 pub(crate) fn statements(model: &SensorModel) -> impl Iterator<Item = &Statement> {
     model.stages.iter().flat_map(|stage| stage.groups.iter().flatten())
+}
+
+/// The conditions and assignments of the shapes, which run before any statement.
+pub(crate) fn in_shapes(model: &SensorModel) -> impl Iterator<Item = &Expr> {
+    let shapes = model.shapes.iter();
+    shapes.flat_map(|it| [&it.when].into_iter().chain(it.assignments.iter().map(|it| &it.value)))
+}
+
+/// The fields that some shape assigns.
+pub(crate) fn shaped_fields(model: &SensorModel) -> impl Iterator<Item = &Assignment> {
+    model.shapes.iter().flat_map(|shape| &shape.assignments).filter(|it| !it.is_let)
 }
 
 /// What messages call each rule: its name, or else its number.
@@ -71,7 +82,8 @@ pub(crate) fn on_windows(tracker: &Tracker) -> impl Iterator<Item = &Expr> {
 /// Every expression that may run, which leaves out definitions and tests.
 pub(crate) fn running(model: &SensorModel) -> impl Iterator<Item = &Expr> {
     let on_windows = model.trackers.iter().flat_map(on_windows);
-    model.when.iter().chain(on_events(model)).chain(in_logsources(model)).chain(on_windows)
+    let first = model.when.iter().chain(in_shapes(model));
+    first.chain(on_events(model)).chain(in_logsources(model)).chain(on_windows)
 }
 
 pub(crate) fn outside_tests(model: &SensorModel) -> impl Iterator<Item = &Expr> {

@@ -2,6 +2,7 @@
 
 use super::identity::{CompiledIdentity, Identity};
 use super::report::{PartId, Parts, Report};
+use super::shapes::CompiledShape;
 use super::triage::{TrackerAlert, Triage};
 use super::verdict::{self, Verdict};
 use super::writes::{Write, is_plain};
@@ -15,6 +16,34 @@ pub(crate) struct CompiledStatement {
     /// Where a later stage reads the field that it writes. A plain value goes there at once.
     pub echo: Option<SlotId>,
     pub part: PartId,
+}
+
+/// Statements that run together or not at all.
+pub(crate) struct Section {
+    /// Holds whether they run.
+    pub guard: Option<SlotId>,
+    pub steps: Vec<CompiledStatement>,
+}
+
+impl Section {
+    #[inline]
+    fn run<'a>(&'a self, frame: &'a Frame<'a>, report: &mut Report) {
+        if let Some(guard) = self.guard {
+            // If the guard has failed, their slots stay empty, and their readers fail too.
+            let Some(holds) = frame.assigned(guard) else { return };
+            if !holds.is_true() {
+                return self.steps.iter().for_each(|step| frame.set(step.slot, Value::Null));
+            }
+        }
+        for step in &self.steps {
+            report.check(step.part, step.value.assign(step.slot, frame));
+            if let Some(echo) = step.echo
+                && let Some(value) = frame.assigned(step.slot).filter(|value| is_plain(*value))
+            {
+                frame.set(echo, value);
+            }
+        }
+    }
 }
 
 /// Where trackers and probes read the verdict.
@@ -34,7 +63,8 @@ pub(crate) struct FindingFacts<'a> {
 pub(crate) struct Program {
     pub name: String,
     pub layout: Layout,
-    pub steps: Vec<CompiledStatement>,
+    pub shapes: Vec<CompiledShape>,
+    pub sections: Vec<Section>,
     pub triage: Triage,
     /// If the sensor has an `entity` line.
     pub identity: Option<CompiledIdentity>,
@@ -54,14 +84,8 @@ impl Program {
         parts: &'a Parts,
         report: &mut Report,
     ) -> Verdict<'a> {
-        for step in &self.steps {
-            report.check(step.part, step.value.assign(step.slot, frame));
-            if let Some(echo) = step.echo
-                && let Some(value) = frame.assigned(step.slot).filter(|value| is_plain(*value))
-            {
-                frame.set(echo, value);
-            }
-        }
+        CompiledShape::apply_first(&self.shapes, frame, report);
+        self.sections.iter().for_each(|section| section.run(frame, report));
         let tracker_alert = finding.and_then(|finding| finding.alert.as_ref());
         let mut verdict = self.triage.run(frame, tracker_alert, report);
         frame.set(self.verdict_slots.is_alert, verdict.is_alert.into());

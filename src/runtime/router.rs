@@ -40,13 +40,13 @@ pub(crate) struct Router {
 impl Router {
     /// `layout` is that of the conditions.
     pub fn new(
-        names: impl Iterator<Item = String>,
+        names: impl Iterator<Item = (String, usize)>,
         conditions: Vec<SensorCondition>,
         layout: Layout,
         build: &mut Build,
     ) -> Self {
         Self {
-            by_name: names.zip(0..).collect(),
+            by_name: names.collect(),
             source_type: build.schema.field("source.type"),
             is_alert: build.schema.field("is_alert"),
             index: RuleIndex::new(

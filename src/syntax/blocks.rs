@@ -110,6 +110,12 @@ impl Clauses {
                 when: required(self.when),
                 covers: self.covers,
             }),
+            Production::shape => Item::Shape(items::Shape {
+                name: opening.label()?,
+                when: required(self.when),
+                objects: self.sources,
+                assignments: self.assignments,
+            }),
             Production::track => Item::Tracker(Tracker {
                 name: opening.label()?,
                 title: None,

@@ -25,7 +25,9 @@ pub(crate) fn parse_items(source: &Arc<Source>) -> (Vec<Item>, Diagnostics) {
 
 fn item<'t>(mut line: Line<'t>, lines: &mut Lines<'t>) -> Parsed<Item> {
     Ok(match line.rule() {
-        Production::import => Item::Import(line.label()?),
+        Production::import => Item::Import { file: line.label()?, when: None },
+        Production::import_when => Item::Import { file: line.label()?, when: Some(line.value()) },
+        Production::alias => Item::Alias(line.label()?),
         Production::extend => Item::Extend(Extend { sensors: line.labels()?, span: line.span() }),
         Production::sensor => Item::Sensor { name: line.label()?, when: None },
         Production::sensor_when => Item::Sensor { name: line.label()?, when: Some(line.value()) },

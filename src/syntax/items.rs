@@ -8,14 +8,20 @@ use crate::diagnostic::Span;
 /// One top-level line or block of a rule file.
 #[derive(Clone, Debug)]
 pub enum Item {
-    /// `import "file"`
-    Import(Name),
+    /// `import "file" when condition`
+    Import {
+        file: Name,
+        when: Option<Expr>,
+    },
     Extend(Extend),
     /// `sensor name when condition`
     Sensor {
         name: Name,
         when: Option<Expr>,
     },
+    /// `alias name`
+    Alias(Name),
+    Shape(Shape),
     /// `time expression`
     Time(Expr),
     /// `entity expression`
@@ -81,6 +87,16 @@ pub struct Assignment {
     pub name: Name,
     pub value: Expr,
     pub is_let: bool,
+}
+
+/// A `shape` block: where some of a sensor's events keep their fields.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    pub name: Name,
+    pub when: Expr,
+    /// The paths of the objects whose members read as top-level fields.
+    pub objects: Vec<Name>,
+    pub assignments: Vec<Assignment>,
 }
 
 /// An `alert` or a `triage` block.

@@ -234,6 +234,7 @@ fn takes_value(head: Production) -> bool {
         import
             | extend
             | sensor
+            | alias
             | aggregate
             | output
             | table

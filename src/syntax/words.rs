@@ -17,6 +17,8 @@ pub(crate) const ITEMS: &[Word] = &[
     word("import", Production::import, "import \"common.stellar\""),
     word("extend", Production::extend, "extend zeek_dns, suricata` or `extend all"),
     word("sensor", Production::sensor, "sensor web when exists(url)"),
+    word("alias", Production::alias, "alias old_name"),
+    word("shape", Production::shape, "shape wrapped { ... }"),
     word("time", Production::time, "time ts"),
     word("entity", Production::entity, "entity src_ip"),
     word("logsource", Production::logsource, "logsource product zeek service dns"),
@@ -65,6 +67,7 @@ pub(crate) fn allowed_in(block: Production) -> &'static [Production] {
             id, when, sources, per, window, assignment, emit, repeat, learn, entity, score, reason,
             comment, tags,
         ],
+        shape => &[when, sources, assignment, local],
         test => &[with, given, expect],
         logsource => &[assignment],
         _ => &[assignment, local],
@@ -74,7 +77,7 @@ pub(crate) fn allowed_in(block: Production) -> &'static [Production] {
 /// The clauses that a block must hold.
 pub(super) fn required_in(block: Production) -> &'static [Production] {
     match block {
-        Production::alert | Production::triage => &[Production::when],
+        Production::alert | Production::triage | Production::shape => &[Production::when],
         Production::suppress => &[Production::when, Production::covers],
         Production::track => &[Production::per, Production::window, Production::emit],
         Production::test => &[Production::expect],

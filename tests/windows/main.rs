@@ -3,4 +3,6 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod evtx;
+mod sensor;
+mod shapes;
 mod writer;

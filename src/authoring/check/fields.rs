@@ -30,6 +30,8 @@ struct Seen<'m> {
     events: u64,
     /// Whether each ever held a plain value.
     names: HashMap<String, bool>,
+    /// The names by which its shapes read those.
+    shaped: HashSet<String>,
     /// What the rules read and no event has had so far, with its first mention.
     missing: HashMap<&'m str, &'m Span>,
 }
@@ -45,7 +47,9 @@ impl<'m> Fields<'m> {
     }
 
     pub fn see(&mut self, sensor: Option<usize>, event: &str) {
-        let Seen { events, names, missing } = &mut self.seen[sensor.unwrap_or(self.models.len())];
+        let Seen { events, names, shaped, missing } =
+            &mut self.seen[sensor.unwrap_or(self.models.len())];
+        let model = sensor.map(|sensor| &self.models[sensor]);
         *events += 1;
         self.walker.each(event, |name, is_value| {
             if let Some(was_value) = names.get_mut(name) {
@@ -53,6 +57,10 @@ impl<'m> Fields<'m> {
                 return;
             }
             lineage(name).for_each(|found| _ = missing.remove(found));
+            for name in model.iter().flat_map(|model| model.shaped_names(name)) {
+                lineage(&name).for_each(|found| _ = missing.remove(found));
+                shaped.extend((shaped.len() < MAX_NAMES).then_some(name));
+            }
             if names.len() < MAX_NAMES {
                 names.insert(name.to_owned(), is_value);
             }
@@ -116,6 +124,7 @@ fn wanted(model: &SensorModel) -> HashMap<&str, &Span> {
         model.stages.iter().flat_map(|stage| &stage.defaults).chain(&model.rule_defaults);
     // With each of the sensor's own names, whether the paths under it come out.
     let mut own: HashMap<_, _> = defaults.map(|(name, _)| (&**name, false)).collect();
+    own.extend(walk::shaped_fields(model).map(|it| (&*it.name.text, false)));
     own.extend(walk::statements(model).map(|it| (&*it.name.text, it.kind == StatementKind::Field)));
     let mut wanted = HashMap::new();
     for (name, span) in Resolver::of(model).reads(walk::on_events(model)).names {
@@ -141,6 +150,7 @@ impl Seen<'_> {
         missing.sort_by_key(|(_, span)| (span.source().name(), span.range().start));
         real.retain(|name| !name.starts_with("sidereal."));
         real.extend(&assigned);
+        real.extend(walk::shaped_fields(model).map(|it| &*it.name.text));
         real.extend(model.definitions.iter().map(|definition| &*definition.name.text));
         let warnings = missing.into_iter().enumerate().map(|(position, (name, span))| {
             let warning =
@@ -159,7 +169,7 @@ impl Seen<'_> {
     }
 
     fn with_prefixes(&self) -> HashSet<&str> {
-        self.names.keys().flat_map(|name| lineage(name)).collect()
+        self.names.keys().chain(&self.shaped).flat_map(|name| lineage(name)).collect()
     }
 }
 

@@ -41,7 +41,7 @@ fn declarations(model: &SensorModel) -> Vec<(&Name, &'static str, bool)> {
         let kind = if definition.parameters.is_some() { "definition" } else { "constant" };
         (&definition.name, kind, reads.definitions.contains(&*definition.name.text))
     });
-    let lets = walk::statements(model).filter(|statement| statement.kind == StatementKind::Let);
+    let lets = walk::statements(model).filter(|it| it.kind == StatementKind::Let && !it.is_guard());
     let variables = lets.map(|Statement { name, .. }| {
         (name, "variable", reads.whole_event || read.contains(&*name.text))
     });

@@ -94,6 +94,10 @@ impl Document<'_> {
             return Completions::default();
         };
         let mut start = base + start;
+        // The `from` of a shape names objects of the event.
+        let is_shape = item.as_ref().is_some_and(|item| item.word.rule == Production::shape);
+        let expected =
+            if is_shape && expected == Expected::Tracker { Expected::Value } else { expected };
         let mut items = match expected {
             Expected::Value => match opening_words(before, start, item.as_ref()) {
                 Some(words) => words,
@@ -151,6 +155,10 @@ impl Document<'_> {
         }
         // What is defined says more than a read of the same name.
         found.sort_by_key(|completion| completion.kind == SymbolKind::Field);
+        for sensor in self.sensors().into_iter().map(|it| &self.loaded.sensors[it]) {
+            let shaped = fields.iter().flat_map(|path| sensor.shaped_names(path));
+            found.extend(shaped.map(|it| Completion::new(spelling(&it), SymbolKind::Field)));
+        }
         found.extend(fields.iter().map(|it| Completion::new(spelling(it), SymbolKind::Field)));
         found.extend(VERDICT.map(|name| Completion::new(name, SymbolKind::Output)));
         found.extend(KEYWORDS.map(|word| Completion::new(word, SymbolKind::Keyword)));

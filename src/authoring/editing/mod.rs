@@ -73,7 +73,7 @@ impl Document<'_> {
     /// Where the name at `offset` is defined. In a file that sensors share, each may define it.
     pub fn definitions(&self, offset: usize) -> Vec<Span> {
         let import = self.items().into_iter().find_map(|item| match item {
-            Item::Import(name) if touches(&name.span, offset) => Some(name.text),
+            Item::Import { file, .. } if touches(&file.span, offset) => Some(file.text),
             _ => None,
         });
         if let Some(import) = import {

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use crate::authoring::place::{self, SpanId};
 use crate::authoring::typing::{Expected, named_by};
 use crate::diagnostic::Span;
-use crate::model::{MARK_PREFIX, SensorModel, StatementKind, walk};
+use crate::model::{GUARD_PREFIX, MARK_PREFIX, SensorModel, StatementKind, walk};
 use crate::syntax::ast::{Expr, ExprKind, Name};
-use crate::syntax::items::{Definition, TestStep, Tracker};
+use crate::syntax::items::{Assignment, Definition, TestStep, Tracker};
 use crate::syntax::names::{Binding, Definitions};
 use crate::syntax::{Production, tokens};
 
@@ -158,12 +158,22 @@ impl<'m, 'o> Indexer<'m, 'o> {
             }
         };
         model.when.iter().for_each(|when| visit_once(&mut self, when));
+        for shape in &model.shapes {
+            visit_once(&mut self, &shape.when);
+            for Assignment { name, value, is_let } in &shape.assignments {
+                visit_once(&mut self, value);
+                match is_let {
+                    true => self.enter(name, SymbolKind::Variable, &value.span),
+                    false => self.define(SymbolKind::Field, name, &value.span),
+                }
+            }
+            self.locals.clear();
+        }
         for statement in walk::statements(model) {
-            self.define(
-                self.assigned[&*statement.name.text].1,
-                &statement.name,
-                &statement.value.span,
-            );
+            if !statement.is_guard() {
+                let kind = self.assigned[&*statement.name.text].1;
+                self.define(kind, &statement.name, &statement.value.span);
+            }
             visit_once(&mut self, &statement.value);
             self.position += 1;
         }
@@ -243,6 +253,7 @@ impl<'m, 'o> Indexer<'m, 'o> {
 
     fn visit(&mut self, expression: &'m Expr) {
         match &expression.kind {
+            ExprKind::Name(name) if name.starts_with(GUARD_PREFIX) => {}
             ExprKind::Name(name) => self.read(name, &expression.span),
             ExprKind::Lambda { parameters, body } => return self.within(parameters, body),
             ExprKind::Call { function, arguments } => self.call(function, arguments.first()),

@@ -18,6 +18,9 @@ pub struct Explanation {
     /// How that was chosen.
     #[serde(flatten)]
     pub choice: Choice,
+    /// The `shape` in which the sensor read it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<String>,
     /// The statements and threat marks, in order.
     pub assignments: Vec<StatementTrace>,
     /// The `alert` and `triage` rules, and then the suppressions.

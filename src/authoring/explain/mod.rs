@@ -62,6 +62,7 @@ impl Explainer {
         let mut explanation = Explanation {
             sensor: model.map(|model| model.name.text.clone()),
             choice: Choice::User,
+            shape: None,
             assignments: Vec::new(),
             rules: Vec::new(),
             unfired_sigma: Vec::new(),
@@ -77,6 +78,7 @@ impl Explainer {
         }
         if let Some(model) = model {
             Constants::of(model, &self.config, |constants| {
+                explanation.shape = trace_reader.shape(model, constants);
                 explanation.assignments = trace_reader.assignments(model, constants);
                 let rules = trace_reader.rules(model, outcome.is_alert, constants).into_iter();
                 (explanation.unfired_sigma, explanation.rules) =

@@ -85,24 +85,35 @@ impl TraceReader {
         self.errors.remove(&ErrorSource::At(id(span))).unwrap_or_default()
     }
 
+    pub fn shape(&self, model: &SensorModel, constants: &mut Constants<'_>) -> Option<String> {
+        let mut holds =
+            |when| self.recording.step(when, constants).is_some_and(|it| it.answer.is_true());
+        model.shapes.iter().find(|shape| holds(&shape.when)).map(|shape| shape.name.text.clone())
+    }
+
+    /// Those that ran, which leaves out an import whose condition did not hold.
     pub fn assignments(
         &mut self,
         model: &SensorModel,
         constants: &mut Constants<'_>,
     ) -> Vec<StatementTrace> {
-        let assigned = walk::statements(model).map(|statement| {
+        let mut held = HashSet::new();
+        let assigned = walk::statements(model).filter_map(|statement| {
+            statement.guard.iter().all(|guard| held.contains(guard)).then_some(())?;
             let errors = self.errors_at(&statement.name.span);
-            StatementTrace {
+            let value = self.step(&statement.value, &errors, constants);
+            held.extend(value.answer.is_true().then_some(&statement.name.text));
+            Some(StatementTrace {
                 name: statement.name.text.clone(),
                 kind: match statement.kind {
                     StatementKind::Let => "let",
                     _ if statement.is_mark() => "mark",
                     _ => "field",
                 },
-                value: self.step(&statement.value, &errors, constants),
+                value,
                 raises_alert: self.fired.contains(&id(&statement.name.span)),
                 errors,
-            }
+            })
         });
         assigned.collect()
     }

@@ -20,6 +20,7 @@ pub(super) struct Block {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Setting,
+    Shape,
     Definition,
     Table,
     Statement,
@@ -50,7 +51,9 @@ impl Block {
                     let help = "what is typed here extends the sensor of `%sensor NAME`";
                     return Err(problem.at(&extend.span).help(help).into());
                 }
-                Item::Import(file) => declare(Kind::Setting, &file.text),
+                Item::Import { file, .. } => declare(Kind::Setting, &file.text),
+                Item::Alias(_) => declare(Kind::Setting, "alias"),
+                Item::Shape(shape) => declare(Kind::Shape, &shape.name.text),
                 Item::Time(_) => declare(Kind::Setting, "time"),
                 Item::Entity(_) => declare(Kind::Setting, "entity"),
                 Item::Logsource(line) => {
@@ -109,6 +112,7 @@ impl Block {
     pub fn apply(&self, model: &mut SensorModel) -> Result<(), Diagnostics> {
         let stays = |kind, name: &Name| self.names(kind).all(|new| new != name.text);
         model.definitions.retain(|definition| stays(Kind::Definition, &definition.name));
+        model.shapes.retain(|shape| stays(Kind::Shape, &shape.name));
         model.tables.retain(|table| stays(Kind::Table, &table.declaration.name));
         model.rules.retain(|rule| rule.name.as_ref().is_none_or(|name| stays(Kind::Rule, name)));
         model.suppressions.retain(|suppression| stays(Kind::Suppression, &suppression.name));

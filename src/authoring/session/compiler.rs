@@ -83,6 +83,7 @@ impl SessionCompiler {
         let draft = self.draft(vec![slice(model, expression)], None);
         let sliced = &draft.loaded.sensors[0];
         let does_anything = walk::statements(sliced).next().is_some()
+            || !sliced.shapes.is_empty()
             || !sliced.rules.is_empty()
             || !sliced.rule_defaults.is_empty();
         if does_anything {

@@ -209,11 +209,14 @@ impl Session {
             !is_known && !own.contains("") && !lineage(name).any(is_set) && seen.insert(*name)
         });
         let assigned = walk::statements(&self.model).map(|statement| statement.name.text.clone());
-        let real: Vec<_> = sampled.into_iter().chain(assigned).collect();
+        let shaped = sampled.iter().flat_map(|path| model.shaped_names(path));
+        let real: Vec<_> = shaped.chain(sampled.iter().cloned()).chain(assigned).collect();
+        let SensorModel { shapes, definitions, tables, .. } = model.clone();
+        let bare = SensorModel { shapes, definitions, tables, ..sensors::empty() };
         for (name, span) in suspects.into_iter().take(MAX_SUSPECTS) {
             let node = |kind| Expr { kind, span: span.clone() };
             let exists = node(ExprKind::Exists(Box::new(node(ExprKind::Name(name.to_owned())))));
-            if self.scan(&sensors::empty(), &exists, Scan::UntilFirstFrom(0))?.hits == 0 {
+            if self.scan(&bare, &exists, Scan::UntilFirstFrom(0))?.hits == 0 {
                 let meant = closest(name, &real.iter().map(String::as_str).collect());
                 let warning = Diagnostic::warning(format_args!("no event has the field `{name}`"));
                 let help = meant.map(|meant| format!("did you mean `{meant}`?"));

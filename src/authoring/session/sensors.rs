@@ -92,17 +92,17 @@ impl Session {
     }
 
     pub(super) fn assemble(&self, chosen: Option<&str>, blocks: &[Block]) -> Result<SensorModel> {
-        let all = self.sensors.iter().flatten();
+        let all = self.sensors.as_deref().unwrap_or_default();
         let mut model = match chosen {
             None => empty(),
-            Some(name) => {
-                all.clone().find(|it| it.name.text == name).cloned().ok_or_else(|| {
+            Some(name) => SensorModel::find(all, name)
+                .map(|position| all[position].clone())
+                .ok_or_else(|| {
                     let problem =
                         Diagnostic::error(format_args!("there is no sensor named `{name}`"));
-                    let names = all.map(|model| &*model.name.text);
+                    let names = all.iter().map(|model| &*model.name.text);
                     problem.help("`%sensor` lists them").did_you_mean(name, names)
-                })?
-            }
+                })?,
         };
         blocks.iter().try_for_each(|block| block.apply(&mut model))?;
         Ok(model)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use crate::event::is_verdict;
 use crate::model::Resolver;
-use crate::model::walk::lineage;
+use crate::model::walk::{self, lineage};
 use crate::model::{SensorModel, Stage, Statement};
 use crate::syntax::ast::Expr;
 use crate::syntax::items::Tracker;
@@ -24,6 +24,7 @@ pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
             let needed = group.iter().rev().filter(|statement| {
                 wanted.includes(statement) && {
                     wanted.add(&resolver, &statement.value);
+                    wanted.lineages.extend(statement.guard.as_deref());
                     // A suppression that covers a mark changes what is read of it.
                     wanted.verdict |= statement.is_mark() && !whole.suppressions.is_empty();
                     true
@@ -41,9 +42,11 @@ pub(super) fn slice(whole: &SensorModel, expression: &Expr) -> SensorModel {
     if wanted.verdict {
         return unsliced(whole, expression);
     }
+    wanted.definitions.extend(resolver.reads(walk::in_shapes(whole)).definitions);
     let used = whole.definitions.iter().filter(|it| wanted.definitions.contains(&*it.name.text));
     SensorModel {
         definitions: used.cloned().collect(),
+        shapes: whole.shapes.clone(),
         tables: whole.tables.clone(),
         stages,
         rule_defaults: whole.rule_defaults.clone(),

@@ -24,8 +24,15 @@ impl Session {
         if let Some(current) = self.current() {
             add_fields(current.json, &mut names);
         }
+        let shaped: Vec<_> = names.iter().flat_map(|path| self.model.shaped_names(path)).collect();
+        names.extend(shaped);
+        names.extend(walk::shaped_fields(&self.model).map(|field| field.name.text.clone()));
         names.extend(self.variables().map(|(name, _)| name.to_owned()));
-        names.extend(walk::statements(&self.model).map(|statement| statement.name.text.clone()));
+        names.extend(
+            walk::statements(&self.model)
+                .filter(|it| !it.is_guard())
+                .map(|statement| statement.name.text.clone()),
+        );
         if self.chosen.is_some() || !self.model.rules.is_empty() {
             names.extend(["is_alert", "threat.triage.score"].map(str::to_owned));
         }

@@ -52,7 +52,7 @@ fn steps<'t>(
 
 fn find_sensor(name: &Name, sensors: &[SensorModel]) -> Result<usize, Diagnostic> {
     let names = || sensors.iter().map(|sensor| &*sensor.name.text);
-    names().position(|it| it == name.text).ok_or_else(|| {
+    SensorModel::find(sensors, &name.text).ok_or_else(|| {
         let problem = Code::UnknownName.error(format_args!("there is no sensor `{}`", name.text));
         problem.at(&name.span).did_you_mean(&name.text, names())
     })

@@ -165,6 +165,9 @@ fn write_choice(out: &mut dyn Write, origin: &str, explanation: &Explanation) ->
             style::tree(out, &when.parts, INDENT)?;
         }
     }
+    if let Some(shape) = &explanation.shape {
+        writeln!(out, "  it is read in the shape {}", paint(BOLD, shape))?;
+    }
     Ok(())
 }
 

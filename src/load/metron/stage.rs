@@ -141,7 +141,7 @@ fn unassigned(problem: Diagnostic) -> Diagnostic {
 }
 
 fn field(name: Name, value: Expr) -> Statement {
-    Statement { name, value, kind: StatementKind::Field }
+    Statement { name, value, kind: StatementKind::Field, guard: None }
 }
 
 /// The statement that writes `value`, which was found from `source`, as `target`.
