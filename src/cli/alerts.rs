@@ -82,6 +82,7 @@ fn score(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let mut config = options.config();
     config.sensor.clone_from(&arguments.sensor);
+    config.identifies_alerts = true;
     let events = arguments.reading.open(&arguments.inputs, &config.settings)?;
     let grouping = match arguments.by {
         None => Grouping::RuleAndEntity,

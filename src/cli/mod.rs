@@ -5,6 +5,7 @@ mod authoring;
 mod brokers;
 mod eval;
 mod geoip;
+mod index;
 mod lsp;
 mod options;
 mod outcome;
@@ -50,6 +51,8 @@ enum Command {
     Table(table::Arguments),
     /// Show or update the GeoIP databases
     Geoip(geoip::Arguments),
+    /// Print the ingest pipeline or the index template for OpenSearch and Elasticsearch
+    Index(index::Arguments),
     /// Run between Kafka topics, sharing the load with other workers
     Worker(worker::Arguments),
     /// Print a script that completes sidereal's commands in a shell
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Lsp(arguments) => lsp::run(arguments, &options),
         Command::Table(arguments) => table::run(arguments, &options),
         Command::Geoip(arguments) => geoip::run(arguments, &options),
+        Command::Index(arguments) => index::run(arguments),
         Command::Worker(arguments) => worker::run(arguments, &options),
         Command::Completions { shell } => completions(shell),
     })

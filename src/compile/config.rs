@@ -9,6 +9,7 @@ use crate::functions;
 use crate::load::sigma::Collection;
 use crate::load::{self, Disk, LoadedRules, Sigma, SourceProvider, SourceReader};
 use crate::resources::Settings;
+use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::with_deep_stack;
 
 /// What an [`Engine`](crate::Engine) loads. Start from the default and set the fields.
@@ -23,6 +24,8 @@ pub struct Config {
     pub sources: Option<Arc<dyn SourceProvider>>,
     /// The sensor for every event, in place of choosing one for each.
     pub sensor: Option<String>,
+    /// Gives alerts a time and an id even where their sensor has no `entity` line.
+    pub identifies_alerts: bool,
     /// Where tables and GeoIP databases come from.
     pub settings: Settings,
     /// The host program's own functions. One that is named like a built-in replaces it.
@@ -41,8 +44,13 @@ impl Config {
     /// Takes the Sigma rules from `collection`, which spares reading them for each load.
     pub(crate) fn load_rules_with(&self, collection: &Collection) -> LoadedRules {
         let sigma = Sigma { collection, trial: self };
+        // Each packaged sensor has an `entity` line.
         let Some(rules) = &self.rules else { return load::load_packaged(sigma) };
         let mut loaded = load::load(rules, self.source_reader(), Some(sigma));
+        for sensor in loaded.sensors.iter_mut().filter(|_| self.identifies_alerts) {
+            let span = sensor.name.span.clone();
+            sensor.entity.get_or_insert(Expr { kind: ExprKind::Null, span });
+        }
         with_deep_stack(|| test_events::route(&mut loaded, self));
         loaded
     }

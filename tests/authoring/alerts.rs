@@ -101,6 +101,13 @@ fn rows_can_be_grouped_and_narrowed() {
 }
 
 #[test]
+fn a_sensor_with_no_entity_still_gives_its_rows_a_time() {
+    let scratch = scratch_with(&RULES.replace("entity host", ""), &mixed());
+    assert_eq!(rows(&scratch, &[])[..2], ["90.0 3 null Upload", "20.0 2 null Telnet"]);
+    assert_eq!(alerts(&scratch, &["--json"]).events()[0]["time"], "1970-01-01T00:00:10Z");
+}
+
+#[test]
 fn scored_output_gives_the_same_rows_whether_flat_or_nested() {
     let expected = alerts(&scratch_with(RULES, &mixed()), &["--csv"]).succeeds().stdout;
     for style in ["output flat", "output nested"] {

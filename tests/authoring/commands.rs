@@ -174,3 +174,19 @@ fn a_shared_rule_is_tested_if_any_sensor_fires_it() {
     let untested = serde_json::json!([{"name": "y", "file": "r/lib.stellar", "line": 2}]);
     assert_eq!(report["untested"], untested);
 }
+
+/// `tests/opensearch/run` tries both on a real server.
+#[test]
+fn the_index_template_and_its_pipeline_take_the_same_further_fields() {
+    let print = |part, field| Scratch::new().run(&["index", part, "--field", field]);
+    let [template, pipeline]: [serde_json::Value; 2] = ["template", "pipeline"]
+        .map(|part| serde_json::from_str(&print(part, "asset.site:geo_point").stdout).unwrap());
+    let asset = &template["template"]["mappings"]["properties"]["asset"];
+    assert_eq!(asset["properties"]["site"]["type"], "geo_point");
+    let types = &pipeline["processors"][0]["script"]["params"]["types"];
+    assert_eq!([&types["asset"], &types["asset.site"]], ["object", "geo_point"]);
+
+    print("template", "host:keyword").fails(2, "`host` would be both a value and an object");
+    print("template", "uid.x:long").fails(2, "`uid` would be both");
+    print("template", "x:string").fails(2, "`string` is not a type");
+}
