@@ -58,6 +58,7 @@ impl CompiledSensor {
             covering_all: Vec::new(),
         };
         sensor.compiler.check_definitions();
+        let shape_conditions = shapes::conditions(model, &mut sensor.compiler, sensor.parts);
         let writes = sensor.stages();
         let style = sensor.style(&writes);
         let (marks, mut writes): (Vec<_>, Vec<_>) =
@@ -84,7 +85,7 @@ impl CompiledSensor {
         for step in &mut steps {
             step.echo = scope.echo_of(step.slot);
         }
-        let shapes = shapes::compile(model, &mut layout, build, parts);
+        let shapes = shapes::compile(model, shape_conditions, &layout, build);
         let program = Program {
             name: model.name.text.clone(),
             layout,

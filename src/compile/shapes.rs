@@ -7,29 +7,38 @@ use super::sensor::IS_ALERT;
 use crate::eval::{Build, Compiler, Layout, Names, Operand, Slots, Term};
 use crate::event::{FieldId, Schema, is_verdict};
 use crate::model::SensorModel;
-use crate::runtime::{CompiledShape, PartKind, Parts, Places, Source};
+use crate::runtime::{CompiledShape, PartId, PartKind, Parts, Places, Source};
 use crate::syntax::ast::ExprKind;
 use crate::syntax::items::Shape;
 use crate::syntax::names::splits;
 
+/// Call it first, so that the fields which they read get slots that a shape can empty again.
+pub(super) fn conditions(
+    model: &SensorModel,
+    compiler: &mut Compiler<'_>,
+    parts: &mut Parts,
+) -> Vec<(Term, PartId)> {
+    let conditions = model.shapes.iter().map(|Shape { name, when, .. }| {
+        let label = format!("shape {}", name.text);
+        let part = parts.add(&model.name.text, &label, PartKind::Statement, &when.span);
+        (compiler.compile(when, &mut Scope::default()), part)
+    });
+    conditions.collect()
+}
+
 /// Call it last, when `layout` has every field that the sensor reads.
 pub(super) fn compile(
     model: &SensorModel,
-    layout: &mut Layout,
+    conditions: Vec<(Term, PartId)>,
+    layout: &Layout,
     build: &mut Build,
-    parts: &mut Parts,
 ) -> Vec<CompiledShape> {
     // What an event holds as data must never pass for a verdict.
     let is_data = |name: &str| name != IS_ALERT && !is_verdict(name);
     let named = layout.fields().map(|field| (field, build.schema.path(field).to_owned()));
     let fields: Vec<(FieldId, String)> = named.filter(|(_, name)| is_data(name)).collect();
     let tables = model.table_declarations();
-    let shapes = model.shapes.iter().map(|shape| {
-        let mut compiler = Compiler::new(build, layout, &model.definitions, &tables);
-        let when = compiler.compile(&shape.when, &mut Scope::default());
-        let label = format!("shape {}", shape.name.text);
-        let part = parts.add(&model.name.text, &label, PartKind::Statement, &shape.when.span);
-
+    let shapes = model.shapes.iter().zip(conditions).map(|(shape, (when, part))| {
         let mut own_layout = Layout::default();
         let mut compiler = Compiler::new(build, &mut own_layout, &model.definitions, &tables);
         let mut names = ShapeNames::new(shape, &mut compiler);

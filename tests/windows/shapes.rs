@@ -83,6 +83,16 @@ fn an_assignment_runs_only_when_read_and_leaves_a_lambda_alone() {
 }
 
 #[test]
+fn a_field_that_chose_the_shape_is_read_anew_among_many_rules() {
+    let many = (0..200).map(|n| format!("alert \"{n}\" {{ when field{n} == 1 }}\n"));
+    let scratch = scratch(&(many.collect::<String>() + "alert \"Last\" { when kind == 2 }"));
+    let event = r#"{"kind":1,"data":{"kind":2,"field199":1}}"#;
+    let output = scratch.pipe(&["run", "--rules", "s.stellar"], event).succeeds().events();
+    let fired = [0, 1].map(|n| &output[0][format!("threat.triage.rules.{n}.name")]);
+    assert_eq!(fired, ["199", "Last"]);
+}
+
+#[test]
 fn data_cannot_raise_an_alert() {
     assert_eq!(read("1", &[json!({"kind": 1, "data": {"is_alert": true}})]), json!([1]));
 }
