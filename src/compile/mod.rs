@@ -2,6 +2,7 @@
 
 mod config;
 mod history;
+mod routing;
 mod scope;
 mod sensor;
 mod shapes;
@@ -11,16 +12,17 @@ mod trial;
 use std::sync::Arc;
 
 pub use config::Config;
+use routing::compile_router;
 pub(crate) use scope::Scope;
 pub(crate) use sensor::CompiledSensor;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::eval::{Build, CompileOptions, Compiler, Layout};
+use crate::eval::CompileOptions;
 use crate::event::Schema;
 use crate::load::{LoadedRules, Sources};
 use crate::model::SensorModel;
 use crate::resources::Needs;
-use crate::runtime::{PartKind, Parts, Route, Router, SensorCondition};
+use crate::runtime::{Parts, Route, Router};
 use crate::syntax::with_deep_stack;
 use crate::track::Trackers;
 
@@ -91,24 +93,6 @@ impl Compiled {
     pub fn sensor_name(&self, position: usize) -> Option<&str> {
         self.sensors[..self.declared].get(position).map(|sensor| &*sensor.program.name)
     }
-}
-
-fn compile_router(models: &[SensorModel], build: &mut Build, parts: &mut Parts) -> Router {
-    let mut layout = Layout::default();
-    let mut conditions = Vec::new();
-    for (sensor, model) in models.iter().enumerate() {
-        let Some(condition) = &model.when else { continue };
-        let tables = model.table_declarations();
-        let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
-        let when = compiler.compile(condition, &mut Scope::default());
-        let name = &model.name.text;
-        let part = parts.add(name, &format!("sensor {name}"), PartKind::Choice, &condition.span);
-        conditions.push(SensorCondition { when, sensor, part });
-    }
-    let labels = models.iter().flat_map(|model| model.aliases.iter().chain([&model.name]));
-    let names =
-        labels.filter_map(|it| Some((it.text.clone(), SensorModel::find(models, &it.text)?)));
-    Router::new(names, conditions, layout, build)
 }
 
 fn unknown_sensor(name: &str, models: &[SensorModel]) -> Diagnostic {

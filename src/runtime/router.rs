@@ -1,4 +1,6 @@
 //! Choosing the sensor for an event.
+//!
+//! Most conditions start by asking for a field, so an event's own fields tell which few are worth trying.
 
 use foldhash::HashMap;
 
@@ -23,7 +25,16 @@ pub(crate) struct SensorCondition {
     pub when: Term,
     pub sensor: usize,
     pub part: PartId,
+    /// If there are such: fields of which an event must have one for it to hold or fail.
+    pub necessary: Option<Vec<FieldId>>,
+    /// Fields of which any that is not null makes it hold.
+    pub sufficient: Vec<FieldId>,
 }
+
+/// A bit for each of the first conditions. The last bit stands for all the rest, and is always set.
+type Contenders = u64;
+
+const LAST_CONTENDER: usize = Contenders::BITS as usize - 1;
 
 /// Knows the sensors by their position in file name order.
 pub(crate) struct Router {
@@ -35,6 +46,10 @@ pub(crate) struct Router {
     /// In the order of their sensors.
     conditions: Vec<SensorCondition>,
     index: RuleIndex,
+    /// For each field by its index, the conditions that need it.
+    contenders_by_field: Vec<Contenders>,
+    /// Those that need no field.
+    always: Contenders,
 }
 
 impl Router {
@@ -45,7 +60,18 @@ impl Router {
         layout: Layout,
         build: &mut Build,
     ) -> Self {
+        let mut contenders_by_field = Vec::new();
+        let mut always = 1 << LAST_CONTENDER;
+        for (position, condition) in conditions.iter().enumerate().take(LAST_CONTENDER) {
+            always |= Contenders::from(condition.necessary.is_none()) << position;
+            for field in condition.necessary.iter().flatten() {
+                contenders_by_field.resize(contenders_by_field.len().max(field.index() + 1), 0);
+                contenders_by_field[field.index()] |= 1 << position;
+            }
+        }
         Self {
+            contenders_by_field,
+            always,
             by_name: names.collect(),
             source_type: build.schema.field("source.type"),
             is_alert: build.schema.field("is_alert"),
@@ -82,13 +108,22 @@ impl Router {
         if named.is_some() && when.is_none() {
             return named;
         }
+        let needing = event.fields().filter_map(|it| self.contenders_by_field.get(it.index()));
+        let contenders = needing.fold(self.always, |all, these| all | these);
+        if when.is_none() {
+            let first = self.conditions.get(contenders.trailing_zeros() as usize)?;
+            let has = |field: &FieldId| event.get(*field, arena).is_ok_and(|it| !it.is_null());
+            if first.sufficient.iter().any(has) {
+                return Some(first.sensor);
+            }
+        }
         let frame = arena.bump().alloc(Frame::new(&self.layout, event, resources, arena));
         frame.trace = trace;
         let frame = &*frame;
         if when.is_some_and(|when| when.test(frame) == Ok(true)) {
             return named;
         }
-        self.by_condition(frame, report).or(named)
+        self.by_condition(contenders, frame, report).or(named)
     }
 
     /// The `when` of the sensor at this position.
@@ -100,9 +135,15 @@ impl Router {
 
     /// The first sensor whose `when` holds.
     #[inline]
-    fn by_condition<'a>(&'a self, frame: &'a Frame<'a>, report: &mut Report) -> Option<usize> {
-        let mut conditions =
-            self.index.candidates(frame).map(|position| &self.conditions[position]);
+    fn by_condition<'a>(
+        &'a self,
+        contenders: Contenders,
+        frame: &'a Frame<'a>,
+        report: &mut Report,
+    ) -> Option<usize> {
+        let contends = |position: &usize| contenders >> LAST_CONTENDER.min(*position) & 1 != 0;
+        let positions = self.index.candidates(frame).filter(contends);
+        let mut conditions = positions.map(|position| &self.conditions[position]);
         let chosen = conditions.find(|condition| {
             report.check(condition.part, condition.when.test(frame)) == Some(true)
         });

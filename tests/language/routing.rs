@@ -89,3 +89,42 @@ fn a_second_value_hides_nothing_from_the_packaged_rules() {
         assert!(!done.stdout.contains("sidereal.errors"), "{}", done.stdout);
     }
 }
+
+#[test]
+fn skipping_sensors_by_their_fields_changes_no_choice() {
+    let whens = [
+        "exists(a.b) and 1 / n == 1",
+        "exists(LIMIT) and c == 1",
+        "c == 'x' or d in [1, 2]",
+        "d in [null, 3] and exists(e)",
+        "exists(f) or exists(g) or 1 / n == 1 and exists(h)",
+        "exists(e) or exists(a)",
+    ];
+    let events = [
+        json!({"a": [{"b": 1}], "n": 1}),
+        json!({"a.b": 1, "n": 0, "g": 1}),
+        json!({"c": 1}),
+        json!({"c": "x", "f": 1}),
+        json!({"d": "2"}),
+        json!({"e": 1}),
+        json!({"e": 1, "d": 4, "n": 2}),
+        json!({"f": null, "n": 2}),
+        json!({"a": {}, "n": 2}),
+        json!({"i": 1}),
+    ];
+    // A condition that starts with `true` tells nothing of its fields. The last sensors have no bit.
+    let outputs = ["", "true and "].map(|start| {
+        let scratch = Scratch::new();
+        let fillers = (0..70).map(|n| format!("exists(filler{n})")).chain(["exists(i)".to_owned()]);
+        for (n, when) in whens.map(str::to_owned).into_iter().chain(fillers).enumerate() {
+            let rules = format!(
+                "sensor s{n} when {start}({when})\nconst LIMIT := 1\nenrich {{ by := {n} }}"
+            );
+            scratch.write(&format!("rules/{n:02}.stellar"), rules);
+        }
+        run(&scratch, &["--rules", "rules"], &events).events()
+    });
+    assert_eq!(outputs[0], outputs[1]);
+    let takers: Value = outputs[0].iter().map(|event| event["by"].clone()).collect();
+    assert_eq!(takers, json!([0, 4, 1, 2, 2, 3, 5, null, 5, 76]));
+}
