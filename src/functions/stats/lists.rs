@@ -42,11 +42,27 @@ pub(super) fn standard_deviation(numbers: &[f64]) -> f64 {
     (squares / (numbers.len() - 1).max(1) as f64).sqrt()
 }
 
-/// Iglewicz and Hoaglin's modified z-score.
-pub(super) fn outlier_score(numbers: &mut [f64], value: f64) -> f64 {
+/// Moves the numbers that reach `least` to the front, and gives those.
+pub(super) fn at_least(numbers: &mut [f64], least: f64) -> &mut [f64] {
+    let mut kept = 0;
+    for position in 0..numbers.len() {
+        numbers[kept] = numbers[position];
+        kept += usize::from(numbers[kept] >= least);
+    }
+    &mut numbers[..kept]
+}
+
+/// The median, and the median distance from it. Each number is replaced by its distance.
+pub(super) fn median_and_deviation(numbers: &mut [f64]) -> (f64, f64) {
     let centre = median(numbers);
     numbers.iter_mut().for_each(|number| *number = (*number - centre).abs());
+    (centre, median(numbers))
+}
+
+/// Iglewicz and Hoaglin's modified z-score.
+pub(super) fn outlier_score(numbers: &mut [f64], value: f64) -> f64 {
+    let (centre, deviation) = median_and_deviation(numbers);
     let scales =
-        [median(numbers) / MEDIAN_DEVIATION, mean(numbers) / MEAN_DEVIATION, centre.abs() / 10.0];
+        [deviation / MEDIAN_DEVIATION, mean(numbers) / MEAN_DEVIATION, centre.abs() / 10.0];
     (value - centre) / scales.into_iter().find(|scale| *scale > 0.0).unwrap_or(1.0)
 }

@@ -52,6 +52,39 @@ builtins!(
     fn OUTLIER_SCORE<'a>(list: Value<'a>, value: f64, arena: &'a Arena) -> Result<Option<f64>> {
         Ok(lists::numbers(&[list], arena)?.map(|numbers| lists::outlier_score(numbers, value)))
     }
+
+    /// How evenly events come, from the `gaps` between them: their `count`, their median as
+    /// `period`, and as `jitter` their median distance from that, as a share of it. Events at
+    /// random have a jitter of about 0.7, and a timer has one of 0.
+    ///
+    /// Gaps of 0 and those under `shortest` are left out, so that a burst counts as one event.
+    /// Null if none is left.
+    #[example(
+        "PERIODICITY([60, 66, 54, 3600, 57])",
+        r#"{"count": 5, "period": 60.0, "jitter": 0.1}"#
+    )]
+    #[example(
+        "PERIODICITY([0.1, 30, 0.2, 30], 2)",
+        r#"{"count": 2, "period": 30.0, "jitter": 0.0}"#
+    )]
+    #[example("PERIODICITY([0, 0])", "null")]
+    #[effect(Pure)]
+    fn PERIODICITY<'a>(
+        gaps: Value<'a>,
+        shortest: Omittable<f64>,
+        arena: &'a Arena,
+    ) -> Result<Value<'a>> {
+        let gaps = lists::numbers(&[gaps], arena)?.unwrap_or_default();
+        let gaps = lists::at_least(gaps, shortest.0.unwrap_or(0.0).max(f64::MIN_POSITIVE));
+        if gaps.is_empty() {
+            return Ok(Value::Null);
+        }
+        let count = gaps.len() as i64;
+        let (period, deviation) = lists::median_and_deviation(gaps);
+        let jitter = deviation / period;
+        arena.map([("count", count.into()), ("period", period.into()), ("jitter", jitter.into())])
+    }
+
     /// An empty summary of numbers: of the last `window` of them if that is above 0, else of all.
     /// Its measures are exact, and it takes up to 2,097,152 numbers.
     #[example("STATS_MEAN(STATS_ADD(STATS_INIT(2), 2, 4, 6, 20))", "13.0")]
