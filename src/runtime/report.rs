@@ -113,12 +113,14 @@ impl Report {
     }
 
     /// Whether a failure may have hidden a detection. A field that is only left out for want of a
-    /// database has not: a rule that read it would have failed too.
+    /// database has not: a rule that read it would have failed too. Nor has a tracker that lacks
+    /// one, which would not have made this event an alert.
     #[inline]
     pub fn may_hide_detection(&self, parts: &Parts) -> bool {
         self.failures.iter().any(|(part, error)| {
             let part = parts.get(*part);
-            !error.is_of_database() || part.kind != PartKind::Statement || part.name == "is_alert"
+            let judges_event = !matches!(part.kind, PartKind::Statement | PartKind::Tracker);
+            !error.is_of_database() || judges_event || part.name == "is_alert"
         })
     }
 
