@@ -20,8 +20,9 @@ const MIN_WIDTH: usize = 40;
 const FULL_TIME_WIDTH: usize = 90;
 /// One long name does not widen its column past this.
 const MAX_NAME_WIDTH: usize = 48;
-/// With less room beside the other columns, the last goes under them.
-const MIN_DETAIL_WIDTH: usize = 44;
+/// With less room beside the other columns, the last goes under them, unless it fits in most rows.
+const AMPLE_DETAIL_WIDTH: usize = 80;
+const MIN_DETAIL_WIDTH: usize = 16;
 const DETAIL_INDENT: usize = 4;
 const MAX_DETAIL_LINES: usize = 3;
 /// The most members that a row lists.
@@ -128,7 +129,13 @@ impl Layout {
             let Some((_, widest)) = names.max_by_key(|(_, width)| *width) else { break };
             *widest -= 1;
         }
-        let is_detail_below = width.is_some_and(|width| used(&columns) + MIN_DETAIL_WIDTH > width);
+        let is_detail_below = width.is_some_and(|width| {
+            let room = width.saturating_sub(used(&columns));
+            let overflows =
+                |row: &&&AlertRow| measure_text_width(&detail(row, grouping, None)) > room;
+            let many_overflow = || rows.iter().filter(overflows).count() > rows.len() / 4;
+            room < MIN_DETAIL_WIDTH || room < AMPLE_DETAIL_WIDTH && many_overflow()
+        });
         let detail_start = if is_detail_below { DETAIL_INDENT } else { used(&columns) };
         let detail_width = width.map(|width| width - detail_start);
         Self { grouping, columns, detail_start, detail_width, is_detail_below }
@@ -146,7 +153,7 @@ impl Layout {
     }
 
     fn write_row(&self, out: &mut dyn Write, row: &AlertRow) -> io::Result<()> {
-        let detail = printable(&self.detail(row)).into_owned();
+        let detail = detail(row, self.grouping, self.detail_width);
         let mut lines = wrap(&detail, self.detail_width.unwrap_or(usize::MAX)).into_iter();
         let beside = if self.is_detail_below { None } else { lines.next() };
         self.write_cells(out, |column| (column.style(row), column.text(row)), beside.is_some())?;
@@ -175,15 +182,17 @@ impl Layout {
         }
         Ok(())
     }
+}
 
-    fn detail(&self, row: &AlertRow) -> String {
-        if matches!(self.grouping, Grouping::Entity | Grouping::Rule) {
-            let room = self.detail_width.map(|width| width * (MAX_DETAIL_LINES - 1));
-            return member_list(row, LISTED, room);
-        }
+/// The printable text of the last column, for lines of this width.
+fn detail(row: &AlertRow, grouping: Grouping, width: Option<usize>) -> String {
+    let text = if matches!(grouping, Grouping::Entity | Grouping::Rule) {
+        member_list(row, LISTED, width.map(|width| width * (MAX_DETAIL_LINES - 1)))
+    } else {
         let author = row.rule.author.as_ref().map(|author| format!("(rule by {author})"));
         Vec::from_iter(row.rule.reason.clone().into_iter().chain(author)).join(" ")
-    }
+    };
+    printable(&text).into_owned()
 }
 
 /// Such as `a (12), b and 3 more`, with at least one name however little `room` there is.
