@@ -132,6 +132,17 @@ fn what_could_not_be_read_is_told_as_by_run() {
 }
 
 #[test]
+fn an_odd_verdict_on_an_event_that_no_sensor_takes_stops_nothing() {
+    let verdict =
+        json!({"score": "high", "entity": 1, "time": [], "rules": [1, {"name": "Own", "tags": 2}]});
+    let scratch =
+        scratch_with(RULES, &[json!({"is_alert": "true", "threat": {"triage": verdict}})]);
+    assert_eq!(rows(&scratch, &[]), ["null 1 null Own"]);
+    let scratch = scratch_with(RULES, &[json!({"is_alert": "true", "threat.triage.score": "70"})]);
+    assert_eq!(rows(&scratch, &["--scored"]), ["70.0 1 null is_alert"]);
+}
+
+#[test]
 fn the_author_of_a_rule_is_in_every_form() {
     let rule = |name| json!({"name": name, "score": 40, "level": "medium", "author": format!("Team {name}")});
     let alert =

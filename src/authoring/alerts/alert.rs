@@ -94,7 +94,8 @@ impl<'j> Conclusions<'j> {
                 }
                 (RULES, b'[') => {
                     let rules: Vec<&RawValue> = serde_json::from_str(value.get())?;
-                    for (position, rule) in rules.into_iter().enumerate() {
+                    let rules = rules.into_iter().filter(|rule| rule.get().starts_with('{'));
+                    for (position, rule) in rules.enumerate() {
                         self.add_members(Some(&format!("{RULES}.{position}")), rule.get())?;
                     }
                 }
@@ -189,8 +190,9 @@ fn instant(json: &RawValue) -> Option<Timestamp> {
     Timestamp::from_microsecond(read_time(decode(json)?.get()).ok()?).ok()
 }
 
+/// An export from Splunk has its numbers as text.
 fn number(json: &RawValue) -> Option<f64> {
-    serde_json::from_str(json.get()).ok()
+    json.get().trim_matches('"').parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 fn text(json: &RawValue) -> Option<String> {

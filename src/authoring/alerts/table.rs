@@ -4,7 +4,6 @@ use std::cmp::Ordering;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
-use smallvec::SmallVec;
 
 use super::{Alert, MatchedRule};
 
@@ -69,6 +68,8 @@ pub struct AlertRow {
     /// Whether it has more than the 10,000 members that are kept.
     pub has_more_members: bool,
     members: IndexMap<String, Member>,
+    /// The position of the last alert that was counted, since one may come with several rules.
+    counted: Option<usize>,
 }
 
 /// One of the rules of an entity, or one of the entities of a rule.
@@ -110,23 +111,21 @@ impl AlertTable {
     /// Counts an alert in its rows.
     pub fn add(&mut self, alert: &Alert) {
         let min_score = self.min_score.unwrap_or(f64::NEG_INFINITY);
-        let mut counted_in = SmallVec::<[usize; 4]>::new();
+        let mut is_shown = false;
         for hit in hits(alert).filter(|hit| hit.score.unwrap_or(0.0) >= min_score) {
             let entry = self.rows.entry(hit.key(self.grouping));
-            let is_repeat = counted_in.contains(&entry.index());
-            counted_in.push(entry.index());
             let row = entry.or_insert_with_key(|key| {
                 let row = AlertRow::new(hit, self.added);
                 self.bytes += key_bytes(key) + row.example_bytes();
                 row
             });
-            row.count += u64::from(!is_repeat);
+            is_shown = true;
             self.bytes -= row.example_bytes();
             row.add(hit, self.added);
             self.bytes += row.example_bytes() + row.add_member(hit, self.grouping);
         }
         self.added += 1;
-        self.shown += u64::from(!counted_in.is_empty());
+        self.shown += u64::from(is_shown);
         if self.bytes > self.max_bytes {
             self.drop_lowest_rows();
         }
@@ -213,10 +212,12 @@ impl AlertRow {
             position,
             has_more_members: false,
             members: IndexMap::new(),
+            counted: None,
         }
     }
 
     fn add(&mut self, Hit { alert, rule, score }: Hit<'_>, position: usize) {
+        self.count += u64::from(self.counted.replace(position) != Some(position));
         self.first = self.first.into_iter().chain(alert.time).min();
         self.last = self.last.max(alert.time);
         if score > self.score {
