@@ -7,6 +7,7 @@ use crate::diagnostic::Span;
 
 /// One top-level line or block of a rule file.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "items last only until their sensor is assembled")]
 pub enum Item {
     /// `import "file" when condition`
     Import {

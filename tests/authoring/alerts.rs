@@ -154,6 +154,15 @@ fn the_author_of_a_rule_is_in_every_form() {
     assert!(print(&["--csv"]).stdout.contains(",medium,Team A,"));
     assert!(print(&["--csv", "--by", "entity"]).stdout.contains("\"Team A, Team B\""));
     assert!(print(&[]).stdout.contains("(rule by Team A)"));
+
+    let scratch = Scratch::new();
+    scratch.write(
+        "long.jsonl",
+        alert.to_string().replace("level", "reason").replace("medium", &"x".repeat(900)),
+    );
+    let narrow =
+        scratch.command(&["alerts", "--scored", "long.jsonl"]).env("COLUMNS", "60").output();
+    assert!(String::from_utf8(narrow.unwrap().stdout).unwrap().contains("x… (rule by Team A)\n"));
 }
 
 #[test]

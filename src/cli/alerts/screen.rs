@@ -154,7 +154,12 @@ impl Layout {
 
     fn write_row(&self, out: &mut dyn Write, row: &AlertRow) -> io::Result<()> {
         let detail = detail(row, self.grouping, self.detail_width);
-        let mut lines = wrap(&detail, self.detail_width.unwrap_or(usize::MAX)).into_iter();
+        let width = self.detail_width.unwrap_or(usize::MAX);
+        // However long the reason is, the author is named.
+        let credit = credit(row).filter(|credit| detail.ends_with(credit));
+        let credit = credit.map(|credit| format!(" {}", truncate_str(&credit, width - 2, "…")));
+        let mut lines =
+            wrap(&detail, width, &format!("…{}", credit.unwrap_or_default())).into_iter();
         let beside = if self.is_detail_below { None } else { lines.next() };
         self.write_cells(out, |column| (column.style(row), column.text(row)), beside.is_some())?;
         writeln!(out, "{}", beside.unwrap_or_default())?;
@@ -189,10 +194,13 @@ fn detail(row: &AlertRow, grouping: Grouping, width: Option<usize>) -> String {
     let text = if matches!(grouping, Grouping::Entity | Grouping::Rule) {
         member_list(row, LISTED, width.map(|width| width * (MAX_DETAIL_LINES - 1)))
     } else {
-        let author = row.rule.author.as_ref().map(|author| format!("(rule by {author})"));
-        Vec::from_iter(row.rule.reason.clone().into_iter().chain(author)).join(" ")
+        Vec::from_iter(row.rule.reason.clone().into_iter().chain(credit(row))).join(" ")
     };
     printable(&text).into_owned()
+}
+
+fn credit(row: &AlertRow) -> Option<String> {
+    row.rule.author.as_ref().map(|author| format!("(rule by {})", printable(author)))
 }
 
 /// Such as `a (12), b and 3 more`, with at least one name however little `room` there is.
@@ -227,8 +235,8 @@ fn shorten(column: Column, text: &str, width: usize) -> String {
     head.chars().chain(['…']).chain(tail.chars().rev()).collect()
 }
 
-/// Breaks at spaces where it can, and cuts what does not fit on the last line.
-fn wrap(mut text: &str, width: usize) -> Vec<String> {
+/// Breaks at spaces where it can, and puts `tail` in place of what does not fit on the last line.
+fn wrap(mut text: &str, width: usize, tail: &str) -> Vec<String> {
     let mut lines = Vec::new();
     while lines.len() + 1 < MAX_DETAIL_LINES && measure_text_width(text) > width {
         let fitting = truncate_str(text, width, "").len();
@@ -237,6 +245,6 @@ fn wrap(mut text: &str, width: usize) -> Vec<String> {
         lines.push(line.to_owned());
         text = rest.trim_start();
     }
-    lines.extend((!text.is_empty()).then(|| truncate_str(text, width, "…").into_owned()));
+    lines.extend((!text.is_empty()).then(|| truncate_str(text, width, tail).into_owned()));
     lines
 }
