@@ -96,8 +96,13 @@ impl Program {
             verdict.identity = identity.map(|identity| &*frame.arena.bump().alloc(identity));
         }
         if let Some(slot) = self.verdict_slots.rest {
-            let map = verdict::errors(report, parts, frame.arena)
-                .and_then(|errors| verdict.to_map(errors, frame.arena));
+            // Most events have nothing to put in it.
+            let map = if verdict.is_empty() && report.failures.is_empty() {
+                Ok(Value::Null)
+            } else {
+                verdict::errors(report, parts, frame.arena)
+                    .and_then(|errors| verdict.to_map(errors, frame.arena))
+            };
             if let Some(map) = report.check(PartId::EVENT, map) {
                 frame.set(slot, map);
             }

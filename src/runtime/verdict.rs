@@ -104,6 +104,11 @@ impl<'a> Verdict<'a> {
         }
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        !self.is_alert && self.marks.is_empty() && self.suppressed_by.is_empty()
+    }
+
     /// Gives each field under `threat.` to `emit`, as a root and any key under it.
     #[inline]
     pub fn emit(
