@@ -12,11 +12,13 @@ mod place;
 mod reader;
 mod replay;
 mod runner;
+mod saving;
 mod session;
 mod steps;
 mod tally;
 mod testing;
 mod typing;
+pub mod workbench;
 
 pub use alerts::{
     Alert, AlertRow, AlertTable, Grouping, MatchedRule, Member, ScoredLog, read_scored,
@@ -38,6 +40,7 @@ pub use reader::Unread;
 pub use session::{
     Current, FieldUse, Fields, Matches, Reply, Session, Top, Trial, Variable, Vocabulary,
 };
+pub use saving::replace_file;
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
 pub use testing::{FailedExpectation, TestResult, Tests, Untested};

@@ -12,6 +12,7 @@ mod outcome;
 #[path = "../../repl/mod.rs"]
 mod repl;
 mod run;
+mod serve;
 mod table;
 #[cfg_attr(not(feature = "kafka"), path = "no_worker.rs")]
 mod worker;
@@ -45,6 +46,8 @@ enum Command {
     Repl(repl::Arguments),
     #[command(flatten)]
     Authoring(authoring::Command),
+    /// Open the workbench: alerts, sensors and tables in the browser
+    Serve(serve::Arguments),
     /// Serve an editor as its language server, on standard input and output
     Lsp(lsp::Arguments),
     /// Load threat feeds and other tables into the store, and look into it
@@ -72,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(arguments, &options),
         Command::Repl(arguments) => repl::run(arguments, &options),
         Command::Authoring(command) => authoring::run(command, &options),
+        Command::Serve(arguments) => serve::run(arguments, &options),
         Command::Lsp(arguments) => lsp::run(arguments, &options),
         Command::Table(arguments) => table::run(arguments, &options),
         Command::Geoip(arguments) => geoip::run(arguments, &options),

@@ -85,6 +85,11 @@ impl InputOptions {
         Events::follow(inputs, self.format, settings.encoding).map(|events| self.in_zone(events))
     }
 
+    pub fn read(&self, name: &str, bytes: Vec<u8>, settings: &Settings) -> Events {
+        let reader = std::io::Cursor::new(bytes);
+        self.in_zone(Events::from_reader(name, reader, self.format, settings.encoding))
+    }
+
     fn in_zone(&self, events: Events) -> Events {
         events.in_zone(self.timezone.clone().unwrap_or(TimeZone::UTC))
     }

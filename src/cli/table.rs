@@ -1,7 +1,7 @@
 //! `sidereal table`.
 
-mod backend;
-mod load;
+pub mod backend;
+pub mod load;
 
 use std::io::{self, Write};
 

@@ -19,7 +19,7 @@ pub struct Bucket {
 
 /// Keeps each score apart while there are few, and then merges them at round numbers.
 #[derive(Default)]
-pub(super) struct Histogram {
+pub(crate) struct Histogram {
     /// In order, and none empty.
     pub buckets: Vec<Bucket>,
     /// How many times the buckets have been widened.

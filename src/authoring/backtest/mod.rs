@@ -9,7 +9,7 @@ use std::fmt;
 use comparison::Baseline;
 pub use comparison::{Assessment, Change, Changes, Comparison};
 pub use histogram::Bucket;
-use histogram::Histogram;
+pub(super) use histogram::Histogram;
 use serde::Serialize;
 
 use super::place::Place;

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 pub use completion::{Completion, Completions, sample_fields};
 pub use manual::{Hover, Signature};
+pub(super) use outline::sections;
 pub use outline::{Runnable, Section};
 pub use symbols::SymbolKind;
 use symbols::{Index, Mention};

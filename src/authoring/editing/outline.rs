@@ -70,7 +70,7 @@ pub(super) fn split_items(text: &str) -> Vec<ItemTokens> {
 impl Document<'_> {
     /// Its items, in order.
     pub fn outline(&self) -> Vec<Section> {
-        split_items(self.text()).iter().map(|item| section(self.text(), item)).collect()
+        sections(self.text())
     }
 
     /// Its tests and rules, in order.
@@ -93,6 +93,10 @@ impl Document<'_> {
         }
         found
     }
+}
+
+pub(crate) fn sections(text: &str) -> Vec<Section> {
+    split_items(text).iter().map(|item| section(text, item)).collect()
 }
 
 fn section(text: &str, ItemTokens { word, tokens, .. }: &ItemTokens) -> Section {

@@ -6,8 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sidereal::Diagnostic;
-use sidereal::authoring::format;
-use tempfile::NamedTempFile;
+use sidereal::authoring::{format, replace_file};
 
 use super::style::{self, PLAIN, paint};
 use crate::cli::outcome::show_error;
@@ -91,31 +90,9 @@ fn format_file(file: &Path, check: bool) -> Result<bool, Box<dyn Error>> {
         return Ok(false);
     }
     if formatted != text && !check {
-        replace(file, &formatted).map_err(|error| failed("write", file, &error))?;
+        replace_file(file, &formatted).map_err(|error| failed("write", file, &error))?;
     }
     Ok(formatted != text)
-}
-
-/// A process that reloads the rules sees the old text or the new, never a part.
-fn replace(file: &Path, text: &str) -> io::Result<()> {
-    let file = file.canonicalize()?;
-    let old = file.metadata()?;
-    if old.permissions().readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let mut new = NamedTempFile::new_in(file.parent().unwrap_or(&file))?;
-    new.write_all(text.as_bytes())?;
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root may give a file away, and only a member may choose its group.
-        _ = fchown(new.as_file(), Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(new.as_file(), None, Some(old.gid())));
-    }
-    new.as_file().set_permissions(old.permissions())?;
-    new.as_file().sync_all()?;
-    new.persist(file)?;
-    Ok(())
 }
 
 fn failed(action: &str, path: &Path, error: &io::Error) -> Diagnostic {

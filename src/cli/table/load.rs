@@ -40,7 +40,7 @@ pub struct Arguments {
     force: bool,
 }
 
-fn lifetime(text: &str) -> Result<SignedDuration, &'static str> {
+pub fn lifetime(text: &str) -> Result<SignedDuration, &'static str> {
     let duration =
         text.parse().and_then(|span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
     duration
@@ -136,7 +136,7 @@ fn source(path: &Path) -> Option<String> {
     Some(folder.join(path.file_name()?).to_string_lossy().into_owned())
 }
 
-fn summary(
+pub fn summary(
     table: &str,
     feed: &str,
     load: LoadReport,

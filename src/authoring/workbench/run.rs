@@ -1,0 +1,206 @@
+//! Running all of a corpus, on every core.
+
+use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+
+use foldhash::HashMap;
+
+use super::corpus::Chunk;
+use super::{Cancel, Corpus, Refusal};
+use crate::authoring::{Alert, Unread};
+use crate::engine::{Counters, Derived, Engine, Evaluation, Handle, Tracked, TrackerRunner};
+use crate::track::{Observations, Sorter, State};
+
+/// What rules made of a [`Corpus`]. The default is that of no rules.
+#[derive(Debug, Default)]
+pub struct Run {
+    /// In the order of their [`key`](Raised::key)s.
+    pub(super) raised: Vec<Raised>,
+    pub(super) counters: Counters,
+    pub(super) sensors: HashMap<String, SensorCount>,
+    unread: Unread,
+    /// One for each of `raised`. A run that only shows an edit's effect never needs them.
+    alerts: OnceLock<Vec<Alert>>,
+}
+
+/// An event or a finding that is an alert.
+#[derive(Debug)]
+pub(super) struct Raised {
+    /// For a finding, the event that caused it.
+    pub event: usize,
+    pub tracker: Option<String>,
+    pub score: Option<f64>,
+    pub json: Box<str>,
+}
+
+/// What a sensor took. A tracker's findings count for the sensor of its name.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct SensorCount {
+    pub events: u64,
+    pub alerts: u64,
+}
+
+/// The observations of one chunk, each with the number of its event.
+#[derive(Default)]
+struct Observed {
+    observations: Observations,
+    events: Vec<usize>,
+}
+
+impl Raised {
+    pub fn key(&self) -> (usize, Option<&str>) {
+        (self.event, self.tracker.as_deref())
+    }
+
+    pub fn read(&self) -> Alert {
+        Alert::from_json(&self.json).ok().flatten().unwrap_or_default()
+    }
+}
+
+impl Run {
+    /// Gives the same alerts as `run` does for the same logs.
+    pub fn new(engine: &Engine, corpus: &Corpus, cancel: Cancel<'_>) -> Result<Self, Refusal> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mut share = Self::default();
+            let mut handle = engine.handle();
+            let mut observed = Vec::new();
+            while let Some((first, chunk)) =
+                corpus.chunks().get(next.fetch_add(1, Ordering::Relaxed))
+                && !cancel()
+            {
+                observed.push(share.run_chunk(&mut handle, *first, chunk));
+            }
+            share.counters = handle.take_counters();
+            (share, observed)
+        };
+        let mut run = Self::default();
+        let mut observed = Vec::new();
+        let threads = thread::available_parallelism().map_or(1, NonZero::get);
+        thread::scope(|scope| {
+            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
+            for worker in workers {
+                let (share, more) = worker.join().expect("the engine catches an event's panic");
+                run.add(share);
+                observed.extend(more);
+            }
+        });
+        observed.sort_unstable_by_key(|chunk| chunk.events.first().copied());
+        run.run_trackers(engine, corpus, observed, cancel)?;
+        run.raised.sort_by(|one, other| one.key().cmp(&other.key()));
+        if cancel() { Err(Refusal::Cancelled) } else { Ok(run) }
+    }
+
+    /// The totals, and how often each rule fired and failed.
+    pub fn counters(&self) -> &Counters {
+        &self.counters
+    }
+
+    /// The records that turned out to be no events.
+    pub fn unread(&self) -> &Unread {
+        &self.unread
+    }
+
+    /// How many events and findings a sensor took, and how many of them are alerts.
+    pub fn taken_by(&self, sensor: &str) -> (u64, u64) {
+        self.sensors.get(sensor).map_or((0, 0), |count| (count.events, count.alerts))
+    }
+
+    /// Each has its position as its id, since not every sensor gives its alerts one.
+    pub(super) fn alerts(&self) -> &[Alert] {
+        let read = |(position, raised): (usize, &Raised)| Alert {
+            id: Some(position.to_string()),
+            ..raised.read()
+        };
+        self.alerts.get_or_init(|| self.raised.iter().enumerate().map(read).collect())
+    }
+
+    pub(super) fn raised_by_id(&self, id: &str) -> Option<&Raised> {
+        self.raised.get(id.parse::<usize>().ok()?)
+    }
+
+    fn run_chunk(&mut self, handle: &mut Handle, first: usize, chunk: &Chunk) -> Observed {
+        let mut observed = Observed::default();
+        let mut out = Vec::new();
+        for (number, (origin, json)) in (first..).zip(chunk.events()) {
+            out.clear();
+            match handle.run(json.into(), &mut out) {
+                Ok(event) => {
+                    self.see(number, &event);
+                    observed.observations.extend(event.observations);
+                    observed.events.resize(observed.observations.len(), number);
+                }
+                Err(reason) => self.unread.reject(origin, reason),
+            }
+        }
+        observed
+    }
+
+    fn run_trackers(
+        &mut self,
+        engine: &Engine,
+        corpus: &Corpus,
+        observed: Vec<Observed>,
+        cancel: Cancel<'_>,
+    ) -> Result<(), Refusal> {
+        let mut sorter = Sorter::default();
+        for Observed { observations, events } in observed.into_iter().take_while(|_| !cancel()) {
+            for (observation, event) in observations.iter().zip(events) {
+                sorter.push(observation, event as u64).map_err(Refusal::failed)?;
+            }
+        }
+        let mut trackers = TrackerRunner::new(Arc::new(engine.clone()));
+        let mut state = State::default();
+        state.expect_order();
+        let drained = sorter.drain(|observations, events| {
+            trackers.run(&mut state, observations, Derived::Add, &mut |position, tracked| {
+                let event = events[position] as usize;
+                match (tracked, corpus.get(event)) {
+                    (Tracked::Finding(finding), _) => self.see(event, finding),
+                    (Tracked::Rejected(_, why), Some((origin, _))) => {
+                        self.unread.reject(origin, why)
+                    }
+                    _ => {}
+                }
+            });
+            !cancel()
+        });
+        let losses = trackers.count_losses(&mut state);
+        self.unread.unreadable_inputs.extend(losses.into_iter().map(|loss| loss.message));
+        self.counters.add(trackers.take_counters());
+        drained.map_err(Refusal::failed)
+    }
+
+    #[inline]
+    fn see(&mut self, event: usize, output: &Evaluation<'_>) {
+        let outcome = output.outcome();
+        if let Some(sensor) = output.tracker().or(output.sensor()) {
+            let count = match self.sensors.get_mut(sensor) {
+                Some(count) => count,
+                None => self.sensors.entry(sensor.to_owned()).or_default(),
+            };
+            count.events += 1;
+            count.alerts += u64::from(outcome.is_alert);
+        }
+        if outcome.is_alert {
+            let tracker = output.tracker().map(str::to_owned);
+            let json = output.json().into();
+            self.raised.push(Raised { event, tracker, score: outcome.score, json });
+        }
+    }
+
+    fn add(&mut self, share: Self) {
+        self.raised.extend(share.raised);
+        self.counters.add(share.counters);
+        for (sensor, SensorCount { events, alerts }) in share.sensors {
+            let count = self.sensors.entry(sensor).or_default();
+            count.events += events;
+            count.alerts += alerts;
+        }
+        self.unread.rejected += share.unread.rejected;
+        let first = &mut self.unread.first_rejection;
+        *first = first.take().or(share.unread.first_rejection);
+    }
+}

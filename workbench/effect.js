@@ -1,0 +1,41 @@
+// What the unsaved edits gain and lose over all the events.
+
+import { fill, h, moveWithArrows } from "./dom.js";
+import { counted, number, scoreText } from "./format.js";
+import { changed } from "./route.js";
+
+const KINDS = /** @type {const} */ (["gained", "lost", "rescored"]);
+
+export function effectPane() {
+  const element = h("section", { className: "effect", ariaLabel: "Effect of the edits", ariaLive: "polite" });
+  /** @type {keyof Effect} */
+  let chosen = "gained";
+
+  /** @param {Effect} effect @param {number} events */
+  function show(effect, events) {
+    if (effect[chosen].count === 0) chosen = KINDS.find((kind) => effect[kind].count > 0) ?? chosen;
+    const totals = KINDS.map((kind) => {
+      const { count } = effect[kind];
+      const onclick = () => {
+        chosen = kind;
+        show(effect, events);
+      };
+      const properties = { className: kind, disabled: count === 0, ariaPressed: String(count > 0 && kind === chosen), onclick };
+      return h("button", properties, h("b", {}, number(count)), ` ${kind}`);
+    });
+    const { count, examples } = effect[chosen];
+    const rows = examples.map(({ event, tracker, entity, rule, before, after }) => h("a",
+      { className: "line", href: changed({ event, tracker, line: null }) },
+      h("span", "mono change", chosen === "rescored" ? `${scoreText(before)} → ${scoreText(after)}` : scoreText(before ?? after)),
+      h("span", "cut grow", rule),
+      h("span", "cut mono dim", entity)));
+    const list = h("div", "changes scroll", rows, count > rows.length && h("p", "none", `and ${number(count - rows.length)} more`));
+    moveWithArrows(list, "a", "ArrowUp", "ArrowDown");
+    fill(element, h("h3", {}, `Alerts in all ${counted(events, "event")}, against the saved rules`), h("div", "totals", totals), count > 0 && list);
+  }
+
+  /** @param {string} text */
+  const say = (text) => fill(element, h("p", "dim", text));
+
+  return { element, show, say };
+}
