@@ -16,6 +16,7 @@ const SECTIONS = [
   ["Suppressions", ["suppress"]],
   ["Tests", ["test"]],
   ["Constants", ["const"]],
+  ["Sigma rules", ["sigma"]],
 ];
 
 /** What there is to say of an item after its name. @param {Item} item @param {TestResult[]} tests */

@@ -16,6 +16,7 @@ import { address, changed, numeric, refresh, remember } from "./route.js";
 
 /** How long typing must pause before the rules are run, in milliseconds. */
 const PAUSE = 60;
+const CHECK_PAUSE = 250;
 
 /** @returns {View} */
 export function sensorView() {
@@ -90,6 +91,8 @@ export function sensorView() {
     else effect.say("Edit a rule to see which alerts it gains and loses.");
     outline.show(items, tests, focused);
     annotate(problems, items);
+    // Lints and tests wait, so that they do not slow the next edit's run.
+    await new Promise((resolve) => setTimeout(resolve, CHECK_PAUSE));
     const checked = await call("check", question, signal);
     tests = checked.tests;
     outline.show(items, tests, focused);
@@ -244,7 +247,7 @@ export function sensorView() {
       if (line !== null && !(isSameFile && document.activeElement === editor.area)) editor.goTo(line);
       if (held && editor.restore(held.position)) held.keys.forEach((key) => editor.type(key));
       held = null;
-      await run(nextRun());
+      run(nextRun());
     },
   };
 }

@@ -10,11 +10,11 @@ import { address, go, remember } from "./route.js";
 const figure = (count, className = "") => h("td", `number ${count ? className : "faint"}`, number(count));
 
 /** @param {SensorSummary} sensor */
-function sensorRow({ name, file, is_tracker: isTracker, events, alerts, errors, rules, trackers, tests }) {
+function sensorRow({ name, file, is_tracker: isTracker, events, alerts, errors, rules, sigma_rules: sigma, trackers, tests }) {
   return row(() => go(address("edit", { sensor: name })),
     h("td", {}, h("div", "line", h("b", "cut", name), isTracker && h("span", "tag", "findings"))),
     h("td", { title: file }, h("div", "line", h("span", "cut mono dim", fileName(file)), isPackaged(file) && h("span", "tag", "packaged"))),
-    figure(events), figure(alerts), figure(errors, "is-error"), figure(rules), figure(trackers), figure(tests));
+    figure(events), figure(alerts), figure(errors, "is-error"), figure(rules), figure(sigma), figure(trackers), figure(tests));
 }
 
 /** @returns {View} */
@@ -31,7 +31,7 @@ export function sensorsView() {
         && h("details", "card folded", h("summary", {}, counted(problems.length, "warning")), problemList(problems, linkToEditor));
       fill(status, loads ? warnings : loadFailure(overview));
       const busiest = sensors.toSorted((a, b) => Number(a.is_tracker) - Number(b.is_tracker) || b.events - a.events);
-      const figures = ["Events", "Alerts", "Errors", "Rules", "Trackers", "Tests"].map((title) => /** @type {[string, string]} */ ([title, "number w-figure"]));
+      const figures = ["Events", "Alerts", "Errors", "Rules", "Sigma", "Trackers", "Tests"].map((title) => /** @type {[string, string]} */ ([title, "number w-figure"]));
       const draw = () => {
         const matching = busiest.filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
         fill(list, table([["Sensor"], ["File"], ...figures], matching.map(sensorRow)), matching.length === 0 && h("p", "none", "No sensor matches."));

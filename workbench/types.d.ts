@@ -25,6 +25,7 @@ interface SensorSummary {
   alerts: number;
   errors: number;
   rules: number;
+  sigma_rules: number;
   trackers: number;
   tests: number;
 }

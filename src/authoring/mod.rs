@@ -37,10 +37,10 @@ pub use explain::{
 pub use format::format;
 pub use place::Place;
 pub use reader::Unread;
+pub use saving::replace_file;
 pub use session::{
     Current, FieldUse, Fields, Matches, Reply, Session, Top, Trial, Variable, Vocabulary,
 };
-pub use saving::replace_file;
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
 pub use testing::{FailedExpectation, TestResult, Tests, Untested};

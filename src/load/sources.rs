@@ -33,6 +33,10 @@ impl Sources {
         folders.chain(self.files.iter().map(|(path, _)| path))
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.files.iter().map(|(_, file)| file)
+    }
+
     /// Whether loading them again would give the same rules.
     pub fn are_current(&self, reader: SourceReader<'_>) -> bool {
         let is_same_folder = |(folder, language, listing): &(PathBuf, Language, Listing)| {

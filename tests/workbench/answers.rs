@@ -224,3 +224,71 @@ fn a_run_stops_soon_after_it_is_cancelled() {
     assert!(matches!(run, Err(Refusal::Cancelled)));
     assert!(seen.load(Ordering::Relaxed) < 9000);
 }
+
+fn sigma_rule(title: &str, detection: &str) -> String {
+    format!(
+        "title: {title}\nauthor: Example Team\nlevel: high\nlogsource: {{product: web}}\n\
+         detection:\n  selection: {{{detection}}}\n  condition: selection\n"
+    )
+}
+
+#[test]
+fn sigma_rules_that_are_left_out_of_an_edit_never_change_its_effect() {
+    let scratch = Scratch::new();
+    let suppression = "suppress \"Cy\" {\n  when user == 'cy'\n  covers all\n}\n";
+    let rules = format!(
+        "{RULES}logsource product web\nconst WHO := 'x'\nenrich {{ role := WHO }}\n{suppression}"
+    );
+    scratch.write("rules/web.stellar", &rules);
+    scratch.write("events.jsonl", EVENTS);
+    scratch.write("sigma/ann.yml", sigma_rule("Ann", "user: ann"));
+    scratch.write("sigma/cy.yml", sigma_rule("Hidden", "user: cy"));
+    scratch.write("sigma/idle.yml", sigma_rule("Idle", "role: admin"));
+    let server = Server::start(
+        scratch,
+        &["--rules", "rules", "--sigma", "sigma", "--events", "events.jsonl"],
+    );
+    assert_eq!(alerts(&server, json!({}))[0]["author"], "Example Team");
+
+    let unsuppressed = rules.replace(suppression, "");
+    for text in [
+        rules.replace("> 100", "> 500"),
+        unsuppressed.replace("> 100", "> 5000"),
+        rules.replace("'x'", "'admin'"),
+        rules.replace("role := WHO", "role := 'admin'"),
+        rules.replace("product web", "product other"),
+        rules.replace("covers all", "covers [\"Idle\"]"),
+    ] {
+        server.scratch.write("edited/web.stellar", &text);
+        let arguments = [
+            "backtest",
+            "--json",
+            "--sigma",
+            "sigma",
+            "--rules",
+            "edited",
+            "--against",
+            "rules",
+            "events.jsonl",
+        ];
+        let report: Value = serde_json::from_str(&server.scratch.run(&arguments).stdout).unwrap();
+        let expected = ["gained", "lost", "rescored"]
+            .map(|it| report["against"][it]["count"].as_u64().unwrap());
+        assert_ne!(expected, [0, 0, 0], "{text}");
+        assert_eq!(effect(&server, &json!({"web.stellar": text})), expected, "{text}");
+    }
+
+    // They are still listed, and still fire for an event that is not in the logs.
+    let drafts = json!({"web.stellar": rules.replace("> 100", "> 500")});
+    let preview = server.ask("preview", json!({"drafts": drafts, "sensor": "web"}));
+    let items = preview["result"]["items"].as_array().unwrap();
+    let idle = items.iter().find(|item| item["name"] == "Idle").unwrap();
+    assert_eq!((&idle["hits"], &idle["level"]), (&json!(0), &json!("high")));
+    assert!(server.ask("file", json!({"name": idle["file"]}))["version"].is_null());
+    let pasted = json!({"json": r#"{"bytes": 1, "user": "ann"}"#});
+    let detail =
+        server.ask("explain", json!({"drafts": drafts, "subject": pasted, "rule": "Idle"}));
+    let traced = detail["explanation"]["rules"].as_array().unwrap().iter();
+    let fates = traced.filter(|it| it["kind"] == "sigma").map(|it| json!([it["name"], it["fate"]]));
+    assert_eq!(Vec::from_iter(fates), [json!(["Ann", "fired"]), json!(["Idle", "stopped"])]);
+}

@@ -50,7 +50,14 @@ impl Checked {
 /// Looks for everything that would stop the rules or their tests from loading, and for likely
 /// mistakes. Without `samples` it needs no GeoIP database.
 pub fn check(config: &Config, samples: Option<Events>) -> Checked {
-    let mut loaded = config.load_rules();
+    check_loaded(config.load_rules(), config, samples)
+}
+
+pub(super) fn check_loaded(
+    mut loaded: LoadedRules,
+    config: &Config,
+    samples: Option<Events>,
+) -> Checked {
     // A run warns of these two, and they are told here in full.
     let skipped = std::mem::take(&mut loaded.sigma.skipped);
     let uncovered = std::mem::take(&mut loaded.sigma.uncovered);

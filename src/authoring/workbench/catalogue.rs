@@ -10,7 +10,7 @@ use super::{Rules, Run};
 use crate::authoring::Place;
 use crate::diagnostic::{Source, Span};
 use crate::model::{SensorModel, walk};
-use crate::syntax::items::Tracker;
+use crate::syntax::items::{Rule, Scoring, Tracker};
 
 /// A sensor in the list of all.
 #[derive(Clone, Debug, Serialize)]
@@ -30,6 +30,8 @@ pub struct SensorSummary {
     pub errors: u64,
     /// The number of its `alert` and `triage` rules.
     pub rules: usize,
+    /// The number of its Sigma rules.
+    pub sigma_rules: usize,
     /// The number of its trackers.
     pub trackers: usize,
     /// The number of its tests.
@@ -40,7 +42,7 @@ pub struct SensorSummary {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Item {
-    /// The word that opens it; or `mark`, or `field` for an assignment that has failed.
+    /// The word that opens it; or `sigma`, `mark`, or `field` for an assignment that has failed.
     pub kind: &'static str,
     /// Its name.
     pub name: String,
@@ -56,7 +58,7 @@ pub struct Item {
     /// Who wrote a Sigma rule.
     pub author: Option<String>,
     /// The level of a Sigma rule.
-    pub level: Option<String>,
+    pub level: Option<&'static str>,
 }
 
 /// A table that some sensor has a `table` line for.
@@ -83,6 +85,7 @@ impl Rules {
                 alerts,
                 errors: parts.map(|(_, count)| count.errors).sum(),
                 rules: model.rules.len(),
+                sigma_rules: self.sigma_rules(&name).len(),
                 trackers: model.trackers.len(),
                 tests: model.tests.len(),
                 name,
@@ -104,7 +107,9 @@ impl Rules {
             let count = count.filter(|_| !matches!(kind, "test" | "const" | "def"));
             let hits = match kind {
                 "track" => Some(run.counters.trackers.get(name).map_or(0, |it| it.findings)),
-                "alert" | "triage" | "mark" | "suppress" => Some(count.map_or(0, |it| it.hits)),
+                "alert" | "triage" | "sigma" | "mark" | "suppress" => {
+                    Some(count.map_or(0, |it| it.hits))
+                }
                 _ => None,
             };
             Item {
@@ -118,8 +123,20 @@ impl Rules {
                 level: None,
             }
         };
-        let tracker = self.tracker(sensor).map(|tracker| &tracker.name);
-        let mut items = Vec::from_iter(tracker.map(|name| item("track", &name.text, &name.span)));
+        let credited = |item: Item, scoring: &Scoring| Item {
+            author: scoring.author.clone(),
+            level: scoring.level,
+            ..item
+        };
+        let mut items = Vec::new();
+        let trackers = self.model(sensor).into_iter().flat_map(|model| &model.trackers);
+        for Tracker { name, scoring, .. } in self.tracker(sensor).into_iter().chain(trackers) {
+            items.push(credited(item("track", &name.text, &name.span), scoring));
+        }
+        for Rule { name, span, scoring, .. } in self.sigma_rules(sensor) {
+            items
+                .extend(name.iter().map(|name| credited(item("sigma", &name.text, span), scoring)));
+        }
         let Some(model) = self.model(sensor) else { return items };
         for (name, rule) in walk::rule_names(model).zip(&model.rules) {
             items.push(item(if rule.raises_alert { "alert" } else { "triage" }, &name, &rule.span));
@@ -132,8 +149,7 @@ impl Rules {
         let may_fail = choice.chain(statements).map(|(kind, name, span)| item(kind, &name, span));
         items.extend(may_fail.filter(|item| item.kind == "mark" || item.errors > 0));
         let definitions = model.definitions.iter();
-        let named = (model.trackers.iter().map(|it| ("track", &it.name)))
-            .chain(model.suppressions.iter().map(|it| ("suppress", &it.name)))
+        let named = (model.suppressions.iter().map(|it| ("suppress", &it.name)))
             .chain(model.tests.iter().map(|it| ("test", &it.name)))
             .chain(
                 definitions.map(|it| (it.parameters.as_ref().map_or("const", |_| "def"), &it.name)),
@@ -146,7 +162,9 @@ impl Rules {
     pub fn sensors_with(&self, file: &str) -> Vec<&str> {
         let has_file = |model: &&SensorModel| {
             let expressions = walk::outside_tests(model).chain(walk::in_tests(model));
-            let spans = [&model.name.span].into_iter().chain(expressions.map(|it| &it.span));
+            let sigma = self.sigma_rules(&model.name.text).iter().map(|rule| &rule.span);
+            let spans =
+                [&model.name.span].into_iter().chain(expressions.map(|it| &it.span)).chain(sigma);
             let sources: IndexSet<_> = spans.map(|span| Source::name(span.source())).collect();
             sources.iter().any(|source| self.project.name(source) == file)
         };

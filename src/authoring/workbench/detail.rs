@@ -78,19 +78,35 @@ impl Rules {
         &self,
         origin: &str,
         event: &[u8],
-        _focus: Option<&str>,
+        focus: Option<&str>,
     ) -> Result<Detail, Refusal> {
-        let mut handle = self.engine()?.handle();
-        let mut out = Vec::new();
+        let event = event.trim_ascii();
         let not_an_event = |why| Refusal::Failed(format!("that is not an event: {why}"));
-        let output = handle.run(event.trim_ascii().into(), &mut out).map_err(not_an_event)?;
+        let mut out = Vec::new();
 
-        let models = self.models();
+        // Only the Sigma rules that matter for this event are traced. A suppression hides which.
+        let own = self.engine()?;
+        let mut handle = self.sigma.engine.as_ref().unwrap_or(own).handle();
+        let first = handle.run(event.into(), &mut out).map_err(not_an_event)?;
+        let parts = Vec::from_iter(first.fired().chain(first.failures().map(|(part, _)| part)));
+        let is_suppressed = parts.iter().any(|part| part.kind == PartKind::Suppression);
+        let models = self.models(|sensor, rule| {
+            let name = rule.name.as_ref().map(|name| &*name.text);
+            Some(sensor) == first.sensor()
+                && (is_suppressed
+                    || name == focus
+                    || parts.iter().any(|it| Some(&*it.name) == name))
+        });
         let traced = Compiled::new(&models, &self.config, TRACED)?;
         let engine = Engine::with_resources(traced, &self.snapshot())?;
-        let explanation = Explainer::new(models, &self.config, engine).explain(event.trim_ascii());
+        let mut handle = engine.handle();
+        let output = handle.run(event.into(), &mut out).map_err(not_an_event)?;
+        let explained = Explainer::new(models, &self.config, engine).explain(event);
+        let mut explanation = explained.map_err(not_an_event)?;
+        let unfired = explanation.unfired_sigma.drain(..);
+        explanation.rules.extend(unfired.filter(|rule| Some(&*rule.name) == focus));
         Ok(Detail {
-            explanation: Some(explanation.map_err(not_an_event)?),
+            explanation: Some(explanation),
             input: String::from_utf8_lossy(event).into_owned(),
             fired: output.fired().map(|part| (part.kind, part.name.clone())).collect(),
             ..self.detail(origin, output.sensor(), output.json())
@@ -111,11 +127,15 @@ impl Rules {
             Refusal::Missing(format!("With these rules, `{tracker}` raises no alert at {origin}."))
         })?;
         let detail = self.detail(origin, Some(tracker), &raised.json);
-        Ok(Detail {
-            tracker: self.tracker(tracker).map(|tracker| excerpt(&tracker.name.span)),
-            fired: detail.shares.iter().map(|it| (PartKind::Alert, it.name.clone())).collect(),
-            ..detail
-        })
+        let block = self.tracker(tracker);
+        // A correlation's alerts go by its title, and `covers` by its name.
+        let title = block.and_then(|block| block.title.as_deref());
+        let names = detail
+            .shares
+            .iter()
+            .map(|it| if Some(&*it.name) == title { tracker } else { &it.name });
+        let fired = names.map(|name| (PartKind::Alert, name.to_owned())).collect();
+        Ok(Detail { tracker: block.map(|block| excerpt(&block.name.span)), fired, ..detail })
     }
 
     /// The JSON of the row that `INDICATOR` finds in a table that the rules declare.
@@ -148,7 +168,8 @@ impl Rules {
 
     fn share(&self, rule: MatchedRule, sensor: Option<&str>) -> Share {
         let MatchedRule { name, id, score, reason, level, author, tags, .. } = rule;
-        let mut rules = sensor.and_then(|it| self.model(it)).into_iter().flat_map(|it| &it.rules);
+        let own = sensor.and_then(|it| self.model(it)).into_iter().flat_map(|it| &it.rules);
+        let mut rules = own.chain(self.sigma_rules(sensor.unwrap_or_default()));
         let written = rules.find(|rule| rule.name.as_ref().is_some_and(|it| it.text == name));
         let scoring = written.map(|it| &it.scoring).or_else(|| Some(&self.tracker(&name)?.scoring));
         let notes = [

@@ -13,6 +13,7 @@ mod project;
 mod rules;
 mod run;
 mod search;
+mod sigma;
 
 pub use additions::Addition;
 pub use catalogue::{DeclaredTable, Item, SensorSummary};

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::rules::Sigma;
+use super::sigma::is_sigma;
 use super::{Refusal, Rules};
 use crate::authoring::format::with_line_feeds;
 use crate::authoring::{Completions, Workspace, saving};
@@ -45,6 +47,7 @@ impl Project {
     /// It is an error if the rules are named but do not exist.
     pub fn new(mut config: Config) -> io::Result<Self> {
         config.rules = config.rules.map(|rules| rules.canonicalize()).transpose()?;
+        config.sigma = config.sigma.iter().map(|path| Disk.identify(path)).collect();
         let folder = match &config.rules {
             None => Path::new(NO_FOLDER),
             Some(folder) if folder.is_dir() => folder,
@@ -64,7 +67,8 @@ impl Project {
             return format!("{PACKAGED_PREFIX}{source}");
         }
         let path = Path::new(source);
-        let path = if path.starts_with(&self.folder) { &Disk.identify(path) } else { path };
+        let may_be_written = path.starts_with(&self.folder) && !is_sigma(source);
+        let path = if may_be_written { &Disk.identify(path) } else { path };
         path.strip_prefix(&self.folder).unwrap_or(path).display().to_string()
     }
 
@@ -74,18 +78,20 @@ impl Project {
         if prefix == "/" { message.to_owned() } else { message.replace(&prefix, "") }
     }
 
-    /// Loads the rules with `drafts` in the place of their files. A folder with no rule files yet
-    /// stands for the packaged sensors, which its first extension will load.
-    pub fn load(&self, drafts: &Drafts, previous: Option<&Rules>) -> Result<Rules, Refusal> {
-        let mut config = self.config_with(drafts)?;
-        let mut loaded = config.load_rules();
+    /// Loads the saved rules, and takes over from `previous` whatever has not changed.
+    pub fn load(&self, previous: Option<&Rules>) -> Rules {
+        let kept = previous.and_then(Rules::current_sigma);
+        let sigma = kept.unwrap_or_else(|| Arc::new(self.config.read_sigma()));
+        let mut config = self.config.clone();
+        let mut loaded = config.load_rules_with(&sigma);
         let sources = loaded.sources.clone();
-        let is_own_file = |path: &PathBuf| path.starts_with(&self.folder) && !path.is_dir();
-        if drafts.is_empty() && self.folder_is_readable() && !sources.paths().any(is_own_file) {
+        // A folder with no rule files yet stands for the packaged sensors, which its first
+        // extension will load.
+        if self.folder_is_readable() && sources.files().all(|file| is_sigma(file.name())) {
             config.rules = None;
-            loaded = config.load_rules();
+            loaded = config.load_rules_with(&sigma);
         }
-        Ok(Rules::new(self.clone(), config, loaded, sources, previous))
+        Rules::new(self, config, loaded, Sigma::All(sigma), previous).watching(sources)
     }
 
     /// Reads one of the files of `rules`, or any other that could be written.
@@ -112,13 +118,13 @@ impl Project {
         &self,
         drafts: &Drafts,
         versions: &BTreeMap<String, String>,
-        previous: Option<&Rules>,
+        saved: &Rules,
     ) -> Result<(), Refusal> {
         if self.config.rules.is_none() {
             let advice = "start the workbench with `--rules DIR`, which may be an empty folder";
             return Err(Refusal::Forbidden(format!("there is nowhere to save to; {advice}")));
         }
-        let rules = self.load(drafts, previous)?;
+        let rules = saved.with_drafts(drafts)?;
         rules.engine()?;
         let mut changes = Vec::new();
         for (name, text) in drafts {
@@ -148,7 +154,7 @@ impl Project {
         fields: &BTreeSet<String>,
     ) -> Result<Completions, Refusal> {
         let file = self.writable(name)?;
-        let mut config = self.config.clone();
+        let mut config = Config { sigma: Vec::new(), ..self.config.clone() };
         config.rules.get_or_insert_with(|| file.clone());
         let mut workspace = Workspace::new(config);
         for (name, text) in drafts {
@@ -182,7 +188,7 @@ impl Project {
         self.config.rules.as_ref().is_some_and(|rules| rules.read_dir().is_ok())
     }
 
-    fn config_with(&self, drafts: &Drafts) -> Result<Config, Refusal> {
+    pub(super) fn config_with(&self, drafts: &Drafts) -> Result<Config, Refusal> {
         let mut config = self.config.clone();
         let mut files = BTreeMap::new();
         for (name, text) in drafts {

@@ -8,6 +8,7 @@ use std::thread;
 use foldhash::HashMap;
 
 use super::corpus::Chunk;
+use super::sigma::Active;
 use super::{Cancel, Corpus, Refusal};
 use crate::authoring::{Alert, Unread};
 use crate::engine::{Counters, Derived, Engine, Evaluation, Handle, Tracked, TrackerRunner};
@@ -23,6 +24,7 @@ pub struct Run {
     unread: Unread,
     /// One for each of `raised`. A run that only shows an edit's effect never needs them.
     alerts: OnceLock<Vec<Alert>>,
+    pub(super) active: Active,
 }
 
 /// An event or a finding that is an alert.
@@ -108,17 +110,8 @@ impl Run {
         self.sensors.get(sensor).map_or((0, 0), |count| (count.events, count.alerts))
     }
 
-    /// Each has its position as its id, since not every sensor gives its alerts one.
     pub(super) fn alerts(&self) -> &[Alert] {
-        let read = |(position, raised): (usize, &Raised)| Alert {
-            id: Some(position.to_string()),
-            ..raised.read()
-        };
-        self.alerts.get_or_init(|| self.raised.iter().enumerate().map(read).collect())
-    }
-
-    pub(super) fn raised_by_id(&self, id: &str) -> Option<&Raised> {
-        self.raised.get(id.parse::<usize>().ok()?)
+        self.alerts.get_or_init(|| self.raised.iter().map(Raised::read).collect())
     }
 
     fn run_chunk(&mut self, handle: &mut Handle, first: usize, chunk: &Chunk) -> Observed {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::rules::CANCEL_INTERVAL;
+use super::run::Raised;
 use super::{Cancel, Refusal, Rules, Run};
 use crate::authoring::backtest::Histogram;
 use crate::authoring::{Alert, AlertTable, Bucket, Grouping};
@@ -16,6 +17,8 @@ const MAX_THRESHOLDS: usize = 16;
 /// Round lengths for a bar of the timeline, in seconds. Longer ones are whole days.
 const STEPS: [i64; 14] =
     [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600];
+
+type Hit<'r> = (&'r Alert, &'r Raised);
 
 /// Which alerts to show, and how. Times are epoch milliseconds.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -128,7 +131,7 @@ impl Rules {
                 continue;
             }
             match filter.as_mut().map(|it| it.eval(&raised.json, |value| value.is_true())) {
-                None | Some(Ok(true)) => alerts.push(alert),
+                None | Some(Ok(true)) => alerts.push((alert, raised)),
                 Some(Ok(false)) => {}
                 Some(Err(error)) => {
                     found.failures += 1;
@@ -137,11 +140,11 @@ impl Rules {
             }
         }
         let mut scores = Histogram::default();
-        alerts.iter().filter_map(|alert| alert.score).for_each(|score| scores.add(score));
+        alerts.iter().filter_map(|(alert, _)| alert.score).for_each(|score| scores.add(score));
         let thresholds = &query.thresholds[..query.thresholds.len().min(MAX_THRESHOLDS)];
         let timeline = Timeline::of(&alerts, thresholds);
         found = Found { alerts: alerts.len(), scores: scores.buckets, timeline, ..found };
-        (found.total_rows, found.rows) = query.rows(alerts, run);
+        (found.total_rows, found.rows) = query.rows(alerts);
         Ok(found)
     }
 }
@@ -158,7 +161,7 @@ impl AlertQuery {
     }
 
     /// The number of all rows, and those that were asked for.
-    fn rows(&self, mut alerts: Vec<&Alert>, run: &Run) -> (usize, Vec<FoundRow>) {
+    fn rows(&self, mut alerts: Vec<Hit<'_>>) -> (usize, Vec<FoundRow>) {
         let skipped = self.offset.unwrap_or(0);
         let limit = self.limit.unwrap_or(MAX_ROWS).min(MAX_ROWS);
         let grouping = match self.by.as_deref() {
@@ -166,36 +169,32 @@ impl AlertQuery {
             Some("rule") => Grouping::Rule,
             Some("none") => {
                 let score = |alert: &Alert| alert.score.unwrap_or(f64::NEG_INFINITY);
-                alerts.sort_by(|a, b| score(b).total_cmp(&score(a)).then(a.time.cmp(&b.time)));
-                let page = alerts.iter().skip(skipped).take(limit);
-                let rows = page.flat_map(|alert| {
-                    self.fold([*alert], Grouping::RuleAndEntity, run).into_iter().take(1)
+                alerts.sort_by(|(a, _), (b, _)| {
+                    score(b).total_cmp(&score(a)).then(a.time.cmp(&b.time))
                 });
+                let page = alerts.chunks(1).skip(skipped).take(limit);
+                let rows = page
+                    .filter_map(|one| self.fold(one, Grouping::RuleAndEntity).into_iter().next());
                 return (alerts.len(), rows.collect());
             }
             _ => Grouping::RuleAndEntity,
         };
-        let rows = self.fold(alerts, grouping, run);
+        let rows = self.fold(&alerts, grouping);
         (rows.len(), rows.into_iter().skip(skipped).take(limit).collect())
     }
 
-    fn fold<'a>(
-        &self,
-        alerts: impl IntoIterator<Item = &'a Alert>,
-        grouping: Grouping,
-        run: &Run,
-    ) -> Vec<FoundRow> {
+    fn fold(&self, alerts: &[Hit<'_>], grouping: Grouping) -> Vec<FoundRow> {
         let mut table = AlertTable::new(grouping, None);
-        alerts.into_iter().for_each(|alert| table.add(alert));
+        alerts.iter().for_each(|(alert, _)| table.add(alert));
         let mut rows = table.rows();
         // An alert also has a row under each of its other rules.
         let is_wanted = |rule: &String| self.rule.as_ref().is_none_or(|wanted| wanted == rule);
         if grouping != Grouping::Entity && rows.iter().any(|row| is_wanted(&row.rule.name)) {
             rows.retain(|row| is_wanted(&row.rule.name));
         }
-        let rows = rows.into_iter().filter_map(|row| {
-            let raised = run.raised_by_id(row.alert_id.as_ref()?)?;
-            Some(FoundRow {
+        let rows = rows.into_iter().map(|row| {
+            let (_, raised) = alerts[row.position];
+            FoundRow {
                 event: raised.event,
                 tracker: raised.tracker.clone(),
                 score: row.score,
@@ -207,15 +206,15 @@ impl AlertQuery {
                 distinct: row.members().len(),
                 first: row.first.map(milliseconds),
                 last: row.last.map(milliseconds),
-            })
+            }
         });
         rows.collect()
     }
 }
 
 impl Timeline {
-    fn of(alerts: &[&Alert], thresholds: &[f64]) -> Self {
-        let dated = alerts.iter().filter_map(|it| Some((milliseconds(it.time?), it.score)));
+    fn of(alerts: &[Hit<'_>], thresholds: &[f64]) -> Self {
+        let dated = alerts.iter().filter_map(|(it, _)| Some((milliseconds(it.time?), it.score)));
         let undated = alerts.len() - dated.clone().count();
         let times = dated.clone().map(|(time, _)| time);
         let Some((first, last)) = times.clone().min().zip(times.max()) else {

@@ -81,7 +81,7 @@ impl Request<'_> {
     }
 
     fn overview(&self) -> Answer {
-        let saved = self.state.reload()?;
+        let saved = self.state.reload();
         let run = saved.run(self.cancel)?;
         let (rules, logs) = (&saved.rules, &saved.logs);
         Ok(json!({

@@ -10,7 +10,7 @@ use sidereal::authoring::{self, Lexeme, lexemes};
 use sidereal::{Diagnostic, Severity, Span};
 
 use super::api::{Answer, Named, Request};
-use super::state::Version;
+use super::state::{Version, lock};
 
 /// The value of a part of an expression is cut to this many characters.
 const MAX_VALUE_CHARS: usize = 2000;
@@ -90,7 +90,8 @@ impl Request<'_> {
 
     pub fn preview(&self, Question { drafts, sensor, .. }: Question) -> Answer {
         let (saved, edited) = self.state.with_drafts(&drafts, self.cancel)?;
-        let problems = self.problems(edited.rules.problems());
+        let problems = if edited.rules.engine().is_ok() { &[] } else { edited.rules.problems() };
+        let problems = self.problems(problems);
         if edited.rules.engine().is_err() {
             return Ok(json!({"problems": problems, "result": null}));
         }
@@ -104,6 +105,7 @@ impl Request<'_> {
     }
 
     pub fn check(&self, Question { drafts, sensor, .. }: Question) -> Answer {
+        let _turn = lock(&self.state.checking);
         let (problems, tests) =
             self.edited(&drafts)?.rules.check(sensor.as_deref(), self.cancel)?;
         Ok(json!({"problems": self.problems(&problems.0), "tests": self.for_page(&tests)?}))
@@ -126,8 +128,9 @@ impl Request<'_> {
     }
 
     pub fn save(&self, Save { drafts, versions }: Save) -> Answer {
-        self.state.change(|rules, _| self.state.project.save(&drafts, &versions, Some(rules)))?;
-        self.state.reload().map(|_| Value::Null)
+        self.state.change(|rules, _| self.state.project.save(&drafts, &versions, rules))?;
+        self.state.reload();
+        Ok(Value::Null)
     }
 
     pub fn problems(&self, problems: &[Diagnostic]) -> Value {

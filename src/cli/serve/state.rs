@@ -21,6 +21,8 @@ pub struct State {
     saved: Mutex<Arc<Version>>,
     /// An edit leads to several questions about the same drafts.
     edited: Mutex<Option<Edited>>,
+    /// Held during a check, which is slow to stop, so that typing cannot pile them up.
+    pub checking: Mutex<()>,
 }
 
 struct Edited {
@@ -84,10 +86,10 @@ impl State {
             logs.problems = logs.corpus.read(events)?.problems().collect();
             logs.problems.iter().for_each(|problem| show(&Diagnostic::warning(problem)));
         }
-        let rules = project.load(&Drafts::new(), None)?;
+        let rules = project.load(None);
         rules.problems().iter().for_each(|problem| show(problem));
         let saved = Mutex::new(Version::new(Arc::new(rules), logs));
-        Ok(Self { project, reading, saved, edited: Mutex::default() })
+        Ok(Self { project, reading, saved, edited: Mutex::default(), checking: Mutex::default() })
     }
 
     pub fn saved(&self) -> Arc<Version> {
@@ -95,13 +97,13 @@ impl State {
     }
 
     /// The saved version, after any change to its files or tables.
-    pub fn reload(&self) -> Result<Arc<Version>, Refusal> {
+    pub fn reload(&self) -> Arc<Version> {
         let mut saved = lock(&self.saved);
         if !saved.rules.are_current() {
-            let rules = self.project.load(&Drafts::new(), Some(&saved.rules))?;
+            let rules = self.project.load(Some(&saved.rules));
             *saved = Version::new(Arc::new(rules), saved.logs.clone());
         }
-        Ok(Arc::clone(&saved))
+        Arc::clone(&saved)
     }
 
     /// The saved version, and the same with `drafts`.
@@ -124,7 +126,7 @@ impl State {
         if cancel() {
             return Err(Refusal::Cancelled);
         }
-        let rules = self.project.load(drafts, Some(&base.rules))?;
+        let rules = base.rules.edit(drafts, &base.logs.corpus, &*base.run(cancel)?, cancel)?;
         let version = Version::new(Arc::new(rules), base.logs.clone());
         let both = (Arc::clone(&base), Arc::clone(&version));
         *edited = Some(Edited { drafts: drafts.clone(), version, base });
@@ -145,6 +147,6 @@ impl State {
 }
 
 /// What these locks guard is replaced whole, so a panic leaves it sound.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

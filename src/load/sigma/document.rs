@@ -22,6 +22,7 @@ pub(super) enum Document {
 }
 
 /// What a rule or a correlation says about itself.
+#[derive(Clone)]
 pub(super) struct Header {
     pub title: Name,
     pub id: Option<Name>,
@@ -30,12 +31,14 @@ pub(super) struct Header {
     pub scoring: Scoring,
 }
 
+#[derive(Clone)]
 pub(super) struct Rule {
     pub header: Header,
     pub logsource: Wanted,
     pub detection: Node,
 }
 
+#[derive(Clone)]
 pub(super) struct Correlation {
     pub header: Header,
     pub rules: Vec<Name>,
@@ -44,6 +47,7 @@ pub(super) struct Correlation {
     pub body: Node,
 }
 
+#[derive(Clone)]
 pub(super) struct Filter {
     pub logsource: Wanted,
     /// `None` for `any`.
@@ -52,6 +56,7 @@ pub(super) struct Filter {
 }
 
 /// The `logsource` of a document.
+#[derive(Clone)]
 pub(super) struct Wanted {
     /// As in [`Logsource::KEYS`], in lowercase.
     pub parts: [Option<String>; 3],

@@ -15,6 +15,7 @@ mod lowering;
 mod measure;
 mod modifiers;
 mod references;
+mod subset;
 mod trees;
 mod values;
 mod yaml;
