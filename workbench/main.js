@@ -1,7 +1,7 @@
 // The frame around the screens.
 
 import { alertsView } from "./alerts.js";
-import { call, isAborted, keepToken, latest, onRefusal } from "./api.js";
+import { Refusal, call, isAborted, keepToken, latest, onRefusal } from "./api.js";
 import { button, dialog, empty, fill, h, toast } from "./dom.js";
 import * as drafts from "./drafts.js";
 import { counted } from "./format.js";
@@ -130,7 +130,8 @@ addEventListener("hashchange", show);
 addEventListener("focus", () => shown?.screen === "edit" && document.activeElement?.matches("textarea") && refresh());
 addEventListener("keydown", onKey);
 addEventListener("unhandledrejection", (event) => {
-  if (isAborted(event.reason)) event.preventDefault();
-  else toast(event.reason instanceof Error ? event.reason.message : String(event.reason), "error");
+  const { reason } = event;
+  if (isAborted(reason) || reason instanceof Refusal) event.preventDefault();
+  if (!isAborted(reason)) toast(reason instanceof Error ? reason.message : String(reason), "error");
 });
 refresh();

@@ -175,7 +175,7 @@ scenario("unsaved edits are guarded from leaving, and the disk from them", WEB, 
   await edit(page, "web");
   await retype(page, "100", "5");
   const asked = page.waitForEvent("dialog");
-  await page.close({ runBeforeUnload: true });
+  await page.evaluate(() => void setTimeout(() => location.reload()));
   assert.equal((await asked).type(), "beforeunload");
   await (await asked).dismiss();
 
