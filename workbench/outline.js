@@ -1,22 +1,23 @@
 // A sensor's rules, trackers and tests, with how often each fired.
 
-import { fill, h, input, moveWithArrows } from "./dom.js";
+import { button, fill, h, input, moveWithArrows } from "./dom.js";
 import { counted, fileName, number } from "./format.js";
 import { changed } from "./route.js";
 
-/** A sensor may have thousands of Sigma rules. The search finds the rest. */
-const MAX_SHOWN = 100;
+/** A sensor may have thousands of Sigma rules, so a section starts with its busiest and grows on request. */
+const FIRST_SHOWN = 25;
+const MORE_SHOWN = 200;
 
 /** @type {[title: string, kinds: string[]][]} */
 const SECTIONS = [
   ["Failing", ["field", "sensor"]],
   ["Rules", ["alert", "triage"]],
+  ["Sigma rules", ["sigma"]],
   ["Threat marks", ["mark"]],
   ["Trackers", ["track"]],
   ["Suppressions", ["suppress"]],
   ["Tests", ["test"]],
   ["Constants", ["const"]],
-  ["Sigma rules", ["sigma"]],
 ];
 
 /** What there is to say of an item after its name. @param {Item} item @param {TestResult[]} tests */
@@ -32,6 +33,8 @@ export function status({ kind, name, hits, errors }, tests) {
 export function outlinePane() {
   const search = input("Find a rule", { type: "search", className: "wide" });
   const list = h("div", "scroll");
+  /** @type {Map<string, number>} */
+  const limits = new Map();
 
   /** @param {Item[]} items @param {TestResult[]} tests @param {Item} [current] */
   function show(items, tests, current) {
@@ -51,11 +54,15 @@ export function outlinePane() {
     const sections = SECTIONS.flatMap(([title, kinds]) => {
       const own = matching.filter(({ kind }) => kinds.includes(kind));
       own.sort((a, b) => (b.hits ?? 0) + b.errors - (a.hits ?? 0) - a.errors);
-      const rest = own.length - MAX_SHOWN;
+      const limit = limits.get(title) ?? FIRST_SHOWN;
+      const showMore = () => {
+        limits.set(title, limit + MORE_SHOWN);
+        show(items, tests, current);
+      };
       return own.length === 0 ? [] : [
         h("h3", "line", h("span", "grow", title), number(own.length)),
-        ...own.slice(0, MAX_SHOWN).map(link),
-        rest > 0 && h("p", "none", `${number(rest)} more. Search to find one.`),
+        ...own.slice(0, limit).map(link),
+        own.length > limit && button(`${number(own.length - limit)} more…`, showMore, "quiet small"),
       ];
     });
     fill(list, sections, items.length > 0 && matching.length === 0 && h("p", "none", "Nothing matches."));

@@ -219,7 +219,9 @@ fn a_run_stops_soon_after_it_is_cancelled() {
     let engine = sidereal::Engine::load(&config).unwrap();
     let mut corpus = Corpus::default();
     let log = format!("{}\n", json!({"a": "x".repeat(4000)})).repeat(10_000);
-    corpus.read(Events::from_reader("log", std::io::Cursor::new(log), None, None)).unwrap();
+    corpus
+        .read(Events::from_reader("log", std::io::Cursor::new(log), None, None), &|| false)
+        .unwrap();
     let run = Run::new(&engine, &corpus, &|| seen.load(Ordering::Relaxed) > 0);
     assert!(matches!(run, Err(Refusal::Cancelled)));
     assert!(seen.load(Ordering::Relaxed) < 9000);

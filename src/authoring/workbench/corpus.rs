@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::{Cancel, Refusal};
 use crate::authoring::reader::{EventReader, Unread};
-use crate::diagnostic::Diagnostic;
 use crate::formats::{Events, Origin, Record};
 
 /// The limit on the JSON of all events together.
@@ -60,12 +60,12 @@ impl Corpus {
     pub fn samples() -> Self {
         let mut corpus = Self::default();
         let events = Events::from_reader("samples", SAMPLES.as_bytes(), None, None);
-        corpus.read(events).expect("the samples are small");
+        corpus.read(events, &|| false).expect("the samples are small");
         corpus
     }
 
     /// Adds events, and tells what could not be read. It is an error if they pass the limit.
-    pub fn read(&mut self, events: Events) -> Result<Unread, Diagnostic> {
+    pub fn read(&mut self, events: Events, cancel: Cancel<'_>) -> Result<Unread, Refusal> {
         let mut reader = EventReader::new(events);
         let mut bytes: usize = self.chunks.iter().map(|(_, chunk)| chunk.json.len()).sum();
         while reader.next_batch(|records, unread| {
@@ -76,7 +76,10 @@ impl Corpus {
             if bytes > MAX_MIB << 20 {
                 let message = format!("the logs pass the limit of {MAX_MIB} MiB of events as JSON");
                 let advice = "choose fewer of them; `alerts` and `backtest` take logs of any size";
-                return Err(Diagnostic::error(message).help(advice));
+                return Err(Refusal::Failed(format!("{message}; {advice}")));
+            }
+            if cancel() {
+                return Err(Refusal::Cancelled);
             }
         }
         Ok(reader.unread)

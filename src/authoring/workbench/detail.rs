@@ -90,13 +90,19 @@ impl Rules {
         let first = handle.run(event.into(), &mut out).map_err(not_an_event)?;
         let parts = Vec::from_iter(first.fired().chain(first.failures().map(|(part, _)| part)));
         let is_suppressed = parts.iter().any(|part| part.kind == PartKind::Suppression);
-        let models = self.models(|sensor, rule| {
+        let mut models = self.models(|sensor, rule| {
             let name = rule.name.as_ref().map(|name| &*name.text);
             Some(sensor) == first.sensor()
                 && (is_suppressed
                     || name == focus
                     || parts.iter().any(|it| Some(&*it.name) == name))
         });
+        // Of the other sensors, the event has met only the conditions.
+        for other in models.sensors.iter_mut().filter(|it| Some(&*it.name.text) != first.sensor()) {
+            other.stages.clear();
+            other.rules.clear();
+            other.suppressions.clear();
+        }
         let traced = Compiled::new(&models, &self.config, TRACED)?;
         let engine = Engine::with_resources(traced, &self.snapshot())?;
         let mut handle = engine.handle();

@@ -48,6 +48,8 @@ impl Project {
     pub fn new(mut config: Config) -> io::Result<Self> {
         config.rules = config.rules.map(|rules| rules.canonicalize()).transpose()?;
         config.sigma = config.sigma.iter().map(|path| Disk.identify(path)).collect();
+        // The timeline needs the time of every alert.
+        config.identifies_alerts = true;
         let folder = match &config.rules {
             None => Path::new(NO_FOLDER),
             Some(folder) if folder.is_dir() => folder,

@@ -122,8 +122,8 @@ impl Request<'_> {
                 return Err(Refusal::Conflict(message.to_owned()));
             }
             let before = logs.corpus.len();
-            let unread = logs.corpus.read(reading.read(&name, body, &project.config().settings));
-            let unread = unread.map_err(|problem| Refusal::Failed(with_help(&problem)))?;
+            let events = reading.read(&name, body, &project.config().settings);
+            let unread = logs.corpus.read(events, self.cancel)?;
             let warnings: Vec<_> = unread.problems().collect();
             match logs.corpus.len() - before {
                 0 => Err(Refusal::failed(warnings.first().map_or("it has no events", |it| it))),

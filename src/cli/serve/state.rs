@@ -83,7 +83,7 @@ impl State {
             logs = Logs { corpus: Corpus::samples(), are_samples: true, ..logs };
         } else {
             let events = reading.open(inputs, &project.config().settings)?;
-            logs.problems = logs.corpus.read(events)?.problems().collect();
+            logs.problems = logs.corpus.read(events, &|| false)?.problems().collect();
             logs.problems.iter().for_each(|problem| show(&Diagnostic::warning(problem)));
         }
         let rules = project.load(None);
