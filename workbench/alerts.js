@@ -44,10 +44,10 @@ export function alertsView() {
       .catch(onRefusal(({ message }) => fill(drawer, h("div", "toolbar", close), notice("error", message))));
     drawer.hidden = false;
     if (!detail) return;
-    const place = detail.tracker ?? detail.explanation?.rules.find((rule) => rule.fate === "fired");
+    const place = detail.tracker ?? detail.explanation?.rules.find((rule) => rule.name === detail.shares[0]?.name);
     const edit = address("edit", { sensor: detail.sensor, file: place?.file, line: place?.line, ...subject });
     const actions = [
-      detail.sensor !== null && h("a", { className: "button", href: edit }, "Open the rule"),
+      detail.sensor !== null && h("a", { className: "button", href: edit }, place ? "Open the rule" : "Open the sensor"),
       detail.is_alert && detail.sensor !== null && button("Suppress…", () => addSuppression(subject, detail)),
       detail.explanation && detail.sensor !== null && button("Save as a test…", () => addTest(subject, detail)),
     ];

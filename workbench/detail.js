@@ -2,7 +2,7 @@
 
 import { button, fill, h, input, notice } from "./dom.js";
 import { badge, counted, fileName, instant, scoreText } from "./format.js";
-import { address } from "./route.js";
+import { address, changed } from "./route.js";
 
 const FATES = { fired: "fired", failed: "failed", suppressed: "suppressed", stopped: "did not fire", not_tried: "not tried" };
 const MAX_QUIET_RULES = 100;
@@ -122,6 +122,7 @@ export function detailPane() {
     const bodies = {
       Explanation: () => explanation ? explain(detail, explanation, subject, focus) : [
         h("h3", {}, "Finding"), fieldList(fields.filter(([name]) => !name.startsWith("threat.triage."))),
+        h("a", { className: "small", href: changed({ tracker: null }) }, "Show the event that completed it"),
         h("h3", {}, "Tracker"), h("pre", "source wraps", tracker?.text),
       ],
       Fields: () => (listFields(), [search, list]),

@@ -24,11 +24,11 @@ export function effectPane() {
       return h("button", properties, h("b", {}, number(count)), ` ${kind}`);
     });
     const { count, examples } = effect[chosen];
-    const rows = examples.map(({ event, tracker, entity, rule, before, after }) => h("a",
-      { className: "line", href: changed({ event, tracker, line: null }) },
+    const rows = examples.map(({ event, tracker, entity, rule, reason, before, after }) => h("a",
+      { className: "line", href: changed({ event, tracker, line: null }), title: [rule, entity, reason].filter(Boolean).join("\n") },
       h("span", "mono change", chosen === "rescored" ? `${scoreText(before)} → ${scoreText(after)}` : scoreText(before ?? after)),
-      h("span", "cut grow", rule),
-      h("span", "cut mono dim", entity)));
+      h("span", "cut rule", rule),
+      h("span", "cut dim", reason ?? entity)));
     const list = h("div", "changes scroll", rows, count > rows.length && h("p", "none", `and ${number(count - rows.length)} more`));
     moveWithArrows(list, "a", "ArrowUp", "ArrowDown");
     fill(element, h("h3", {}, `Alerts in all ${counted(events, "event")}, against the saved rules`), h("div", "totals", totals), count > 0 && list);

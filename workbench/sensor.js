@@ -77,15 +77,15 @@ export function sensorView() {
   /** @param {AbortSignal} signal */
   async function run(signal) {
     const question = { drafts: drafts.texts(), sensor };
-    const [{ problems, result }] = await Promise.all([call("preview", question, signal), event.update()]);
-    signal.throwIfAborted();
+    event.update();
+    const { problems, result } = await call("preview", question, signal);
     effect.element.classList.remove("stale");
     if (!result) {
       effect.say("The rules do not load. Mend the errors to see what they do.");
       return annotate(problems, []);
     }
     items = result.items;
-    onMove();
+    if (refocus()) event.update();
     drawHeading(`${counted(result.events, "event")} · ${counted(result.alerts, "alert")}`);
     if (drafts.files().length > 0) effect.show(result.effect, eventCount);
     else effect.say("Edit a rule to see which alerts it gains and loses.");

@@ -142,6 +142,7 @@ interface Change {
   tracker: string | null;
   entity: string | null;
   rule: string;
+  reason: string | null;
   before: number | null;
   after: number | null;
 }

@@ -2,12 +2,14 @@
 // pause of 60 ms after the last key.
 // Usage: node tests/workbench/measure.js SIDEREAL --events LOG... [other options of `serve`]
 
+import { readFileSync } from "node:fs";
+
 import { serve } from "./serve.js";
 
 const EDITS = 9;
 
 const [program, ...options] = process.argv.slice(2);
-const { url, stop } = await serve(program, options);
+const { url, pid, stop } = await serve(program, options);
 
 /** @param {string} name @param {object} question @returns {Promise<any>} */
 async function call(name, question) {
@@ -17,6 +19,12 @@ async function call(name, question) {
   return response.json();
 }
 
+/** The server's user and system time so far, in milliseconds. Linux counts it in hundredths of a second. */
+function cpuTime() {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/^.*\) /, "").split(" ");
+  return 10 * (Number(fields[11]) + Number(fields[12]));
+}
+
 try {
   /** @type {{events: number, alerts: number, sensors: {name: string, events: number, rules: number}[]}} */
   const { events, alerts, sensors } = await call("overview", {});
@@ -24,6 +32,7 @@ try {
   const { file, text } = await call("add/rule", { sensor, name: "Measured" });
   const event = await call("find", { drafts: {}, sensor });
   const times = [];
+  const cpuBefore = cpuTime();
   for (let edit = 1; edit <= EDITS; edit += 1) {
     const drafts = { [file]: text.replace(/when false(\n  score 50\n}\n)$/, `when measured == ${edit}$1`) };
     const started = performance.now();
@@ -34,7 +43,7 @@ try {
   }
   times.sort((a, b) => a - b);
   console.log(`${events} events, ${alerts} alerts; a new rule in ${sensor}, which has ${rules}`);
-  console.log(`median ${times[EDITS >> 1]} ms, from ${times[0]} to ${times.at(-1)}`);
+  console.log(`median ${times[EDITS >> 1]} ms, from ${times[0]} to ${times.at(-1)}; ${Math.round((cpuTime() - cpuBefore) / EDITS)} ms of CPU for each edit`);
 } finally {
   stop();
 }

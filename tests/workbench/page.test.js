@@ -224,6 +224,19 @@ scenario("it opens on the samples, and a change to a packaged sensor is saved as
   assert.match(output, /looked up www\.example\.com/);
 });
 
+scenario("a tracker's finding opens to its event, and is suppressed in an extension", {}, async (page) => {
+  await page.getByRole("cell", { name: "port_scan" }).click();
+  await follow(page, "Show the event that completed it");
+  await see(page, ".drawer", "counts it");
+  await page.goBack();
+  await follow(page, "Open the rule");
+  await see(page, ".note", "1 finding");
+  await press(page, "Suppress…");
+  await press(page, "Show the effect");
+  await see(page, ".layers", "extend port_scan");
+  await see(page, ".changes", "port_scan");
+});
+
 scenario("a feed is loaded, and a key is looked up, ignored and brought back", {}, async (page) => {
   await follow(page, "Tables");
   await press(page, "Load a feed…");

@@ -43,6 +43,8 @@ pub struct AlertChange {
     pub entity: Option<String>,
     /// The rule that scored highest.
     pub rule: String,
+    /// The reason that it gave.
+    pub reason: Option<String>,
     /// Its old score.
     pub before: Option<f64>,
     /// Its new score.
@@ -79,10 +81,12 @@ impl AlertChanges {
         self.count += 1;
         if self.examples.len() < MAX_EXAMPLES {
             let alert = raised.read();
+            let rule = alert.rules.into_iter().next().unwrap_or_default();
             self.examples.push(AlertChange {
                 event: raised.event,
                 tracker: raised.tracker.clone(),
-                rule: alert.rules.into_iter().next().unwrap_or_default().name,
+                rule: rule.name,
+                reason: rule.reason,
                 entity: alert.entity,
                 before,
                 after,

@@ -196,8 +196,7 @@ impl Rules {
     /// Compiles an expression that can use the tables of every sensor.
     pub fn expression(&self, text: &str) -> Result<Expression, Refusal> {
         with_deep_stack(|| {
-            let tree = parse_expression(&Source::new("expression", text));
-            let tree = tree.map_err(Diagnostics::from)?;
+            let tree = parse_expression(&Source::new("expression", text))?;
             let mut all = SensorModel::new(Name { text: String::new(), span: tree.span.clone() });
             all.tables = self.loaded.sensors.iter().flat_map(|it| it.tables.clone()).collect();
             Ok(Expression::beside(&tree, &all, &self.config, &self.snapshot())?)
