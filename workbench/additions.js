@@ -28,7 +28,7 @@ export function addTest(subject, detail) {
 /** @param {Subject} subject @param {Detail} detail */
 export function addSuppression(subject, detail) {
   const { shares, entity, fields, sensor } = detail;
-  const name = nameInput([shares[0]?.name ?? "Alerts", entity].filter(Boolean).join(" from "));
+  const name = nameInput([shares[0]?.name ?? "Alerts", entity].filter(Boolean).join(" for "));
   const offered = fields.filter(([field, json]) => !/^(threat\.|threatintels\.|sidereal\.|is_alert$)/.test(field) && !/^[[{]/.test(json));
   const usual = offered.find(([, json]) => json === JSON.stringify(entity));
   const sorted = offered.toSorted((a, b) => Number(b === usual) - Number(a === usual));

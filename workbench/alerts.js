@@ -17,7 +17,7 @@ const narrowed = (changes) => changed({ offset: null, event: null, tracker: null
 
 /** @returns {View} */
 export function alertsView() {
-  const filter = input("Filter", { type: "search", className: "mono grow", placeholder: "Filter with an expression, such as threat.triage.score >= 50" });
+  const filter = input("Filter", { type: "search", className: "mono grow", placeholder: "Filter, such as threat.triage.score >= 50" });
   const groupings = h("div", { className: "segments", role: "group", ariaLabel: "Group by" });
   const chips = h("div", "chips");
   const results = h("div", "results");

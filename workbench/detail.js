@@ -26,18 +26,19 @@ export function fieldList(fields) {
 
 /** @param {Detail} detail */
 function verdict({ is_alert: isAlert, score, shares, entity, time, sensor, origin, explanation }) {
-  const title = isAlert ? shares[0].name : "Not an alert";
+  const isMany = shares.length > 1;
+  const title = !isAlert ? "Not an alert" : isMany ? `${counted(shares.length, "rule")} fired` : shares[0].name;
+  const total = isMany && explanation && score !== null
+    && h("code", "dim", `${explanation.aggregator}(${shares.map((it) => scoreText(it.score)).join(", ")})`);
   const facts = [entity, time !== null && `${instant(time)} UTC`, sensor ?? "no sensor took it", fileName(origin)];
-  const total = shares.length > 1 && explanation
-    && h("p", "dim mono", `${explanation.aggregator}(${shares.map((it) => scoreText(it.score)).join(", ")}) = ${scoreText(score)}`);
   const parts = shares.map((share) => h("div", "share",
-    shares.length > 1 && h("div", "line", badge(share.score), h("b", {}, share.name)),
+    isMany && h("div", "line", badge(share.score), h("b", {}, share.name)),
     share.reason !== null && h("p", {}, share.reason),
-    share.notes.length > 0 && h("dl", "pairs small", share.notes.flatMap(([label, text]) => [h("dt", {}, label), h("dd", {}, text)]))));
+    h("p", "about", share.notes.map(([label, text]) => h("span", label.toLowerCase(), h("span", "faint", `${label} `), text)))));
   return h("div", "verdict",
-    h("h2", "line", isAlert && badge(score), title),
+    h("h2", "line", isAlert && badge(score), title, total),
     h("p", { className: "dim small", title: origin }, facts.filter(Boolean).join(" · ")),
-    parts, total);
+    parts);
 }
 
 /** It keeps its tab, and what has been unfolded, from one event to the next. */

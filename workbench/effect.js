@@ -8,16 +8,17 @@ const KINDS = /** @type {const} */ (["gained", "lost", "rescored"]);
 
 export function effectPane() {
   const element = h("section", { className: "effect", ariaLabel: "Effect of the edits", ariaLive: "polite" });
-  /** @type {keyof Effect} */
-  let chosen = "gained";
+  /** @type {keyof Effect | null} */
+  let clicked = null;
 
   /** @param {Effect} effect @param {number} events */
   function show(effect, events) {
-    if (effect[chosen].count === 0) chosen = KINDS.find((kind) => effect[kind].count > 0) ?? chosen;
+    const [largest] = KINDS.toSorted((a, b) => effect[b].count - effect[a].count);
+    const chosen = clicked && effect[clicked].count > 0 ? clicked : largest;
     const totals = KINDS.map((kind) => {
       const { count } = effect[kind];
       const onclick = () => {
-        chosen = kind;
+        clicked = kind;
         show(effect, events);
       };
       const properties = { className: kind, disabled: count === 0, ariaPressed: String(count > 0 && kind === chosen), onclick };

@@ -52,7 +52,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{Config, Expression};
+    use crate::compile::Config;
+    use crate::engine::Expression;
 
     #[test]
     fn a_value_reads_back_as_it_was() {
