@@ -53,6 +53,8 @@ function scenario(name, files, steps) {
     context.after(stop);
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
     context.after(() => page.close());
+    // Only a hang takes this long.
+    page.setDefaultTimeout(90_000);
     /** @type {string[]} */
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
@@ -182,7 +184,7 @@ scenario("unsaved edits are guarded from leaving, and the disk from them", WEB, 
   await follow(page, "Tables");
   const theirs = RULES.replace("100", "777");
   writeFileSync(join(folder, "rules/web.stellar"), theirs);
-  await follow(page, "1 file not saved");
+  await page.getByText("1 file not saved").click();
   await press(page, "Save");
   await see(page, "[role=alert]", "changed on disk");
   assert.equal(readFileSync(join(folder, "rules/web.stellar"), "utf8"), theirs);
