@@ -11,7 +11,8 @@ use crate::authoring::format::with_line_feeds;
 use crate::authoring::testing;
 use crate::compile::Config;
 use crate::diagnostic::{Source, Span};
-use crate::load::{self, Disk, PACKAGED, SourceProvider, Unsaved};
+use crate::load::sigma::Collection;
+use crate::load::{self, Disk, LoadedRules, PACKAGED, SourceProvider, Unsaved};
 use crate::model::SensorModel;
 use crate::syntax::ast::Name;
 
@@ -39,6 +40,7 @@ impl Workspace {
     /// A file that the rules of `config` do not include is taken with the others of its folder.
     pub fn new(mut config: Config) -> Self {
         config.rules = config.rules.map(|rules| Disk.identify(&rules));
+        config.sigma = config.sigma.iter().map(|path| Disk.identify(path)).collect();
         Self { config, open: BTreeMap::new() }
     }
 
@@ -74,9 +76,13 @@ impl Workspace {
         let file = Self::identify(file);
         let text = with_line_feeds(self.open.get(&file)?.trim_start_matches('\u{feff}'));
         let source = Source::new(file.display().to_string(), text);
+        if has_extension(&file, "yml") || has_extension(&file, "yaml") {
+            return self.sigma_document(file, source);
+        }
         let mut fallback = None;
         for config in self.candidates(&file) {
-            let mut loaded = config.load_rules();
+            // No question about a name needs the Sigma rules, and they are slow to load for each.
+            let mut loaded = config.load_rules_with(&Collection::default());
             testing::add_probes(&mut loaded.sensors);
             let mut names: Vec<_> =
                 loaded.sources.paths().map(|it| it.display().to_string()).collect();
@@ -94,13 +100,37 @@ impl Workspace {
         fallback.map(Document::with_own_sensor)
     }
 
-    /// The rules that `file` may be a part of, the likeliest first.
-    fn candidates(&self, file: &Path) -> Vec<Config> {
+    /// A Sigma rule that the configured ones do not include is taken alone.
+    fn sigma_document(&self, file: PathBuf, source: Arc<Source>) -> Option<Document<'_>> {
+        let mut config = Config { sources: Some(Arc::new(self.unsaved())), ..self.config.clone() };
+        if !config.sigma.iter().any(|path| file.starts_with(path)) {
+            ["logsource:", "correlation:"].iter().find(|key| source.text().contains(*key))?;
+            config.sigma = vec![file.clone()];
+        }
+        let (names, index) = (vec![source.name().to_owned()], OnceCell::new());
+        Some(Document {
+            workspace: self,
+            file,
+            source,
+            config,
+            loaded: LoadedRules::default(),
+            names,
+            index,
+        })
+    }
+
+    fn unsaved(&self) -> Unsaved {
         let mut unsaved = Unsaved::default();
         for (file, text) in &self.open {
             // The mark overrules `--encoding`, which is about what is on the disk.
             unsaved.insert(file, format!("\u{feff}{}", text.trim_start_matches('\u{feff}')));
         }
+        unsaved
+    }
+
+    /// The rules that `file` may be a part of, the likeliest first.
+    fn candidates(&self, file: &Path) -> Vec<Config> {
+        let unsaved = self.unsaved();
         let config = |rules: Option<&Path>, sources: Arc<dyn SourceProvider>| Config {
             rules: rules.map(Path::to_owned),
             sources: Some(sources),
@@ -111,7 +141,15 @@ impl Workspace {
         let configured = (self.config.rules.is_some() || !stands_alone)
             .then(|| config(self.config.rules.as_deref(), Arc::new(unsaved.clone())));
         let folders = file.ancestors().skip(1).take(1 + MAX_ANCESTORS).filter(|_| is_stellar);
-        let folders = folders.map(|it| config(Some(it), Arc::new(StellarOnly(unsaved.clone()))));
+        let folders = folders.map(|it| {
+            config(
+                Some(it),
+                Arc::new(StellarOnly {
+                    unsaved: unsaved.clone(),
+                    sigma: self.config.sigma.clone(),
+                }),
+            )
+        });
         let alone = stands_alone.then(|| config(Some(file), Arc::new(unsaved.clone())));
         configured.into_iter().chain(folders).chain(alone).collect()
     }
@@ -137,26 +175,33 @@ pub(super) fn has_extension(file: &Path, wanted: &str) -> bool {
 /// In a folder that nobody has called a folder of rules, a JSON file may be anything, and a
 /// subfolder may be of any size. One is entered only if it has a `.stellar` file of its own.
 #[derive(Debug)]
-struct StellarOnly(Unsaved);
+struct StellarOnly {
+    unsaved: Unsaved,
+    /// The folders of Sigma rules, which are listed whole.
+    sigma: Vec<PathBuf>,
+}
 
 impl SourceProvider for StellarOnly {
     fn open(&self, file: &Path) -> io::Result<Box<dyn Read + Send>> {
-        self.0.open(file)
+        self.unsaved.open(file)
     }
 
     fn is_folder(&self, path: &Path) -> bool {
-        self.0.is_folder(path)
+        self.unsaved.is_folder(path)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
+        if self.sigma.iter().any(|path| folder.starts_with(path)) {
+            return self.unsaved.list(folder);
+        }
         let is_stellar = |path: &PathBuf| has_extension(path, "stellar");
         let has_stellar =
-            |path| self.0.list(path).is_ok_and(|inside| inside.iter().any(is_stellar));
-        let paths = self.0.list(folder)?;
+            |path| self.unsaved.list(path).is_ok_and(|inside| inside.iter().any(is_stellar));
+        let paths = self.unsaved.list(folder)?;
         Ok(paths.iter().filter(|path| is_stellar(path) || has_stellar(path)).cloned().collect())
     }
 
     fn identify(&self, path: &Path) -> PathBuf {
-        self.0.identify(path)
+        self.unsaved.identify(path)
     }
 }

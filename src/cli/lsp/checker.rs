@@ -160,7 +160,8 @@ fn problems(editor: &Editor, mut check: impl FnMut(&Config) -> Vec<Diagnostic>) 
     for (file, (uri, _)) in &editor.open {
         let Some(document) = editor.workspace.document(file) else { continue };
         problems.entry(uri.clone()).or_default();
-        if !checked.insert(document.config().rules.clone()) {
+        let Config { rules, sigma, .. } = document.config();
+        if !checked.insert((rules.clone(), sigma.clone())) {
             continue;
         }
         for problem in check(document.config()) {

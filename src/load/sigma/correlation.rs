@@ -86,19 +86,22 @@ pub(super) fn lower(
     let template = format!("%s within {}{}", timespan.text, String::from_iter(keys));
     let shown = [at.text(template), measure.description].into_iter();
     let reason = at.call("FORMAT", shown.chain(group_by.iter().map(|key| at.name(&key.text))));
+    let mut per: Vec<_> = group_by.iter().map(|key| fields.read(key)).collect::<Parsed<_>>()?;
+    // A tracker needs a key, so all events share one.
+    per.extend(group_by.is_empty().then(|| at.shared("group".to_owned(), at.text("all"))));
     let scoring = Scoring { reason: Some(reason), ..header.scoring.clone() };
     Ok(Tracker {
         name: Name { text: correlation.tracker_name(), span: at.0.clone() },
         title: Some(header.title.text.clone()),
         when: Some(At(&body.span).any(fields.conditions.iter().cloned())),
-        per: group_by.iter().map(|key| fields.read(key)).collect::<Parsed<_>>()?,
+        per,
         sources,
         window,
         aggregates: measure.aggregates,
         emit_when: measure.condition,
         repeat: Some(window),
         learn: None,
-        entity: None,
+        entity: group_by.is_empty().then(|| at.expr(ExprKind::Null)),
         scoring: if alerts { scoring } else { Scoring::default() },
     })
 }

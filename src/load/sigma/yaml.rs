@@ -151,7 +151,7 @@ impl<'s> Reader<'s> {
                 let is_null = matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
                 let is_null = is_null && style == ScalarStyle::Plain;
                 let kind = if is_null { Kind::Null } else { Kind::Text(text.into_owned()) };
-                (anchor, Node { kind, span: start })
+                (anchor, Node { kind, span: without_comment(start, style) })
             }
             Event::SequenceStart(anchor, _) => {
                 let (items, span) = self.children(&start, depth)?;
@@ -192,6 +192,22 @@ impl<'s> Reader<'s> {
             nodes.push(self.node(event, span, depth + 1)?);
         }
     }
+}
+
+/// The parser's place for a quoted scalar takes in a comment after it.
+fn without_comment(span: Span, style: ScalarStyle) -> Span {
+    let quote = match style {
+        ScalarStyle::SingleQuoted => '\'',
+        ScalarStyle::DoubleQuoted => '"',
+        _ => return span,
+    };
+    let text = span.text();
+    let is_last =
+        |end: &usize| text[*end..].trim_start().starts_with('#') && !text[*end..].contains('\n');
+    let mut ends = text.match_indices(quote).skip(1).map(|(at, _)| at + 1);
+    let start = span.range().start;
+    ends.find(is_last)
+        .map_or_else(|| span.clone(), |end| Span::new(span.source(), start..start + end))
 }
 
 /// Pairs keys with their values, and takes in those of a merge key.
