@@ -63,6 +63,12 @@ impl<'a> Frame<'a> {
     #[cold]
     #[inline(never)]
     fn sparse_place(&self, index: usize) -> &'a Place<'a> {
+        let page = self.pages.get().and_then(|pages| pages.get(index / PAGE)?.get());
+        page.map_or_else(|| self.first_in_page(index), |page| &page[index % PAGE])
+    }
+
+    #[inline(never)]
+    fn first_in_page(&self, index: usize) -> &'a Place<'a> {
         let bump = self.arena.bump();
         let count = || self.layout.sparse_count().div_ceil(PAGE);
         let pages = *self.pages.get_or_init(|| bump.alloc_slice_fill_default(count()));

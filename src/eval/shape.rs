@@ -31,11 +31,8 @@ pub(crate) struct Test {
 pub(crate) enum IndexKey {
     /// It equals one of these numbers, booleans or texts.
     OneOf(Vec<OwnedValue>),
-    /// Its text, or that of one of its items, holds one of these.
-    Literals {
-        literals: Vec<(Anchor, String)>,
-        ignores_case: bool,
-    },
+    /// Its text, or that of one of its items, holds one of these in some letter case.
+    Literals(Vec<(Anchor, String)>),
     /// It, or one of its items, is an address in one of these.
     InSubnet(Vec<IpNet>),
     AtLeast(f64),
@@ -44,13 +41,10 @@ pub(crate) enum IndexKey {
 }
 
 impl IndexKey {
-    pub fn literals<'l>(
-        all: impl IntoIterator<Item = (Anchor, &'l str)>,
-        ignores_case: bool,
-    ) -> Self {
-        let literals = all.into_iter().map(|(anchor, text)| (anchor, text.to_owned())).collect();
-        Self::Literals { literals, ignores_case }
+    pub fn literals<'l>(all: impl IntoIterator<Item = (Anchor, &'l str)>) -> Self {
+        Self::Literals(all.into_iter().map(|(anchor, text)| (anchor, text.to_owned())).collect())
     }
+
     /// The index key for equality with any of `values`, if they are all of a kind that has one.
     pub fn one_of(values: &[Value<'_>]) -> Option<Self> {
         let owned = |value: &Value<'_>| value.scalar_text().map(|_| OwnedValue::new(*value));
@@ -70,8 +64,11 @@ impl Kinds {
     pub const TEXTS: Self = Self(8);
     /// What a test of text cannot fail on.
     pub const TEXTUAL: Self = Self::NULL.or(Self::TEXT).or(Self::TEXTS);
-    const OTHER: Self = Self(16);
-    pub const ALL: Self = Self(31);
+    const BOOL: Self = Self(16);
+    /// What the index can search for literals.
+    pub const SEARCHABLE: Self = Self::TEXTUAL.or(Self::NUMBER).or(Self::BOOL);
+    const OTHER: Self = Self(32);
+    pub const ALL: Self = Self(63);
 
     #[inline]
     pub fn of(value: Value<'_>) -> Self {
@@ -79,6 +76,7 @@ impl Kinds {
             Value::Null => Self::NULL,
             Value::Int(_) | Value::Float(_) => Self::NUMBER,
             Value::Text(_) => Self::TEXT,
+            Value::Bool(_) => Self::BOOL,
             Value::List(items) if items.iter().all(|item| matches!(item, Value::Text(_))) => {
                 Self::TEXTS
             }

@@ -68,6 +68,8 @@ pub(super) struct Scan {
     pub lists: Vec<FieldId>,
     /// Where the `\u` escapes are that spell half of a surrogate pair.
     pub lone_surrogates: Vec<usize>,
+    /// Whether there is any `\u` or `\/`.
+    pub has_optional_escapes: bool,
     /// The object, without the white space around it.
     pub object: Range<usize>,
 }
@@ -80,6 +82,7 @@ impl Scan {
         ambiguous: false,
         lists: Vec::new(),
         lone_surrogates: Vec::new(),
+        has_optional_escapes: false,
         object: 0..2,
     };
 

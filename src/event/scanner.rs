@@ -55,7 +55,7 @@ impl Scanner {
         scan.lists.clear();
         scan.lone_surrogates.clear();
         scan.positions.resize(schema.len(), TOP);
-        (scan.flags, scan.ambiguous) = (0, false);
+        (scan.flags, scan.ambiguous, scan.has_optional_escapes) = (0, false, false);
 
         let bytes = text.bytes;
         let start = skip_space(bytes, 0);
@@ -291,8 +291,11 @@ impl Parser<'_> {
                 checked = match bytes[at] {
                     b'"' => return Ok(at + 1),
                     b'\\' => match bytes[at + 1] {
-                        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => at + 2,
-                        b'u' => self.unicode_escape(at)?,
+                        b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't' => at + 2,
+                        optional @ (b'/' | b'u') => {
+                            self.scan.has_optional_escapes = true;
+                            if optional == b'u' { self.unicode_escape(at)? } else { at + 2 }
+                        }
                         _ => return Err(Stop(at + 1)),
                     },
                     _ => return Err(Stop(at)),

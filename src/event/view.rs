@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::loose;
 use super::scan::{Form, Member, Scan};
 use super::schema::{FieldId, Role, Schema};
-use crate::value::{Arena, Result, Value, parse_number};
+use crate::value::{Arena, Result, Value, parse_number, unescape};
 
 /// A scanned event. A field is decoded only when it is asked for.
 pub(crate) struct View<'a> {
@@ -31,6 +31,12 @@ impl<'a> View<'a> {
     #[inline]
     pub fn json(&self) -> &'a str {
         &self.line[self.scan.object.clone()]
+    }
+
+    /// Whether its JSON has an escape for a character that may need none.
+    #[inline]
+    pub fn has_optional_escapes(&self) -> bool {
+        self.scan.has_optional_escapes
     }
 
     /// Whether the event brings fields where the engine writes its conclusions.
@@ -134,6 +140,7 @@ impl<'a> View<'a> {
             b't' => Ok(Value::Bool(true)),
             b'f' => Ok(Value::Bool(false)),
             b'n' => Ok(Value::Null),
+            b'"' if let Some(text) = unescape(&json[1..json.len() - 1], arena) => Ok(text.into()),
             _ => Value::from_json(json, arena),
         }
     }

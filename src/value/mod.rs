@@ -19,6 +19,7 @@ mod owned;
 mod path;
 mod time;
 mod to_json;
+mod unescape;
 mod url;
 
 pub(crate) use address::parse_ip;
@@ -34,6 +35,7 @@ pub use opaque::Opaque;
 pub use owned::OwnedValue;
 pub(crate) use time::{read_local_time, read_time};
 pub(crate) use to_json::{needs_escape, write_escaped, write_string};
+pub(crate) use unescape::unescape;
 pub(crate) use url::Url;
 
 /// The largest value that a rule may compute, in bytes of JSON.

@@ -23,8 +23,8 @@ pub(crate) struct Needle<const IGNORES_CASE: bool> {
 impl<const IGNORES_CASE: bool> Needle<IGNORES_CASE> {
     const BLUR: u8 = if IGNORES_CASE { CASE_BIT } else { 0 };
 
-    pub fn new(text: &str) -> Self {
-        let bytes = text.as_bytes();
+    pub fn new(text: impl AsRef<[u8]>) -> Self {
+        let bytes = text.as_ref();
         let rarest = Pair::new(bytes).map_or([0; 2], |pair| [pair.index1(), pair.index2()]);
         let probe = |at| (at, u8x16::splat(bytes.get(at).unwrap_or(&0) | Self::BLUR));
         Self { probes: rarest.map(usize::from).map(probe), bytes: bytes.into() }

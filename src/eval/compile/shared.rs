@@ -32,29 +32,30 @@ impl Compiler<'_> {
         names: &mut dyn Names,
     ) -> Term {
         let kind = if ignores_case { "folded texts" } else { "texts" };
-        let texts = self.made_of(subject, kind, names, |it| Term::texts(it, ignores_case, false));
-        let test = Term::like(texts, Arc::clone(patterns));
+        let value = self.compile(subject, names);
+        let slot = self.layout.stable(&value);
+        let texts = self.made_of(value, kind, |it| Term::texts(it, ignores_case, false));
+        let test = Term::like(texts, slot, Arc::clone(patterns));
         match subject.kind {
-            ExprKind::EventValues if ignores_case => {
-                Term::keywords(self.of_event("folded JSON", Term::folded_json), patterns, test)
+            ExprKind::EventValues => {
+                Term::keywords(self.of_event("JSON", Term::plain_json), patterns, test)
             }
             _ => test,
         }
     }
 
     pub(super) fn list_of_texts(&mut self, value: &ast::Expr, names: &mut dyn Names) -> Term {
-        self.made_of(value, "list of texts", names, |it| Term::texts(it, false, true))
+        let value = self.compile(value, names);
+        self.made_of(value, "list of texts", |it| Term::texts(it, false, true))
     }
 
     /// What `make` makes of a value, in one slot for all its readers if the value has a slot.
     fn made_of(
         &mut self,
-        value: &ast::Expr,
+        value: Term,
         kind: &'static str,
-        names: &mut dyn Names,
         make: impl FnOnce(Term) -> Term,
     ) -> Term {
-        let value = self.compile(value, names);
         match self.layout.stable(&value) {
             Some(slot) => Term::Slot(
                 self.layout.share(Identity::Call(kind, slot), Origin::Derived(make(value))),

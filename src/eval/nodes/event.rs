@@ -1,11 +1,14 @@
 //! What is asked of the event as it came, whatever its fields are named.
 
+use std::ops::ControlFlow::Break;
+use std::sync::OnceLock;
+
 use memchr::memmem::Finder;
 
 use super::eval_by_truth;
-use crate::eval::{Frame, Node, Shape, Term, Truth};
-use crate::value::glob::{Anchor, Glob, GlobSet, fold_case};
-use crate::value::{ListBuilder, Needle, Result, Value, write_escaped};
+use crate::eval::{Frame, IndexKey, Kinds, Node, Shape, Term, Truth};
+use crate::value::glob::{Anchor, GlobSet, LiteralSet};
+use crate::value::{ListBuilder, Result, Value, write_escaped};
 
 impl Term {
     /// A list of the event's numbers, booleans and texts, at any depth.
@@ -13,20 +16,20 @@ impl Term {
         Self::node(EventValues)
     }
 
-    /// The event's JSON with its case folded, and with no more escapes than it needs.
-    pub fn folded_json() -> Self {
-        Self::node(FoldedJson { unicode: Needle::new(r"\u"), slash: Needle::new(r"\/") })
+    /// The event's JSON, with no more escapes than it needs.
+    pub fn plain_json() -> Self {
+        Self::node(PlainJson)
     }
 
-    /// `test` matches the event's values with `patterns`, ignoring case. Few events hold any of their
-    /// literals, which one search of the [JSON](Self::folded_json) tells before anything is decoded.
+    /// `test` matches the event's values with `patterns`. Few events hold any of their literals, which
+    /// one search of the [JSON](Self::plain_json) tells before anything is decoded.
     pub fn keywords(json: Term, patterns: &GlobSet, test: Term) -> Self {
-        let literals = patterns.literals().map(|(_, literal)| {
+        let escaped = patterns.literals().map(|(_, literal)| {
             let mut escaped = Vec::new();
             write_escaped(&mut escaped, literal);
-            Glob::Literal(Anchor::Anywhere, String::from_utf8_lossy(&escaped).into())
+            String::from_utf8_lossy(&escaped).into_owned()
         });
-        Self::node(Keywords { may_hold: Self::like(json, GlobSet::new(literals).into()), test })
+        Self::node(Keywords { json, literals: escaped.collect(), set: OnceLock::new(), test })
     }
 
     /// Whether the event has this path with null as its value.
@@ -52,47 +55,45 @@ impl Node for EventValues {
     }
 }
 
-struct FoldedJson {
-    unicode: Needle<false>,
-    slash: Needle<false>,
-}
+struct PlainJson;
 
-impl FoldedJson {
-    fn has_optional_escape(&self, json: &str) -> bool {
-        // The second backslash of `\\user32.dll` starts nothing.
-        let mut escapes = json.split(r"\\");
-        (self.unicode.is_in(json) || self.slash.is_in(json))
-            && escapes.any(|part| self.unicode.is_in(part) || self.slash.is_in(part))
-    }
-}
-
-impl Node for FoldedJson {
+impl Node for PlainJson {
     fn eval<'a>(&'a self, frame: &'a Frame<'a>) -> Result<Value<'a>> {
-        let mut json = frame.event.json();
-        if self.has_optional_escape(json) {
-            json = frame.event.whole(frame.arena)?.to_text(frame.arena)?;
-        }
-        fold_case(json, frame.arena).map(Value::Text)
+        Ok(Value::Text(match frame.event.has_optional_escapes() {
+            true => frame.event.whole(frame.arena)?.to_text(frame.arena)?,
+            false => frame.event.json(),
+        }))
     }
 }
 
 struct Keywords {
-    may_hold: Term,
+    json: Term,
+    literals: Vec<String>,
+    set: OnceLock<LiteralSet>,
     test: Term,
+}
+
+impl Keywords {
+    fn literals(&self) -> impl Iterator<Item = (Anchor, &str)> {
+        self.literals.iter().map(|literal| (Anchor::Anywhere, &**literal))
+    }
 }
 
 impl Node for Keywords {
     eval_by_truth!();
 
     fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
-        match self.may_hold.truth(frame) {
-            Truth::True => self.test.truth(frame),
-            other => other,
+        let set = self.set.get_or_init(|| LiteralSet::new(self.literals()));
+        match self.json.eval(frame) {
+            Ok(Value::Text(json)) if set.for_each(json, &mut |_| Break(())).is_continue() => {
+                Truth::False
+            }
+            _ => self.test.truth(frame),
         }
     }
 
     fn shape(&self) -> Shape {
-        self.may_hold.shape()
+        Shape::test(&self.json, Kinds::TEXT, Some(IndexKey::literals(self.literals())))
     }
 }
 

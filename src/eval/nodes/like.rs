@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::predicate::Predicate;
-use crate::eval::{Frame, IndexKey, Node, Term};
+use super::eval_by_truth;
+use crate::eval::{Frame, IndexKey, Kinds, Node, Shape, SlotId, Term, Test, Truth};
 use crate::value::glob::{GlobSet, fold_case};
 use crate::value::{Arena, ListBuilder, Result, Value};
 
@@ -14,9 +14,9 @@ impl Term {
         Self::node(Texts { value, folds, as_list })
     }
 
-    /// Whether any of the [`texts`](Self::texts) matches.
-    pub fn like(texts: Term, patterns: Arc<GlobSet>) -> Self {
-        Self::tested(texts, Like(patterns))
+    /// Whether any of the [`texts`](Self::texts) matches. They are those of the slot `value`, if any.
+    pub fn like(texts: Term, value: Option<SlotId>, patterns: Arc<GlobSet>) -> Self {
+        Self::node(Like { texts, value, patterns })
     }
 }
 
@@ -61,25 +61,25 @@ impl Node for Texts {
     }
 }
 
-struct Like(Arc<GlobSet>);
+struct Like {
+    texts: Term,
+    value: Option<SlotId>,
+    patterns: Arc<GlobSet>,
+}
 
-impl Predicate for Like {
-    #[inline(always)]
-    fn usually(&self, subject: Value<'_>) -> Option<bool> {
-        match subject {
-            Value::Text(text) => Some(self.0.is_match(text)),
-            Value::Null => Some(false),
-            _ => None,
-        }
-    }
+impl Node for Like {
+    eval_by_truth!();
 
-    fn holds(&self, subject: Value<'_>) -> Result<bool> {
+    fn truth<'a>(&'a self, frame: &'a Frame<'a>) -> Truth {
         let is_match =
-            |item: &Value<'_>| matches!(item, Value::Text(text) if self.0.is_match(text));
-        Ok(subject.items().unwrap_or_default().iter().any(is_match))
+            |it: &Value<'_>| matches!(it, Value::Text(text) if self.patterns.is_match(text));
+        let holds = |texts: Value<'_>| texts.items().unwrap_or(&[texts]).iter().any(is_match);
+        self.texts.eval(frame).map(holds).into()
     }
 
-    fn index_key(&self) -> Option<IndexKey> {
-        Some(IndexKey::literals(self.0.literals(), false))
+    fn shape(&self) -> Shape {
+        let index_key = Some(IndexKey::literals(self.patterns.literals()));
+        let test = |subject| Shape::Test(Test { subject, kinds: Kinds::SEARCHABLE, index_key });
+        self.value.map_or(Shape::Unknown, test)
     }
 }

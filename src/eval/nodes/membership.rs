@@ -118,6 +118,6 @@ impl Predicate for HoldsText {
     }
 
     fn index_key(&self) -> Option<IndexKey> {
-        Some(IndexKey::literals([(Anchor::Anywhere, &*self.text)], false))
+        Some(IndexKey::literals([(Anchor::Anywhere, &*self.text)]))
     }
 }

@@ -191,7 +191,7 @@ impl<const KIND: Kind> Prepare for AnyOf<KIND> {
     fn index_key(&self) -> Option<IndexKey> {
         let each: Vec<_> = self.patterns.iter().map(Pattern::literals).collect::<Option<_>>()?;
         let literals = each.into_iter().flatten().map(|text| (Anchor::Anywhere, &**text));
-        Some(IndexKey::literals(literals, true))
+        Some(IndexKey::literals(literals))
     }
 
     fn can_fail(&self) -> bool {

@@ -127,6 +127,6 @@ impl Prepare for Wildcards {
     }
 
     fn index_key(&self) -> Option<IndexKey> {
-        Some(IndexKey::literals(self.globs.literals(), true))
+        Some(IndexKey::literals(self.globs.literals()))
     }
 }

@@ -58,22 +58,22 @@ impl<const AT_START: bool, const AT_END: bool, const FOLDS: bool>
     }
 }
 
-pub(super) enum NeedlesPlan<const FOLDS: bool> {
+pub(super) enum NeedlesPlan {
     Constant(GlobSet),
     Computed(Term),
 }
 
-impl<const FOLDS: bool> NeedlesPlan<FOLDS> {
+impl NeedlesPlan {
     pub fn shape(&self, subject: &Term) -> Shape {
         let Self::Constant(globs) = self else { return Shape::Unknown };
-        Shape::test(subject, Kinds::TEXTUAL, Some(IndexKey::literals(globs.literals(), FOLDS)))
+        Shape::test(subject, Kinds::TEXTUAL, Some(IndexKey::literals(globs.literals())))
     }
 }
 
 impl<'a, const AT_START: bool, const AT_END: bool, const FOLDS: bool> Param<'a>
     for Needles<'a, AT_START, AT_END, FOLDS>
 {
-    type Plan = NeedlesPlan<FOLDS>;
+    type Plan = NeedlesPlan;
 
     fn plan(site: &mut CallSite<'_>) -> Result<Self::Plan, Diagnostic> {
         let (argument, span) = site.next()?;

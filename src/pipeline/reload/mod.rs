@@ -18,6 +18,10 @@ use stamps::Stamps;
 /// come together take effect together.
 const POLL: Duration = Duration::from_millis(200);
 
+/// Thousands of files are looked at less often, so that it takes about a hundredth of the time.
+const REST_PER_LOOK: u32 = 100;
+const SLOWEST_POLL: Duration = Duration::from_secs(2);
+
 /// Files that never come to rest are loaded after this long, as they are.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -102,9 +106,12 @@ struct Broken {
 impl<N: Fn(Notice)> Watcher<N> {
     fn run(mut self) {
         let mut before = self.loaded.clone();
+        let mut rest = POLL;
         while self.live.strong_count() > 0 {
-            thread::sleep(POLL);
+            thread::sleep(if self.changing_since.is_some() { POLL } else { rest });
+            let timer = Instant::now();
             let now = self.loaded.again();
+            rest = (timer.elapsed() * REST_PER_LOOK).clamp(POLL, SLOWEST_POLL);
             if now != self.loaded || self.is_due() {
                 let since = self.changing_since.get_or_insert_with(Instant::now);
                 let can_wait = since.elapsed() < TIMEOUT;

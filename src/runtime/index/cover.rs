@@ -37,7 +37,8 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    /// For each shape its best cover, and another among the fields that are read anyway.
+    /// For each shape its best cover, and another among the fields that are read anyway or that a
+    /// quarter of the shapes test.
     pub fn covers<'s>(shapes: &[&'s Shape]) -> Vec<[Option<Cover<'s>>; 2]> {
         let planner = Self::new(shapes);
         let price = |slot, key: &IndexKey| {
@@ -45,15 +46,20 @@ impl Planner {
         };
         let firsts: Vec<_> = shapes.iter().map(|shape| cover(shape, &price)).collect();
         let guards = firsts.iter().flatten().flat_map(|cover| &cover.guards);
-        let read: HashSet<_> = guards.map(|(slot, _)| *slot).collect();
+        let popular =
+            planner.tests.iter().filter(|(_, tests)| **tests as usize * 4 >= shapes.len());
+        let read: HashSet<_> =
+            guards.map(|(slot, _)| *slot).chain(popular.map(|(slot, _)| *slot)).collect();
         let both = |(shape, first): (&&'s Shape, Option<Cover<'s>>)| {
             let keys = first.iter().flat_map(|cover| &cover.index_keys);
             let used: HashSet<_> = keys.map(|(_, key)| &raw const **key).collect();
             let is_used = |key: &IndexKey| used.contains(&&raw const *key);
             // One branch of an `or` may have no other key, while another branch has.
             let price = |slot, key: &IndexKey| {
-                let cost = || if is_used(key) { 1e3 * USELESS } else { planner.cost(slot, key) };
-                read.contains(&slot).then(cost)
+                if is_used(key) {
+                    return Some(1e3 * USELESS);
+                }
+                (read.contains(&slot) && !is_slow(key)).then(|| planner.cost(slot, key))
             };
             let second = cover(shape, &price).filter(|second| {
                 second.index_keys.iter().any(|(_, key)| !is_used(key))
@@ -90,9 +96,17 @@ impl Planner {
         match index_key {
             IndexKey::AtLeast(_) | IndexKey::AtMost(_) => 30.0,
             IndexKey::Present => USELESS,
+            _ if is_slow(index_key) => USELESS / 2.0,
             _ => literals(index_key).into_iter().map(cost).sum(),
         }
     }
+}
+
+/// A very short literal takes a pass of its own over the text, and rules little out.
+fn is_slow(index_key: &IndexKey) -> bool {
+    let is_short =
+        |(anchor, text): &(Anchor, String)| *anchor == Anchor::Anywhere && text.len() < 4;
+    matches!(index_key, IndexKey::Literals(literals) if literals.iter().any(is_short))
 }
 
 fn cover<'s>(shape: &'s Shape, price: &Price<'_>) -> Option<Cover<'s>> {
@@ -141,7 +155,7 @@ fn literals(index_key: &IndexKey) -> Vec<(u64, usize)> {
             let texts = values.iter().filter_map(|value| value.get().scalar_text());
             texts.map(|text| (hasher.hash_one(&text), text.len() + 2)).collect()
         }
-        IndexKey::Literals { literals, .. } => {
+        IndexKey::Literals(literals) => {
             let length = |(anchor, text): &(Anchor, String)| match anchor {
                 Anchor::Whole => text.len() + 2,
                 _ => text.len(),

@@ -61,7 +61,7 @@ impl Filter {
     fn look_up<'a>(&'a self, frame: &'a Frame<'a>) -> &'a [u64] {
         let words = frame.arena.bump().alloc_slice_copy(&self.always);
         for (slot, subject) in &self.subjects {
-            subject.search(frame.read(*slot).ok(), frame.arena, words);
+            subject.search(frame.read(*slot).ok(), words);
         }
         let (first, second) = words.split_at_mut(self.always.len() / 2);
         first.iter_mut().zip(second).for_each(|(first, second)| *first &= *second);

@@ -8,8 +8,8 @@ use ipnet::IpNet;
 
 use super::bits::{Posting, set};
 use crate::eval::{IndexKey, Kinds};
-use crate::value::glob::{Anchor, LiteralSet, fold_case, folded};
-use crate::value::{Arena, Value, spelled};
+use crate::value::glob::{Anchor, LiteralSet, folded};
+use crate::value::{Value, spelled};
 
 #[derive(Default)]
 pub(super) struct Subject {
@@ -19,8 +19,7 @@ pub(super) struct Subject {
     texts: HashMap<String, Posting>,
     scalars: HashMap<u64, Posting>,
     literals: Option<(LiteralSet, Vec<Posting>)>,
-    /// If any literal ignores case, all do, so that one search serves them.
-    ignores_case: bool,
+
     subnets: HashMap<IpNet, Posting>,
     prefix_lengths: Vec<u8>,
     /// Ascending bounds. Those of `at_most` are negated.
@@ -29,9 +28,9 @@ pub(super) struct Subject {
 }
 
 #[derive(Default)]
-pub(super) struct SubjectBuilder<'k> {
+pub(super) struct SubjectBuilder {
     subject: Subject,
-    literals: Vec<(&'k (Anchor, String), usize)>,
+    literals: IndexMap<(Anchor, String), Posting, foldhash::fast::RandomState>,
 }
 
 /// The same for all numbers or booleans that are equal, and for text that spells them.
@@ -45,7 +44,7 @@ fn scalar_key(value: Value<'_>) -> Option<u64> {
     }
 }
 
-impl<'k> SubjectBuilder<'k> {
+impl SubjectBuilder {
     pub fn guard(&mut self, kinds: Kinds, rule: usize) {
         let guards = &mut self.subject.guards;
         let position = guards.iter().position(|(other, _)| *other == kinds).unwrap_or_else(|| {
@@ -55,7 +54,7 @@ impl<'k> SubjectBuilder<'k> {
         guards[position].1.insert(rule);
     }
 
-    pub fn file(&mut self, index_key: &'k IndexKey, rule: usize) {
+    pub fn file(&mut self, index_key: &IndexKey, rule: usize) {
         let subject = &mut self.subject;
         match index_key {
             IndexKey::Present => subject.present.insert(rule),
@@ -71,9 +70,10 @@ impl<'k> SubjectBuilder<'k> {
                     }
                 }
             }
-            IndexKey::Literals { literals, ignores_case } => {
-                subject.ignores_case |= ignores_case;
-                self.literals.extend(literals.iter().map(|literal| (literal, rule)));
+            IndexKey::Literals(literals) => {
+                for (anchor, text) in literals {
+                    self.literals.entry((*anchor, folded(text))).or_default().insert(rule);
+                }
             }
             IndexKey::InSubnet(subnets) => {
                 subnets
@@ -91,14 +91,9 @@ impl<'k> SubjectBuilder<'k> {
         subject.prefix_lengths = subject.subnets.keys().map(IpNet::prefix_len).collect();
         subject.prefix_lengths.sort_unstable();
         subject.prefix_lengths.dedup();
-        let mut distinct = IndexMap::<_, Posting, foldhash::fast::RandomState>::default();
-        for ((anchor, text), rule) in literals {
-            let text = if subject.ignores_case { folded(text) } else { text.clone() };
-            distinct.entry((*anchor, text)).or_default().insert(rule);
-        }
-        subject.literals = (!distinct.is_empty()).then(|| {
-            let set = LiteralSet::new(distinct.keys().map(|(anchor, text)| (*anchor, &**text)));
-            (set, distinct.into_values().collect())
+        subject.literals = (!literals.is_empty()).then(|| {
+            let set = LiteralSet::new(literals.keys().map(|(anchor, text)| (*anchor, &**text)));
+            (set, literals.into_values().collect())
         });
         subject
     }
@@ -107,7 +102,7 @@ impl<'k> SubjectBuilder<'k> {
 impl Subject {
     /// Adds the rules that `value` calls for. It is `None` if reading it fails.
     #[inline]
-    pub fn search(&self, value: Option<Value<'_>>, arena: &Arena, rules: &mut [u64]) {
+    pub fn search(&self, value: Option<Value<'_>>, rules: &mut [u64]) {
         let kind = value.map(Kinds::of);
         for (kinds, guarded) in &self.guards {
             if !kind.is_some_and(|kind| kinds.includes(kind)) {
@@ -124,10 +119,20 @@ impl Subject {
         match value {
             Value::Text(text) => {
                 self.texts.get(text).inspect(|equal| equal.add_to(rules));
-                self.search_item(value, arena, rules);
+                self.search_item(value, rules);
             }
-            Value::List(items) => items.iter().for_each(|it| self.search_item(*it, arena, rules)),
+            Value::List(items) => items.iter().for_each(|item| self.search_item(*item, rules)),
             _ => {
+                match value {
+                    _ if self.literals.is_none() => {}
+                    Value::Int(number) => {
+                        self.search_item(itoa::Buffer::new().format(number).into(), rules)
+                    }
+                    _ => value
+                        .scalar_text()
+                        .into_iter()
+                        .for_each(|it| self.search_item((*it).into(), rules)),
+                }
                 let Some(number) = value.as_float() else { return };
                 for (bounds, number) in [(&self.at_least, number), (&self.at_most, -number)] {
                     let met = bounds.iter().take_while(|(bound, _)| *bound <= number);
@@ -138,10 +143,8 @@ impl Subject {
     }
 
     #[inline]
-    fn search_item(&self, value: Value<'_>, arena: &Arena, rules: &mut [u64]) {
+    fn search_item(&self, value: Value<'_>, rules: &mut [u64]) {
         if let (Value::Text(text), Some((literals, postings))) = (value, &self.literals) {
-            let text = if self.ignores_case { fold_case(text, arena) } else { Ok(text) };
-            let Ok(text) = text else { return postings.iter().for_each(|it| it.add_to(rules)) };
             _ = literals.for_each(text, &mut |literal| {
                 postings[literal].add_to(rules);
                 Continue(())

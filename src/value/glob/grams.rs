@@ -20,7 +20,8 @@ const MAX_STRIDE: usize = 12;
 const SPARSENESS: u32 = 5;
 
 pub(super) struct Grams {
-    /// Keeps the bytes of a gram, of eight.
+    width: usize,
+    /// Keeps the bytes of a gram, of eight, without the bit that tells a letter's cases apart.
     mask: u64,
     /// The text is sampled this often. Each literal has as many neighbouring grams, so one is met.
     stride: usize,
@@ -57,12 +58,20 @@ fn place(gram: u64, shift: u32) -> usize {
 }
 
 impl Grams {
-    /// No literal may be empty.
-    pub fn new(literals: Vec<Literal>) -> Option<Self> {
-        let shortest = literals.iter().map(|literal| literal.text.len()).min()?;
+    fn width_and_stride(literals: &[Literal]) -> (usize, usize) {
+        let shortest = literals.iter().map(|literal| literal.bytes.len()).min().unwrap_or(1);
         let width = shortest.min(if literals.len() > MAX_NARROW { 8 } else { 4 });
-        let stride = MAX_STRIDE.min(shortest - width + 1);
-        let mask = u64::MAX >> (64 - 8 * width);
+        (width, MAX_STRIDE.min(shortest - width + 1))
+    }
+
+    pub fn stride_for(literals: &[Literal]) -> usize {
+        Self::width_and_stride(literals).1
+    }
+
+    /// No literal may be empty.
+    pub fn new(literals: Vec<Literal>) -> Self {
+        let (width, stride) = Self::width_and_stride(&literals);
+        let mask = u64::from_le_bytes([!0x20; 8]) >> (64 - 8 * width);
         let mut entries = rarest_grams(&literals, width, stride, mask);
         let bits = (entries.len().next_power_of_two().ilog2() + SPARSENESS).max(12);
         let shift = 64 - bits;
@@ -73,7 +82,8 @@ impl Grams {
         }
         let start = |word| entries.partition_point(|it| place(it.gram, shift) / 64 < word) as u32;
         let starts = (0..=filter.len()).map(start).collect();
-        Some(Self {
+        Self {
+            width,
             mask,
             stride,
             shift,
@@ -81,38 +91,52 @@ impl Grams {
             starts,
             entries: entries.into(),
             literals,
-        })
+        }
     }
 
     pub fn search(&self, text: &[u8], visit: &mut Visit<'_>) -> ControlFlow<()> {
-        let Self { mask, stride, shift, ref filter, .. } = *self;
-        let width = mask.count_ones() as usize / 8;
-        let end = (text.len() + 1).saturating_sub(width);
         let mut at = 0;
-        while at < end {
-            let place = place(word(text, at) & mask, shift);
-            if filter[place / 64] & 1 << (place % 64) != 0 {
-                self.compare(text, at, place / 64, visit)?;
-            }
-            at += stride;
+        while let Some(passed) = self.next_passing(text, at) {
+            self.compare(text, passed, visit)?;
+            at = passed + self.stride;
         }
         Continue(())
     }
 
+    /// The first sample from `at` on that passes the filter. Its loop must stay in registers.
     #[inline(never)]
-    fn compare(
-        &self,
-        text: &[u8],
-        at: usize,
-        bucket: usize,
-        visit: &mut Visit<'_>,
-    ) -> ControlFlow<()> {
+    fn next_passing(&self, text: &[u8], mut at: usize) -> Option<usize> {
+        let Self { width, mask, stride, shift, .. } = *self;
+        let filter = &*self.filter;
+        let passes = |word: u64| {
+            let place = place(word & mask, shift);
+            filter[place / 64] & 1 << (place % 64) != 0
+        };
+        let whole = text.len().saturating_sub(7);
+        while at < whole {
+            if passes(u64::from_le_bytes(text[at..at + 8].as_chunks().0[0])) {
+                return Some(at);
+            }
+            at += stride;
+        }
+        while at + width <= text.len() {
+            if passes(word(text, at)) {
+                return Some(at);
+            }
+            at += stride;
+        }
+        None
+    }
+
+    fn compare(&self, text: &[u8], at: usize, visit: &mut Visit<'_>) -> ControlFlow<()> {
         let gram = word(text, at) & self.mask;
+        let bucket = place(gram, self.shift) / 64;
         let entries = &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize];
         for entry in entries.iter().filter(|entry| entry.gram == gram) {
             let literal = &self.literals[entry.literal as usize];
             let start = at.checked_sub(entry.offset as usize);
-            if start.is_some_and(|start| text[start..].starts_with(literal.text.as_bytes())) {
+            let part = start.and_then(|start| text[start..].get(..literal.bytes.len()));
+            if part.is_some_and(|part| part.eq_ignore_ascii_case(&literal.bytes)) {
                 visit(literal.id)?;
             }
         }
@@ -124,7 +148,7 @@ impl Grams {
 /// for, such as `\windows\`, is common in events too.
 fn rarest_grams(literals: &[Literal], width: usize, stride: usize, mask: u64) -> Vec<Entry> {
     let grams = |literal: &Literal| -> Vec<u64> {
-        let text = literal.text.as_bytes();
+        let text = &literal.bytes;
         (0..=text.len() - width).map(|at| word(text, at) & mask).collect()
     };
     let mut uses = HashMap::<u64, usize>::default();

@@ -2,11 +2,16 @@
 
 use std::ops::ControlFlow::{self, Continue};
 
+use super::folded;
 use super::grams::Grams;
 use super::trie::Trie;
+use crate::value::Needle;
 
 /// Literals of about one length are searched for together. These are where each range starts.
-const LENGTHS: [usize; 3] = [1, 4, 9];
+const LENGTHS: [usize; 4] = [1, 2, 4, 9];
+
+/// One pass over a text's grams takes about as long as searching it for this many literals.
+const SEARCHES_PER_PASS: usize = 10;
 
 /// Where in a text a literal must stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,21 +25,30 @@ pub(crate) enum Anchor {
 impl Anchor {
     #[inline(always)]
     pub fn holds(self, literal: &str, text: &str) -> bool {
+        if self == Self::Anywhere {
+            return text.contains(literal);
+        }
         let wanted = literal.as_bytes();
-        let part = match self {
-            Self::Whole => Some(text.as_bytes()).filter(|text| text.len() == wanted.len()),
-            Self::Start => text.as_bytes().get(..wanted.len()),
-            Self::End => text.len().checked_sub(wanted.len()).map(|at| &text.as_bytes()[at..]),
-            Self::Anywhere => return text.contains(literal),
-        };
         // Most differ in their first byte, which saves the call of `memcmp`.
+        let part = self.part(text.as_bytes(), wanted.len());
         part.is_some_and(|part| part.first() == wanted.first() && part == wanted)
+    }
+
+    /// The bytes that a literal of this length must be, if it stands first where it may.
+    #[inline(always)]
+    pub(super) fn part(self, text: &[u8], length: usize) -> Option<&[u8]> {
+        match self {
+            Self::Whole => (text.len() == length).then_some(text),
+            Self::Start | Self::Anywhere => text.get(..length),
+            Self::End => text.get(text.len().checked_sub(length)?..),
+        }
     }
 }
 
 pub(super) struct Literal {
     pub anchor: Anchor,
-    pub text: Box<str>,
+    /// With its ASCII letters in lowercase.
+    pub bytes: Box<[u8]>,
     /// Its position in the set.
     pub id: usize,
 }
@@ -42,18 +56,24 @@ pub(super) struct Literal {
 /// What is told of each literal that is found.
 pub(super) type Visit<'v> = dyn FnMut(usize) -> ControlFlow<()> + 'v;
 
-/// Literals that are searched for at once, in a time that hardly depends on their number.
+/// Literals that are searched for at once, in a time that hardly depends on their number. Case is
+/// ignored, so that one search serves all tests of a field, and its text needs no copy.
 pub(crate) struct LiteralSet {
     prefixes: Option<Trie<false>>,
     suffixes: Option<Trie<true>>,
-    inside: Vec<Grams>,
+    many: Vec<Grams>,
+    few: Vec<(Needle<true>, usize)>,
+    is_ascii: bool,
 }
 
 impl LiteralSet {
     pub fn new<'l>(literals: impl IntoIterator<Item = (Anchor, &'l str)>) -> Self {
         let (mut prefixes, mut suffixes) = (Vec::new(), Vec::new());
         let mut inside = LENGTHS.map(|_| Vec::new());
+        let mut is_ascii = true;
         for (id, (anchor, text)) in literals.into_iter().enumerate() {
+            let text = folded(text);
+            is_ascii &= text.is_ascii();
             let range = LENGTHS.iter().rposition(|shortest| *shortest <= text.len());
             let home = match (anchor, range) {
                 (Anchor::Anywhere, Some(range)) => &mut inside[range],
@@ -61,21 +81,36 @@ impl LiteralSet {
                 // Paths and domains differ sooner at their ends.
                 (Anchor::Whole | Anchor::End, _) => &mut suffixes,
             };
-            home.push(Literal { anchor, text: text.into(), id });
+            home.push(Literal { anchor, bytes: text.into_bytes().into(), id });
         }
+        let is_few = |all: &Vec<_>| all.len() * Grams::stride_for(all) <= SEARCHES_PER_PASS;
+        let (few, many): (Vec<_>, Vec<_>) = inside.into_iter().partition(is_few);
+        let needle = |literal: Literal| (Needle::new(&literal.bytes), literal.id);
         Self {
             prefixes: Trie::new(prefixes),
             suffixes: Trie::new(suffixes),
-            inside: inside.into_iter().filter_map(Grams::new).collect(),
+            many: many.into_iter().map(Grams::new).collect(),
+            few: few.into_iter().flatten().map(needle).collect(),
+            is_ascii,
         }
     }
 
-    /// Visits the position of each literal that the text holds, once for each place where it does.
-    #[inline]
+    /// Visits the position of each literal that the text holds, perhaps more than once.
     pub fn for_each(&self, text: &str, visit: &mut Visit<'_>) -> ControlFlow<()> {
-        self.prefixes.iter().try_for_each(|trie| trie.search(text, visit))?;
-        self.suffixes.iter().try_for_each(|trie| trie.search(text, visit))?;
-        self.inside.iter().try_for_each(|grams| grams.search(text.as_bytes(), visit))?;
+        let copy = (!self.is_ascii && !text.is_ascii()).then(|| folded(text));
+        let text = copy.as_deref().unwrap_or(text);
+        if let Some(prefixes) = &self.prefixes {
+            prefixes.search(text.as_bytes(), visit)?;
+        }
+        if let Some(suffixes) = &self.suffixes {
+            suffixes.search(text.as_bytes(), visit)?;
+        }
+        for grams in &self.many {
+            grams.search(text.as_bytes(), visit)?;
+        }
+        for (_, id) in self.few.iter().filter(|(needle, _)| needle.is_in(text)) {
+            visit(*id)?;
+        }
         Continue(())
     }
 }

@@ -1,6 +1,6 @@
 //! The one text matcher: exact, prefix, suffix, contains and wildcard tests. It never backtracks.
 //!
-//! It compares bytes. To ignore case, both the pattern and the text are [folded](fold_case) first.
+//! A pattern compares bytes. To ignore case, both it and the text are [folded](fold_case) first.
 
 mod fold;
 mod grams;
@@ -53,13 +53,11 @@ impl GlobSet {
 
     fn search(&self, text: &str) -> bool {
         let literals = self.literals.get_or_init(|| Box::new(LiteralSet::new(self.literals())));
-        // A literal may occur many times, and its pattern is tried once.
+        // A literal may occur many times and in any case, and its pattern is tried once.
         let mut tried = SmallVec::<[u64; 4]>::new();
         let found = literals.for_each(text, &mut |position| {
             let glob = &self.globs[position];
-            if let Glob::Literal(..) = glob {
-                return Break(());
-            }
+
             tried.resize(self.globs.len().div_ceil(64), 0);
             let bit = 1 << (position % 64);
             let is_new = tried[position / 64] & bit == 0;

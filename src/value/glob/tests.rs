@@ -3,7 +3,7 @@ use fastrand::Rng;
 use super::*;
 use crate::value::Arena;
 
-const LETTERS: [char; 5] = ['a', 'a', 'b', '\0', 'é'];
+const LETTERS: [char; 6] = ['a', 'a', 'b', '\0', ' ', 'é'];
 
 fn word(rng: &mut Rng, lengths: std::ops::Range<usize>) -> String {
     (0..rng.usize(lengths)).map(|_| rng.choice(LETTERS).unwrap()).collect()
@@ -67,8 +67,9 @@ fn every_literal_is_found_wherever_it_stands() {
         for _ in 0..30 {
             let [before, after] = [(); 2].map(|()| word(&mut rng, 0..20).repeat(rng.usize(..2)));
             let text = format!("{before}{}{after}", rng.choice(&literals).unwrap().1);
+            let typed = if rng.bool() { text.to_uppercase() } else { text.clone() };
             let mut found = vec![false; literals.len()];
-            _ = set.for_each(&text, &mut |position| {
+            _ = set.for_each(&typed, &mut |position| {
                 found[position] = true;
                 Continue(())
             });

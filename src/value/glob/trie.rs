@@ -3,8 +3,10 @@
 use std::ops::ControlFlow::{self, Continue};
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::literals::{Literal, Visit};
-use crate::value::lanes::{self, LANES, between};
+use crate::value::lanes::{self, LANES};
 
 /// A Patricia trie. It looks only at the bytes in which its literals differ, so a long common
 /// start costs nothing, and it compares in full those that it arrives at.
@@ -26,13 +28,13 @@ struct Node {
 
 impl<const FROM_END: bool> Trie<FROM_END> {
     #[inline(always)]
-    fn byte(text: &str, depth: usize) -> Option<u8> {
+    fn byte(text: &[u8], depth: usize) -> Option<u8> {
         let at = if FROM_END { text.len().checked_sub(depth + 1)? } else { depth };
-        text.as_bytes().get(at).copied()
+        text.get(at).map(u8::to_ascii_lowercase)
     }
 
     fn bytes(literal: &Literal) -> impl Iterator<Item = u8> {
-        (0..).map_while(|depth| Self::byte(&literal.text, depth))
+        (0..).map_while(|depth| Self::byte(&literal.bytes, depth))
     }
 
     pub fn new(mut literals: Vec<Literal>) -> Option<Self> {
@@ -46,8 +48,8 @@ impl<const FROM_END: bool> Trie<FROM_END> {
             let all = &literals[range.clone()];
             let pairs = Self::bytes(&all[0]).zip(Self::bytes(&all[all.len() - 1]));
             let depth = pairs.take_while(|(a, b)| a == b).count();
-            let ended = all.partition_point(|literal| literal.text.len() == depth);
-            let label = |literal: &Literal| Self::byte(&literal.text, depth);
+            let ended = all.partition_point(|literal| literal.bytes.len() == depth);
+            let label = |literal: &Literal| Self::byte(&literal.bytes, depth);
             let first_child = under.len() as u32;
             let mut start = range.start + ended;
             for child in all[ended..].chunk_by(|a, b| label(a) == label(b)) {
@@ -65,12 +67,13 @@ impl<const FROM_END: bool> Trie<FROM_END> {
         Some(Self { literals, nodes, labels })
     }
 
-    pub fn search(&self, text: &str, visit: &mut Visit<'_>) -> ControlFlow<()> {
+    pub fn search(&self, text: &[u8], visit: &mut Visit<'_>) -> ControlFlow<()> {
         let mut next = self.nodes.first();
         while let Some(node) = next {
             for position in node.literals.clone() {
                 let literal = &self.literals[position as usize];
-                if literal.anchor.holds(&literal.text, text) {
+                let part = literal.anchor.part(text, literal.bytes.len());
+                if part.is_some_and(|part| part.eq_ignore_ascii_case(&literal.bytes)) {
                     visit(literal.id)?;
                 }
             }
@@ -81,11 +84,15 @@ impl<const FROM_END: bool> Trie<FROM_END> {
 
     #[inline(always)]
     fn child(&self, node: &Node, byte: u8) -> Option<&Node> {
-        let Range { start, end } = node.children;
-        let found = (start as usize..end as usize).step_by(LANES).find_map(|at| {
-            let equal = lanes::picks(&self.labels, at, |labels| between(labels, byte, byte));
-            Some(at + lanes::bits(equal).next()?)
-        });
-        self.nodes.get(found.filter(|child| *child < end as usize)?)
+        let mut at = node.children.start as usize;
+        let end = node.children.end as usize;
+        while at < end {
+            let labels = u8x16::from_array(*self.labels[at..].first_chunk()?);
+            match lanes::bits(labels.simd_eq(u8x16::splat(byte)).to_bitmask()).next() {
+                Some(lane) => return self.nodes.get(at + lane).filter(|_| at + lane < end),
+                None => at += LANES,
+            }
+        }
+        None
     }
 }
