@@ -128,7 +128,7 @@ struct WindowChecker<'a> {
 
 impl WindowChecker<'_> {
     /// Runs one of the tracker's expressions on a window.
-    #[inline]
+    #[inline(never)]
     fn ask<T>(
         &mut self,
         window: Window<'_>,
@@ -142,6 +142,15 @@ impl WindowChecker<'_> {
         question(condition, subject, &frame)
     }
 
+    #[inline]
+    fn holds(&mut self, window: Window<'_>) -> Result<bool, Error> {
+        let condition = &self.compiled.trackers.list[self.position].condition;
+        match condition.holds_plainly(window, &self.scratch.arena) {
+            Some(holds) => Ok(holds),
+            None => self.ask(window, Condition::holds),
+        }
+    }
+
     #[cold]
     fn reject(&mut self, reason: Rejected) {
         let part = self.compiled.trackers.list[self.position].part;
@@ -153,7 +162,7 @@ impl WindowChecker<'_> {
 impl Checker for WindowChecker<'_> {
     #[inline]
     fn check(&mut self, window: Window<'_>) -> Option<bool> {
-        let holds = self.ask(window, Condition::holds);
+        let holds = self.holds(window);
         let report = |error| {
             let part = self.compiled.trackers.list[self.position].part.index();
             self.counts.parts[part].fail(&error);
@@ -163,7 +172,7 @@ impl Checker for WindowChecker<'_> {
     }
 
     fn would_hold(&mut self, window: Window<'_>) -> bool {
-        self.ask(window, Condition::holds) == Ok(true)
+        self.holds(window) == Ok(true)
     }
 
     fn score(&mut self, window: Window<'_>) -> f64 {

@@ -24,7 +24,7 @@ pub(super) struct Member {
 pub(super) enum Form {
     /// A string with no escapes.
     PlainText,
-    /// Up to eight digits, and nothing else.
+    /// Up to sixteen digits, and nothing else.
     Count,
     Other,
 }

@@ -327,7 +327,7 @@ fn number(text: Padded<'_>, at: usize) -> Result<(usize, Form), Stop> {
     let bytes = text.bytes;
     let digits = |at: usize| Some(text.digits_end(at)).filter(|end| *end > at).ok_or(Stop(at));
     let mut end = if bytes[at] == b'0' { at + 1 } else { digits(at)? };
-    if matches!(bytes[end], b',' | b'}') && end - at <= 8 {
+    if matches!(bytes[end], b',' | b'}') && end - at <= 16 {
         return Ok((end, Form::Count));
     }
     if bytes[end] == b'.' {

@@ -116,8 +116,13 @@ impl<'a> View<'a> {
         match member.form {
             Form::PlainText => self.line.get(range.start + 1..range.end - 1).map(Value::Text),
             Form::Count => {
-                let last = self.line.as_bytes().get(..range.end)?.last_chunk()?;
-                Some(Value::Int(count(*last, range.end - range.start)))
+                let (before, last) = self.line.as_bytes().get(..range.end)?.split_last_chunk()?;
+                Some(Value::Int(match range.end - range.start {
+                    digits @ ..=8 => count(*last, digits),
+                    digits => {
+                        count(*before.last_chunk()?, digits - 8) * 100_000_000 + count(*last, 8)
+                    }
+                }))
             }
             Form::Other => None,
         }

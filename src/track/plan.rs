@@ -1,5 +1,6 @@
 //! The shape of one tracker's state.
 
+use std::hash::{BuildHasherDefault, Hasher};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
@@ -11,6 +12,24 @@ use crate::value::{Result, fail};
 
 /// Starts each key. It changes with the tracker's name, key, window or aggregates.
 pub(crate) type TrackerId = [u8; 8];
+
+/// For maps by [`TrackerId`], which is a hash already.
+pub(super) type ById = BuildHasherDefault<IdHasher>;
+
+#[derive(Default)]
+pub(super) struct IdHasher(u64);
+
+impl Hasher for IdHasher {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.first_chunk().map_or(0, |id| u64::from_le_bytes(*id));
+    }
+
+    #[inline]
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
 
 /// All that the windows need to know of a tracker. Lengths of time are in microseconds.
 #[derive(Debug)]

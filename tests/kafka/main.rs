@@ -11,6 +11,7 @@ mod operating;
 mod rejections;
 mod results;
 mod rig;
+mod sigma;
 mod tables;
 mod trackers;
 mod upgrade;

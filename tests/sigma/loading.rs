@@ -36,6 +36,13 @@ fn a_bad_rule_is_skipped_with_its_place_and_stops_no_other() {
         (condition("1 of filter*"), "no selection fits `filter*`"),
         (condition("2 of sel*"), "only `1 of` and `all of`"),
         (condition(&"(".repeat(100)), "the limit of 64 levels"),
+        (
+            detection(&format!(
+                "{{{}condition: s1}}",
+                String::from_iter((0..1001).map(|it| format!("s{it}: a, ")))
+            )),
+            "limit of 1000 selections",
+        ),
         (detection("{sel: {f: a}}"), "this detection has no `condition`"),
         (detection(&"[".repeat(100)), "limit"),
         (detection("{sel: {f: 'a}"), "invalid YAML"),

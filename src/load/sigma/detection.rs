@@ -8,8 +8,11 @@ use super::modifiers::Modifiers;
 use super::trees::At;
 use super::yaml::{Kind, Node, joined};
 use super::{Parsed, condition, invalid};
+use crate::diagnostic::Code;
 use crate::model::walk;
 use crate::syntax::ast::{Expr, ExprKind, Name};
+
+const MAX_SELECTIONS: usize = 1000;
 
 /// How many characters of a value a reason shows.
 const SHOWN: usize = 300;
@@ -17,6 +20,10 @@ const SHOWN: usize = 300;
 pub(super) fn lower(detection: &Node, binding: &Binding<'_>) -> Parsed<Expr> {
     let conditions = detection.require("condition", "detection")?;
     let named = detection.entries()?.iter();
+    if let Some((name, _)) = named.clone().nth(MAX_SELECTIONS + 1) {
+        let message = format!("a rule has more than the limit of {MAX_SELECTIONS} selections");
+        return Err(Code::Limit.error(message).at(&name.span));
+    }
     let selections = named
         .filter(|(name, _)| !matches!(&*name.text, "condition" | "timeframe"))
         .map(|(name, node)| Ok((&*name.text, selection(name, node, binding)?)))

@@ -70,6 +70,14 @@ impl Node {
         Ok(Name { text: self.text()?.to_owned(), span: self.span.clone() })
     }
 
+    fn depth(&self) -> usize {
+        match &self.kind {
+            Kind::List(items) => items.iter().map(|item| 1 + item.depth()).max().unwrap_or(0),
+            Kind::Map(entries) => entries.iter().map(|(_, it)| 1 + it.depth()).max().unwrap_or(0),
+            Kind::Null | Kind::Text(_) => 0,
+        }
+    }
+
     /// One text or a list of them.
     pub fn names(&self) -> Parsed<Vec<Name>> {
         self.items().iter().map(Self::name).collect()
@@ -115,7 +123,7 @@ struct Reader<'s> {
     parser: Parser<'s, StrInput<'s>>,
     /// Where each character starts, since the parser counts those.
     offsets: Option<Vec<usize>>,
-    /// With the bytes that each stands for, and its depth.
+    /// With the bytes that each stands for.
     anchors: HashMap<usize, (Node, usize)>,
     aliased: usize,
 }
@@ -142,11 +150,10 @@ impl<'s> Reader<'s> {
     /// The node that starts with `event`.
     fn node(&mut self, event: Event<'s>, start: Span, depth: usize) -> Parsed<Node> {
         let too_large = |what| Err(Code::Limit.error(what).at(&start));
+        let too_deep = || too_large(format!("the YAML nests deeper than the limit of {MAX_DEPTH}"));
         let aliased_before = self.aliased;
         let (anchor, node) = match event {
-            _ if depth > MAX_DEPTH => {
-                return too_large(format!("the YAML nests deeper than the limit of {MAX_DEPTH}"));
-            }
+            _ if depth > MAX_DEPTH => return too_deep(),
             Event::Scalar(text, style, anchor, _) => {
                 let is_null = matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
                 let is_null = is_null && style == ScalarStyle::Plain;
@@ -165,6 +172,9 @@ impl<'s> Reader<'s> {
                 self.aliased += bytes;
                 if self.aliased > MAX_ALIASED {
                     return too_large("the aliases stand for more than the limit of 1 MiB".into());
+                }
+                if depth + node.depth() > MAX_DEPTH {
+                    return too_deep();
                 }
                 return Ok(node.clone());
             }

@@ -1,6 +1,7 @@
 //! Deciding on a finding from a key's window, and drafting it.
 
 use super::definition::{Field, FieldSource, TrackerDefinition};
+use super::threshold::Threshold;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Build, CompileOptions, Compiler, Frame, Layout, Names, SlotId, Slots, Term};
 use crate::event::{Rewriter, Schema, Style, Target};
@@ -15,6 +16,7 @@ use crate::value::{Arena, Result, Value};
 pub(crate) struct Condition {
     pub layout: Layout,
     condition: Term,
+    threshold: Option<Threshold>,
     entity: Term,
     scoring: Option<CompiledScoring>,
     /// What the condition reads. Nothing else is computed unless it holds.
@@ -57,6 +59,8 @@ impl Condition {
         let mut compiler = Compiler::new(build, &mut layout, &model.definitions, &tables);
         let condition = compiler.compile(&block.emit_when, &mut names);
         let needed = std::mem::take(&mut names.needed);
+        let threshold = Threshold::of(definition, |bound| compiler.compile(bound, &mut names));
+        names.needed.clear();
         block.scoring.score.iter().for_each(|score| _ = compiler.compile(score, &mut names));
         let needed_to_score = std::mem::take(&mut names.needed);
         let scoring = CompiledScoring::compile(&block.scoring, &mut compiler, &mut names);
@@ -84,6 +88,7 @@ impl Condition {
         Self {
             layout,
             condition,
+            threshold,
             entity,
             scoring: block.scoring.score.is_some().then_some(scoring),
             needed,
@@ -101,6 +106,12 @@ impl Condition {
     /// How a finding of this window is scored. Without that it is no alert.
     pub fn scoring(&self, window: Window<'_>) -> Option<&CompiledScoring> {
         self.scoring.as_ref().filter(|_| !window.is_learning())
+    }
+
+    /// Whether it holds, if that can be told without a frame.
+    #[inline]
+    pub fn holds_plainly(&self, window: Window<'_>, arena: &Arena) -> Option<bool> {
+        self.threshold.as_ref()?.decides(window, arena)
     }
 
     #[inline]

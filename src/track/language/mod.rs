@@ -9,7 +9,9 @@ mod condition;
 mod definition;
 mod observer;
 mod reference;
+mod threshold;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use condition::{Condition, Subject};
@@ -23,6 +25,7 @@ use crate::eval::Build;
 use crate::model::SensorModel;
 use crate::runtime::{PartId, PartKind, Parts, Router};
 use crate::syntax::items;
+use crate::track::plan::ById;
 use crate::track::{Plan, TrackerId};
 
 /// The `track` blocks of each name, with their sensors.
@@ -32,7 +35,7 @@ type Blocks<'m> = IndexMap<&'m str, Vec<(&'m SensorModel, &'m items::Tracker)>>;
 #[derive(Default)]
 pub(crate) struct Trackers {
     pub list: Vec<CompiledTracker>,
-    by_id: foldhash::HashMap<TrackerId, usize>,
+    by_id: HashMap<TrackerId, usize, ById>,
     by_name: foldhash::HashMap<String, usize>,
 }
 

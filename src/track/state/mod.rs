@@ -19,6 +19,7 @@ use journal::Journal;
 use keys::Keys;
 use siphasher::sip::SipHasher13;
 
+use super::plan::ById;
 use super::timeline::Arrival;
 use super::{Checker, Observation, Plan, TrackerId};
 
@@ -30,7 +31,7 @@ pub(crate) const DEFAULT_MEMORY: usize = 512 << 20;
 /// It takes each tracker from the engine that it is used with. A tracker's windows stay when the
 /// rules change, and serve any tracker with the same name, key, window and aggregates.
 pub struct State {
-    trackers: IndexMap<TrackerId, Keys, foldhash::fast::RandomState>,
+    trackers: IndexMap<TrackerId, Keys, ById>,
     /// SipHash with a random key: events choose the keys, and their sender may watch the timing.
     hasher: SipHasher13,
     memory: usize,

@@ -60,7 +60,8 @@ fn place(gram: u64, shift: u32) -> usize {
 impl Grams {
     fn width_and_stride(literals: &[Literal]) -> (usize, usize) {
         let shortest = literals.iter().map(|literal| literal.bytes.len()).min().unwrap_or(1);
-        let width = shortest.min(if literals.len() > MAX_NARROW { 8 } else { 4 });
+        let wide = shortest.saturating_sub(3).clamp(4, 8);
+        let width = shortest.min(if literals.len() > MAX_NARROW { wide } else { 4 });
         (width, MAX_STRIDE.min(shortest - width + 1))
     }
 

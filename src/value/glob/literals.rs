@@ -26,7 +26,7 @@ impl Anchor {
     #[inline(always)]
     pub fn holds(self, literal: &str, text: &str) -> bool {
         if self == Self::Anywhere {
-            return text.contains(literal);
+            return may_hold(text, literal) && (literal.len() <= SHORT || text.contains(literal));
         }
         let wanted = literal.as_bytes();
         // Most differ in their first byte, which saves the call of `memcmp`.
@@ -43,6 +43,15 @@ impl Anchor {
             Self::End => text.get(text.len().checked_sub(length)?..),
         }
     }
+}
+
+/// The standard library finds a literal this short with no set-up, which a longer one spends most on.
+const SHORT: usize = 32;
+
+/// Whether the text holds the end of the literal.
+#[inline]
+pub(super) fn may_hold(text: &str, literal: &str) -> bool {
+    text.contains(&literal[literal.ceil_char_boundary(literal.len().saturating_sub(SHORT))..])
 }
 
 pub(super) struct Literal {

@@ -1,6 +1,6 @@
 //! One pattern.
 
-use super::Anchor;
+use super::literals::{Anchor, may_hold};
 
 /// What a pattern is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,6 +128,9 @@ impl Segment {
 
     /// What follows the first place at which it fits.
     fn after_first<'t>(&self, mut text: &'t str) -> Option<&'t str> {
+        if matches!(self.0.first(), Some(Part::Text(start)) if !may_hold(text, start)) {
+            return None;
+        }
         loop {
             if let Some(Part::Text(start)) = self.0.first() {
                 text = &text[text.find(start)?..];
