@@ -142,11 +142,19 @@ impl Recording {
         }
         // A constant leaves no trace, so nothing tells which arm of a choice was taken.
         let shows_constants = !matches!(whole.kind, ExprKind::Choice { .. });
+        let is_shared = matches!(whole.kind, ExprKind::Shared(_));
         let mut steps = Vec::new();
         for child in children {
             match self.recorded(at, child, constants) {
                 // `not in` is two operations in one place.
                 Some(step) if step.span.range() == whole.span.range() => steps.extend(step.parts),
+                // What joins the parts of a shared value has no text of its own.
+                Some(step)
+                    if is_shared
+                        && matches!(child.kind, ExprKind::Or(_) | ExprKind::Choice { .. }) =>
+                {
+                    steps.extend(step.parts)
+                }
                 Some(step) => steps.push(step),
                 None if shows_constants && !is_literal(child) => {
                     steps.extend(constant(child, constants));

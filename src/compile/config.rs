@@ -37,15 +37,27 @@ impl Config {
         self.load_rules_with(&self.read_sigma())
     }
 
+    /// Like [`load_rules`](Self::load_rules), for a caller that runs no tests.
+    pub(crate) fn load_rules_to_run(&self) -> LoadedRules {
+        self.load(&self.read_sigma(), false)
+    }
+
     pub(crate) fn read_sigma(&self) -> Collection {
         Collection::read(&self.sigma, self.source_reader())
     }
 
     /// Takes the Sigma rules from `collection`, which spares reading them for each load.
     pub(crate) fn load_rules_with(&self, collection: &Collection) -> LoadedRules {
+        // The packaged tests expect no alerts but those of the packaged rules.
+        self.load(collection, self.sigma.is_empty())
+    }
+
+    fn load(&self, collection: &Collection, has_packaged_tests: bool) -> LoadedRules {
         let sigma = Sigma { collection, trial: self };
         // Each packaged sensor has an `entity` line.
-        let Some(rules) = &self.rules else { return load::load_packaged(sigma) };
+        let Some(rules) = &self.rules else {
+            return load::load_packaged(sigma, has_packaged_tests);
+        };
         let mut loaded = load::load(rules, self.source_reader(), Some(sigma));
         for sensor in loaded.sensors.iter_mut().filter(|_| self.identifies_alerts) {
             let span = sensor.name.span.clone();

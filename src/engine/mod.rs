@@ -74,7 +74,7 @@ impl Engine {
     }
 
     fn load_after(config: &Config, previous: &Snapshot) -> Result<Self, Diagnostics> {
-        let loaded = config.load_rules();
+        let loaded = config.load_rules_to_run();
         Self::with_resources(Compiled::new(&loaded, config, CompileOptions::default())?, previous)
     }
 

@@ -173,3 +173,14 @@ fn new_rows_do_not_recompile_the_rules_and_an_edit_does() {
         assert!(!Arc::ptr_eq(&before.compiled, &before.reload().unwrap().compiled), "{file}");
     }
 }
+
+#[test]
+fn the_packaged_sensors_lose_nothing_but_their_tests_when_they_are_loaded_to_run() {
+    let config = Config::default();
+    let [whole, running] = [config.load_rules(), config.load_rules_to_run()].map(|loaded| {
+        let expressions = loaded.sensors.iter().flat_map(crate::model::walk::running);
+        let tests: usize = loaded.sensors.iter().map(|sensor| sensor.tests.len()).sum();
+        (Vec::from_iter(expressions.map(|it| it.canonical())), tests)
+    });
+    assert!(whole.0 == running.0 && whole.1 > 100 && running.1 == 0);
+}

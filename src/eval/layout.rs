@@ -111,6 +111,11 @@ impl Layout {
         slot
     }
 
+    /// Whether the slot is computed when it is first read.
+    pub fn is_derived(&self, slot: SlotId) -> bool {
+        matches!(self.origin(slot), Origin::Derived(_))
+    }
+
     /// The slot behind `value`, if it holds one value for the whole event.
     pub(super) fn stable(&self, value: &Term) -> Option<SlotId> {
         match value {

@@ -102,12 +102,20 @@ impl Shape {
         }
     }
 
-    /// Takes off the first thing that it asks, if that is a condition which others may share.
-    pub fn take_shared_start(&mut self, layout: &Layout) -> Option<SlotId> {
-        let Self::All(parts) = self else { return None };
-        let Self::Flag(slot) = *parts.first()? else { return None };
-        matches!(layout.origin(slot), Origin::Derived(_)).then(|| parts.remove(0))?;
-        Some(slot)
+    /// The flag that must be true before anything else is asked.
+    pub fn first_flag(&self) -> Option<SlotId> {
+        match self {
+            Self::All(parts) => parts.first()?.first_flag(),
+            Self::Flag(slot) => Some(*slot),
+            _ => None,
+        }
+    }
+
+    /// What is left to ask once that flag is known to be true.
+    pub fn after_first_flag(self) -> Self {
+        let Self::All(mut parts) = self else { return Self::All(Vec::new()) };
+        parts[0] = std::mem::replace(&mut parts[0], Self::Unknown).after_first_flag();
+        Self::All(parts)
     }
 
     /// Puts what is known of each flag in its place.

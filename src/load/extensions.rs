@@ -69,7 +69,7 @@ impl Loader<'_> {
 
     /// Adds the packaged sensors whose names are free.
     fn add_packaged(&mut self, sensors: &mut Vec<SensorModel>) {
-        let mut packaged = super::load(Packaged::folder(), Packaged::READER, None);
+        let mut packaged = super::load(Packaged::folder(), Packaged::reader(true), None);
         packaged.sensors.retain(|sensor| sensors.iter().all(|it| it.name.text != sensor.name.text));
         sensors.extend(packaged.sensors);
         self.loaded.packaged = packaged.sources.files.into_iter().map(|(_, file)| file).collect();

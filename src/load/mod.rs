@@ -60,8 +60,8 @@ pub(crate) struct Sigma<'s> {
 }
 
 /// Loads the packaged sensors. They never change, so they are not among the sources.
-pub(crate) fn load_packaged(sigma: Sigma<'_>) -> LoadedRules {
-    let mut loaded = load(Packaged::folder(), Packaged::READER, Some(sigma));
+pub(crate) fn load_packaged(sigma: Sigma<'_>, has_tests: bool) -> LoadedRules {
+    let mut loaded = load(Packaged::folder(), Packaged::reader(has_tests), Some(sigma));
     loaded.sources = sigma.collection.sources.clone();
     loaded
 }

@@ -56,10 +56,20 @@ impl SourceProvider for Disk {
 
 /// The rule files that are built into the program.
 #[derive(Debug)]
-pub(crate) struct Packaged;
+pub(crate) struct Packaged {
+    has_tests: bool,
+}
+
+/// In a packaged file, only tests and what they need follow this line.
+const START_OF_TESTS: &str = "\n// Tests";
 
 impl Packaged {
-    pub const READER: SourceReader<'static> = SourceReader { provider: &Self, encoding: None };
+    /// The tests take a third of the time to parse.
+    pub fn reader(has_tests: bool) -> SourceReader<'static> {
+        let provider =
+            if has_tests { &Self { has_tests: true } } else { &Self { has_tests: false } };
+        SourceReader { provider, encoding: None }
+    }
     /// The folder that holds them all.
     pub fn folder() -> &'static Path {
         Path::new("")
@@ -69,7 +79,9 @@ impl Packaged {
 impl SourceProvider for Packaged {
     fn open(&self, file: &Path) -> io::Result<Box<dyn Read + Send>> {
         let found = PACKAGED.iter().find(|(name, _)| Path::new(name) == file);
-        Ok(Box::new(found.ok_or(io::ErrorKind::NotFound)?.1.as_bytes()))
+        let (_, text) = found.ok_or(io::ErrorKind::NotFound)?;
+        let end = text.find(START_OF_TESTS).filter(|_| !self.has_tests);
+        Ok(Box::new(&text.as_bytes()[..end.unwrap_or(text.len())]))
     }
 
     fn is_folder(&self, path: &Path) -> bool {

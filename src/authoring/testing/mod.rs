@@ -137,11 +137,14 @@ impl Tests {
                 && !self.harness.loaded.is_in_packaged(span)
                 && seen.insert(place::id(span))
             {
-                untested.push(Untested { name: part.name.clone(), place: Place::of(span) });
+                let is_sigma = self.harness.loaded.sigma.has(span);
+                untested
+                    .push((is_sigma, Untested { name: part.name.clone(), place: Place::of(span) }));
             }
         }
-        untested.sort_by(|one, other| one.place.cmp(&other.place));
-        untested
+        // Thousands of Sigma rules would hide the others.
+        untested.sort_by(|one, other| (one.0, &one.1.place).cmp(&(other.0, &other.1.place)));
+        untested.into_iter().map(|(_, untested)| untested).collect()
     }
 }
 

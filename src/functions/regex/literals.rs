@@ -108,8 +108,7 @@ pub(super) struct Prefilter(Vec<Needle<true>>);
 
 impl Prefilter {
     pub fn new(literals: &[String]) -> Option<Self> {
-        (literals.len() <= MAX_VARIANTS)
-            .then(|| Self(literals.iter().map(|text| Needle::new(text)).collect()))
+        (literals.len() <= MAX_VARIANTS).then(|| Self(literals.iter().map(Needle::new).collect()))
     }
 
     #[inline]

@@ -14,6 +14,7 @@ mod subject;
 
 use bits::{Positions, set};
 use filter::Filter;
+use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use crate::eval::{CompileOptions, Frame, Layout, Shape, SlotId, Term};
@@ -21,8 +22,11 @@ use crate::eval::{CompileOptions, Frame, Layout, Shape, SlotId, Term};
 /// With fewer rules than this, running them all is faster.
 const MIN_INDEXED_RULES: usize = 32;
 
-/// The same for the rules of a group, which are seldom in the processor's cache.
+/// The same for a group among many rules, since those are seldom in the processor's cache.
 const MIN_INDEXED_IN_GROUP: usize = 4;
+
+/// With fewer rules than this, testing a flag for each is faster than grouping them.
+const MIN_GROUP: usize = 4;
 
 pub(crate) struct RuleIndex {
     /// Of the rules that are in no group.
@@ -45,29 +49,39 @@ impl RuleIndex {
         layout: &Layout,
         options: CompileOptions,
     ) -> Self {
-        let is_indexed = conditions.len() >= MIN_INDEXED_RULES && !options.unoptimised;
+        let shape = |it: &Term| if options.unoptimised { Shape::Unknown } else { it.shape() };
+        let shapes: Vec<_> = conditions.map(shape).collect();
+        let mut starts = HashMap::<_, usize>::default();
+        shapes
+            .iter()
+            .flat_map(Shape::first_flag)
+            .for_each(|it| *starts.entry(it).or_default() += 1);
+
+        let has_many = shapes.len() >= MIN_INDEXED_RULES;
         let mut ungrouped = Vec::new();
         let mut grouped = IndexMap::<SlotId, (Vec<usize>, Vec<Option<Shape>>)>::new();
-        for (position, condition) in conditions.enumerate() {
-            let mut shape = if is_indexed { condition.shape() } else { Shape::Unknown };
-            let Some(shared) = shape.take_shared_start(layout) else {
+        for (position, shape) in shapes.into_iter().enumerate() {
+            let is_worth =
+                |flag: &SlotId| starts[flag] >= MIN_GROUP || has_many && layout.is_derived(*flag);
+            let Some(flag) = shape.first_flag().filter(is_worth) else {
                 ungrouped.push(Some(shape));
                 continue;
             };
             ungrouped.push(None);
-            let (rules, shapes) = grouped.entry(shared).or_default();
+            let (rules, shapes) = grouped.entry(flag).or_default();
             rules.push(position);
-            shapes.push(Some(shape));
+            shapes.push(Some(shape.after_first_flag()));
         }
         let flags = grouped.keys().map(|slot| Some(Shape::Flag(*slot))).collect();
+        let least = if has_many { MIN_INDEXED_IN_GROUP } else { MIN_INDEXED_RULES };
         let group = |(condition, (rules, shapes))| Group {
             condition,
             rules,
-            filter: Filter::new(shapes, MIN_INDEXED_IN_GROUP, layout),
+            filter: Filter::new(shapes, least, layout),
         };
         Self {
             ungrouped: Filter::new(ungrouped, MIN_INDEXED_RULES, layout),
-            conditions: Filter::new(flags, MIN_INDEXED_IN_GROUP, layout),
+            conditions: Filter::new(flags, least, layout),
             groups: grouped.into_iter().map(group).collect(),
         }
     }

@@ -16,8 +16,8 @@ const MAX_NARROW: usize = 64;
 
 const MAX_STRIDE: usize = 12;
 
-/// The filter has this many places for each gram, as a power of two.
-const SPARSENESS: u32 = 5;
+/// At most this many grams share a word of the filter, on average.
+const GRAMS_PER_WORD: usize = 2;
 
 pub(super) struct Grams {
     width: usize,
@@ -25,7 +25,7 @@ pub(super) struct Grams {
     mask: u64,
     /// The text is sampled this often. Each literal has as many neighbouring grams, so one is met.
     stride: usize,
-    /// Takes a hash to its place in the filter.
+    /// Takes a hash to its word of the filter.
     shift: u32,
     filter: Box<[u64]>,
     /// For each word of the filter, where its entries start.
@@ -51,10 +51,12 @@ fn word(text: &[u8], at: usize) -> u64 {
     }
 }
 
+/// A gram's word of the filter, and its two bits in that.
 #[inline(always)]
-fn place(gram: u64, shift: u32) -> usize {
+fn place(gram: u64, shift: u32) -> (usize, u64) {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    (gram.wrapping_mul(GOLDEN_RATIO) >> shift) as usize
+    let hash = gram.wrapping_mul(GOLDEN_RATIO);
+    ((hash >> shift) as usize, 1 << ((hash >> 38) % 64) | 1 << ((hash >> 32) % 64))
 }
 
 impl Grams {
@@ -74,14 +76,14 @@ impl Grams {
         let (width, stride) = Self::width_and_stride(&literals);
         let mask = u64::from_le_bytes([!0x20; 8]) >> (64 - 8 * width);
         let mut entries = rarest_grams(&literals, width, stride, mask);
-        let bits = (entries.len().next_power_of_two().ilog2() + SPARSENESS).max(12);
-        let shift = 64 - bits;
-        entries.sort_by_key(|entry| place(entry.gram, shift));
-        let mut filter = vec![0; 1 << (bits - 6)];
-        for place in entries.iter().map(|entry| place(entry.gram, shift)) {
-            filter[place / 64] |= 1 << (place % 64);
+        let words = (entries.len() / GRAMS_PER_WORD).next_power_of_two().max(64);
+        let shift = 64 - words.ilog2();
+        entries.sort_by_key(|entry| place(entry.gram, shift).0);
+        let mut filter = vec![0; words];
+        for (at, bits) in entries.iter().map(|entry| place(entry.gram, shift)) {
+            filter[at] |= bits;
         }
-        let start = |word| entries.partition_point(|it| place(it.gram, shift) / 64 < word) as u32;
+        let start = |word| entries.partition_point(|it| place(it.gram, shift).0 < word) as u32;
         let starts = (0..=filter.len()).map(start).collect();
         Self {
             width,
@@ -110,12 +112,11 @@ impl Grams {
         let Self { width, mask, stride, shift, .. } = *self;
         let filter = &*self.filter;
         let passes = |word: u64| {
-            let place = place(word & mask, shift);
-            filter[place / 64] & 1 << (place % 64) != 0
+            let (at, bits) = place(word & mask, shift);
+            filter[at] & bits == bits
         };
-        let whole = text.len().saturating_sub(7);
-        while at < whole {
-            if passes(u64::from_le_bytes(text[at..at + 8].as_chunks().0[0])) {
+        while let Some(bytes) = text.get(at..at + 8) {
+            if passes(u64::from_le_bytes(bytes.as_chunks().0[0])) {
                 return Some(at);
             }
             at += stride;
@@ -131,14 +132,14 @@ impl Grams {
 
     fn compare(&self, text: &[u8], at: usize, visit: &mut Visit<'_>) -> ControlFlow<()> {
         let gram = word(text, at) & self.mask;
-        let bucket = place(gram, self.shift) / 64;
+        let bucket = place(gram, self.shift).0;
         let entries = &self.entries[self.starts[bucket] as usize..self.starts[bucket + 1] as usize];
         for entry in entries.iter().filter(|entry| entry.gram == gram) {
             let literal = &self.literals[entry.literal as usize];
             let start = at.checked_sub(entry.offset as usize);
             let part = start.and_then(|start| text[start..].get(..literal.bytes.len()));
-            if part.is_some_and(|part| part.eq_ignore_ascii_case(&literal.bytes)) {
-                visit(literal.id)?;
+            if part.is_some_and(|part| literal.is(part)) {
+                visit(literal.id as usize)?;
             }
         }
         Continue(())

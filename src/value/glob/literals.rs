@@ -2,10 +2,13 @@
 
 use std::ops::ControlFlow::{self, Continue};
 
+use wide::u8x16;
+
 use super::folded;
 use super::grams::Grams;
 use super::trie::Trie;
 use crate::value::Needle;
+use crate::value::lanes::{self, LANES};
 
 /// Literals of about one length are searched for together. These are where each range starts.
 const LENGTHS: [usize; 4] = [1, 2, 4, 9];
@@ -55,11 +58,23 @@ pub(super) fn may_hold(text: &str, literal: &str) -> bool {
 }
 
 pub(super) struct Literal {
-    pub anchor: Anchor,
+    /// The first sixteen bytes, which are all of most literals and lie in the same cache line.
+    head: u8x16,
     /// With its ASCII letters in lowercase.
     pub bytes: Box<[u8]>,
     /// Its position in the set.
-    pub id: usize,
+    pub id: u32,
+    pub anchor: Anchor,
+}
+
+impl Literal {
+    /// `part` has its length.
+    #[inline(always)]
+    pub fn is(&self, part: &[u8]) -> bool {
+        let head = u8x16::from_array(lanes::load(part).to_le_bytes());
+        head | (lanes::between(head, b'A', b'Z') & u8x16::splat(0x20)) == self.head
+            && (part.len() <= LANES || part.eq_ignore_ascii_case(&self.bytes))
+    }
 }
 
 /// What is told of each literal that is found.
@@ -90,11 +105,12 @@ impl LiteralSet {
                 // Paths and domains differ sooner at their ends.
                 (Anchor::Whole | Anchor::End, _) => &mut suffixes,
             };
-            home.push(Literal { anchor, bytes: text.into_bytes().into(), id });
+            let head = u8x16::from_array(lanes::load(text.as_bytes()).to_le_bytes());
+            home.push(Literal { head, bytes: text.into_bytes().into(), id: id as u32, anchor });
         }
         let is_few = |all: &Vec<_>| all.len() * Grams::stride_for(all) <= SEARCHES_PER_PASS;
         let (few, many): (Vec<_>, Vec<_>) = inside.into_iter().partition(is_few);
-        let needle = |literal: Literal| (Needle::new(&literal.bytes), literal.id);
+        let needle = |literal: Literal| (Needle::new(&literal.bytes), literal.id as usize);
         Self {
             prefixes: Trie::new(prefixes),
             suffixes: Trie::new(suffixes),

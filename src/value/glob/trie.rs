@@ -73,8 +73,8 @@ impl<const FROM_END: bool> Trie<FROM_END> {
             for position in node.literals.clone() {
                 let literal = &self.literals[position as usize];
                 let part = literal.anchor.part(text, literal.bytes.len());
-                if part.is_some_and(|part| part.eq_ignore_ascii_case(&literal.bytes)) {
-                    visit(literal.id)?;
+                if part.is_some_and(|part| literal.is(part)) {
+                    visit(literal.id as usize)?;
                 }
             }
             next = Self::byte(text, node.depth as usize).and_then(|byte| self.child(node, byte));
