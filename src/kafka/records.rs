@@ -121,8 +121,7 @@ pub(super) fn unpack(value: Option<&[u8]>, plans: &[Arc<Plan>]) -> Result<Packet
         let bytes;
         (bytes, rest) = split.ok_or(FormatError::Damaged)?;
         if packet.is_migrated {
-            let find = |id: &_| plans.iter().find(|plan| plan.v1_id == *id).map(|plan| &**plan);
-            packet.has_unknown |= !packet.observations.push_v1(bytes, find)?;
+            packet.has_unknown |= !packet.observations.push_v1(bytes, plans)?;
         } else {
             packet.observations.push(Observation::parse(bytes)?);
         }

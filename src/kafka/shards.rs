@@ -168,15 +168,19 @@ fn migrate(
 ) -> Result<()> {
     let StageContext { connection, trackers, metrics, .. } = context;
     let unmarked = shards.values().flat_map(|shard| &shard.unmarked);
-    let by_old_id: HashMap<_, _> = unmarked.map(|plan| (plan.v1_id, Arc::clone(plan))).collect();
+    let by_old_id: HashMap<_, _> = unmarked
+        .flat_map(|plan| plan.v1_ids.iter().map(|(id, _)| (*id, Arc::clone(plan))))
+        .collect();
     let ranges = (0..trackers.partitions as i32).map(|it| Ok((it, replay.extent(it)?)));
     let heartbeat = metrics.trackers_heartbeat();
     let mut stored = HashMap::new();
+    let mut found = HashSet::new();
     replay.read_while(ranges.collect::<Result<_>>()?, |record| {
         heartbeat.iter().for_each(|heartbeat| heartbeat.beat());
         let Some([1, key @ ..]) = record.key() else { return Ok(false) };
         let Some((id, identity)) = key.split_first_chunk() else { return Ok(true) };
         let Some(plan) = by_old_id.get(id) else { return Ok(true) };
+        found.insert(*id);
         let partition = partition_of(&[&plan.id, identity].concat(), trackers.partitions) as i32;
         if shards.get(&partition).is_some_and(|it| it.unmarked.iter().any(|it| it.id == plan.id)) {
             let value = record.payload().map(|value| (record.offset(), partition, value.to_vec()));
@@ -184,6 +188,10 @@ fn migrate(
         }
         Ok(true)
     })?;
+    // Version 1 reset a tracker that gained an aggregate, and left its earlier records behind.
+    stored.retain(|(id, _), _| {
+        by_old_id[id].v1_ids.iter().map(|(it, _)| it).rfind(|it| found.contains(*it)) == Some(id)
+    });
     let mut stored: Vec<_> =
         stored.into_iter().filter_map(|(key, value)| Some((value?, key))).collect();
     // About the order of their use.

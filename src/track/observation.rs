@@ -152,12 +152,12 @@ impl Observations {
             .write(tracker, false, time, |out| Ok::<_, std::convert::Infallible>([out.len(); 2]));
     }
 
-    /// Adds an observation of format version 1, and tells whether `find` knew its tracker's old id.
+    /// Adds an observation of format version 1, and tells whether it is for one of `plans`.
     #[cfg(feature = "kafka")]
-    pub fn push_v1<'p>(
+    pub fn push_v1(
         &mut self,
         bytes: &[u8],
-        find: impl FnOnce(&TrackerId) -> Option<&'p Plan>,
+        plans: &[std::sync::Arc<Plan>],
     ) -> Result<bool, FormatError> {
         let parse = || {
             let (millis, rest) = bytes.strip_prefix(&[1])?.split_first_chunk()?;
@@ -168,12 +168,20 @@ impl Observations {
             (time.unsigned_abs() <= END_OF_TIME).then_some((time, id, identity, data))
         };
         let (time, id, identity, data) = parse().ok_or(FormatError::Damaged)?;
-        let Some(plan) = find(id) else { return Ok(false) };
+        let Some((plan, kinds)) = plans.iter().find_map(|it| Some((it, it.v1_kinds(id)?))) else {
+            return Ok(false);
+        };
         let skip_value = |rest, _| postcard::take_from_bytes::<Datum<&str>>(rest).map(|it| it.1);
-        let key_parts = plan.kinds.iter().try_fold(data, skip_value)?;
+        let key_parts = (0..kinds).try_fold(data, skip_value)?;
+        let values = &data[..data.len() - key_parts.len()];
         self.write(&plan.id, plan.learn.is_some(), time, |out| {
-            out.extend(identity.iter().chain(data));
-            Ok([out.len() - data.len(), out.len() - key_parts.len()])
+            out.extend_from_slice(identity);
+            let key_end = out.len();
+            out.extend_from_slice(values);
+            (kinds..plan.kinds.len()).for_each(|_| encode(&Datum::<&str>::Null, out));
+            let values_end = out.len();
+            out.extend_from_slice(key_parts);
+            Ok([key_end, values_end])
         })
         .map(|()| true)
     }

@@ -36,8 +36,9 @@ impl Hasher for IdHasher {
 pub(crate) struct Plan {
     pub name: String,
     pub id: TrackerId,
-    /// What format version 1 called it.
-    pub v1_id: TrackerId,
+    /// What format version 1 called it when it had only its first aggregates, from none to all.
+    /// Each comes with the number of `kinds` that it had then.
+    pub v1_ids: Vec<(TrackerId, usize)>,
     pub(super) window: i64,
     pub(super) slice: i64,
     pub(super) repeat: Option<i64>,
@@ -53,10 +54,11 @@ pub(crate) struct Plan {
 #[derive(Default)]
 pub(super) struct Shape<'a> {
     pub name: &'a str,
-    /// Stands for the key and the aggregates: by their syntax trees, and by their text as in
-    /// format version 1.
+    /// Stands for the key and the aggregates, by their syntax trees.
     pub signature: &'a str,
-    pub v1_signature: &'a str,
+    /// The same by their text, as in format version 1: the key, and then each aggregate. Each part
+    /// comes with the number of `kinds` so far.
+    pub v1_signature: Vec<(String, usize)>,
     pub window: Duration,
     pub repeat: Option<Duration>,
     pub learn: Option<Duration>,
@@ -82,14 +84,18 @@ impl Plan {
         let micros = |duration: Duration| duration.as_micros() as i64;
         let window = micros(shape.window);
         let slice = window / (SLICES - 1);
-        let id = |signature: &str| {
-            let digest = Sha256::digest(format!("{name}\n{}\n{signature}", slice / 1000));
-            *digest.first_chunk().expect("a digest is longer than an id")
+        let id = |hash: Sha256| -> TrackerId {
+            *hash.finalize().first_chunk().expect("a digest is longer than an id")
         };
+        let start = Sha256::new_with_prefix(format!("{name}\n{}\n", slice / 1000));
+        let v1_ids = shape.v1_signature.iter().scan(start.clone(), |hash, (text, kinds)| {
+            hash.update(text);
+            Some((id(hash.clone()), *kinds))
+        });
         Ok(Self {
             name: name.to_owned(),
-            id: id(shape.signature),
-            v1_id: id(shape.v1_signature),
+            v1_ids: v1_ids.collect(),
+            id: id(start.chain_update(shape.signature)),
             window,
             slice,
             repeat: shape.repeat.map(micros),
@@ -100,6 +106,12 @@ impl Plan {
             has_history: kinds.iter().any(|kind| matches!(kind, Kind::History { .. })),
             kinds,
         })
+    }
+
+    /// If this is its id in format version 1, how many of its `kinds` that format holds values for.
+    /// The others were appended later, and start empty.
+    pub fn v1_kinds(&self, id: &TrackerId) -> Option<usize> {
+        self.v1_ids.iter().find(|(it, _)| it == id).map(|(_, kinds)| *kinds)
     }
 
     /// The number of the slice that holds a time: how many lie between it and the epoch.

@@ -98,6 +98,16 @@ impl Scratch {
         path
     }
 
+    /// Copies the files of a folder in `tests/fixtures` into `folder`.
+    pub fn copy_fixture(&self, name: &str, folder: &str) -> PathBuf {
+        for file in fs::read_dir(project("tests/fixtures").join(name)).unwrap() {
+            let file = file.unwrap();
+            let name = format!("{folder}/{}", file.file_name().display());
+            self.write(&name, fs::read(file.path()).unwrap());
+        }
+        self.path(folder)
+    }
+
     /// For the library what [`Self::command`] is for the binary.
     pub fn config(&self) -> Config {
         let mut config = Config::default();

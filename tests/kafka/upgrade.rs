@@ -14,6 +14,8 @@ use crate::rig::{Rig, json_of};
 fn state_and_uncounted_observations_in_format_version_1_open_whole() {
     let fixture = project("tests/fixtures/kafka-v1");
     let rules = fs::read_to_string(fixture.join("rules.stellar")).unwrap();
+    // As in the packaged `port_scan`, an aggregate has been appended since.
+    let rules = rules.replace("emit when ports", "examples := VALUES(port)\n  emit when ports");
     let rig = Rig::new(&rules, 1);
     for (topic, policy) in
         [("sidereal-state-16", "compact"), ("sidereal-observations-16", "delete")]

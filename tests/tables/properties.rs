@@ -131,7 +131,7 @@ fn no_damage_to_rows_of_the_first_format_panics_a_lookup() {
     let mut rng = Rng::with_seed(5);
     let scratch = Scratch::new();
     let arena = Arena::default();
-    let store = Store::new(scratch.copy_of_first_format());
+    let store = Store::new(scratch.copy_fixture("store-v1", "store"));
     let files = crate::store::files_of_rows(&scratch);
     let mut refused = 0;
     for _ in 0..300 {

@@ -11,17 +11,6 @@ use sidereal::tables::Store;
 use crate::Scratch;
 use crate::common::project;
 
-impl Scratch {
-    /// Makes its store a copy of the one that the first release wrote.
-    pub fn copy_of_first_format(&self) -> std::path::PathBuf {
-        for file in fs::read_dir(project("tests/fixtures/store-v1")).unwrap().map(Result::unwrap) {
-            let name = format!("store/{}", file.file_name().display());
-            self.write(&name, fs::read(file.path()).unwrap());
-        }
-        self.path("store")
-    }
-}
-
 pub fn files_of_rows(scratch: &Scratch) -> Vec<std::path::PathBuf> {
     let files = fs::read_dir(scratch.path("store")).unwrap().map(|entry| entry.unwrap().path());
     files.filter(|file| file.extension().is_some_and(|end| end == "rows")).collect()
@@ -211,7 +200,7 @@ fn urls_of_the_first_format_match_in_every_spelling() {
 #[test]
 fn a_store_of_the_first_format_takes_new_feeds() {
     let scratch = Scratch::new();
-    scratch.copy_of_first_format();
+    scratch.copy_fixture("store-v1", "store");
     scratch.write("new", "bad.example\n");
     scratch.run(&["table", "load", "threat", "new"]).succeeds();
     assert_eq!(scratch.eval("LENGTH(INDICATOR('threat', 'bad.example')['feeds'])"), 2);

@@ -82,7 +82,7 @@ impl Folder {
         let path = self.path.join(file_name(plan, "state"));
         let read = File::open(&path).and_then(|mut file| {
             let (version, id): (_, TrackerId) = read_header(&mut file, MAGIC)?;
-            let is_its = id == if version == 1 { plan.v1_id } else { plan.id };
+            let is_its = if version == 1 { plan.v1_kinds(&id).is_some() } else { id == plan.id };
             is_its.then(|| read_records(file, version, plan, state).map(|()| version)).transpose()
         });
         match read {
@@ -198,7 +198,7 @@ fn read_records(file: File, version: u8, plan: &Arc<Plan>, state: &mut State) ->
     while records.has_more()? {
         records.read(&mut key, Plan::MAX_RECORD_BYTES)?;
         records.read(&mut value, Plan::MAX_RECORD_BYTES)?;
-        let restored = match key.strip_prefix(&plan.v1_id).filter(|_| version == 1) {
+        let restored = match key.get(size_of::<TrackerId>()..).filter(|_| version == 1) {
             Some(identity) => state.restore_v1(plan, identity, &value),
             None => state.restore(plan, &key, Some(&value)),
         };

@@ -103,7 +103,7 @@ impl<'m> TrackerDefinition<'m> {
         Plan::new(Shape {
             name: &block.name.text,
             signature: &trees.join("\n"),
-            v1_signature: &v1_signature(block),
+            v1_signature: v1_signature(block),
             window: block.window,
             repeat: block.repeat,
             learn: block.learn,
@@ -218,14 +218,16 @@ fn canonical<'e>(trees: impl IntoIterator<Item = &'e Expr>) -> String {
 }
 
 /// The key and the aggregates as they are written, to which format version 1 tied its state.
-fn v1_signature(block: &items::Tracker) -> String {
+fn v1_signature(block: &items::Tracker) -> Vec<(String, usize)> {
     let spelling = |tree: &Expr| tree.span.text().split_whitespace().collect::<String>();
     let key = block.per.iter().map(|part| format!("per {};", spelling(part)));
-    let aggregates = block
-        .aggregates
-        .iter()
-        .map(|aggregate| format!("{}:={};", aggregate.name.text, spelling(&aggregate.value)));
-    key.chain(aggregates).collect()
+    let aggregates = block.aggregates.iter().scan(0, |kinds, Assignment { name, value, .. }| {
+        let is_count =
+            matches!(&value.kind, ExprKind::Call { function, .. } if function.text == "COUNT");
+        *kinds += usize::from(!is_count);
+        Some((format!("{}:={};", name.text, spelling(value)), *kinds))
+    });
+    std::iter::once((key.collect(), 0)).chain(aggregates).collect()
 }
 
 /// All that two sensors must agree on to share a tracker. A `const` or a `def` may differ between

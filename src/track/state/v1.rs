@@ -69,6 +69,7 @@ impl Aggregate {
 
 impl State {
     /// Puts back a key's state of format version 1, but for the slices that are here already.
+    /// Aggregates that were appended since start empty.
     pub(crate) fn restore_v1(
         &mut self,
         plan: &Arc<Plan>,
@@ -78,7 +79,7 @@ impl State {
         let window: Window =
             postcard::from_bytes(value.strip_prefix(&[1]).ok_or(FormatError::Damaged)?)?;
         if window.newest.unsigned_abs() + SLICES as u64 > END_OF_TIME / plan.slice as u64
-            || window.aggregates.len() != plan.kinds.len()
+            || window.aggregates.len() > plan.kinds.len()
         {
             return Err(FormatError::Damaged);
         }

@@ -8,6 +8,7 @@ mod memory;
 mod model;
 mod refused;
 mod state;
+mod upgrade;
 
 use serde_json::Value;
 

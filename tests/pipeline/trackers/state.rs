@@ -10,7 +10,7 @@ use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Options, Output, Pipeline};
 
 use super::{T0, findings, lines, model, run, run_file, with_rules};
-use crate::common::{Live, Scratch, project};
+use crate::common::{Live, Scratch};
 
 const STATE: [&str; 2] = ["--state", "state"];
 
@@ -123,33 +123,6 @@ fn a_full_disk_leaves_the_saved_state_as_it_was() {
     run(&scratch, &STATE, &[host("b")]).fails(2, "cannot write state/new.state: No space left");
     let found = findings(&run(&scratch, &STATE, &[host("a"), host("b")]));
     assert_eq!((found.len(), &found[0]["k"]), (1, &json!("b")));
-}
-
-/// Never write this fixture again: every release must read it as it is.
-#[test]
-fn state_in_format_version_1_opens() {
-    let scratch = Scratch::new();
-    let fixture = project("tests/fixtures/state-v1");
-    scratch.write("rules/main.stellar", fs::read(fixture.join("main.stellar")).unwrap());
-    scratch.write("state/all.state", fs::read(fixture.join("all.state")).unwrap());
-    let keys = [json!("10.0.0.1"), json!("2001:db8::1"), json!(443), json!("k".repeat(100))];
-    let events =
-        keys.each_ref().map(|key| json!({"k": key, "timestamp": T0 + 7000, "x": 1, "text": "a"}));
-    let found = findings(&run(&scratch, &STATE, &events).succeeds());
-    assert_eq!(found.len(), 4);
-    for finding in found {
-        let aggregates = ["distinct", "sum", "min", "max", "mean", "last", "values"];
-        let expected = json!([2, 7.5, 1, 4, 2.5, {"deep": true}, ["a", "b"]]);
-        assert_eq!(json!(aggregates.map(|name| &finding[name])), expected);
-    }
-
-    // It has been saved in the new format, whose id a change of spelling leaves alone.
-    let rules = fs::read_to_string(fixture.join("main.stellar")).unwrap();
-    let edited = rules.replace("SUM(x)", "SUM((x))").replace("== 3", "== 5");
-    scratch.write("rules/main.stellar", edited);
-    let later = keys.map(|key| json!({"k": key, "timestamp": T0 + 20_000}));
-    let twice = [later.clone(), later].concat();
-    assert_eq!(findings(&run(&scratch, &STATE, &twice).succeeds()).len(), 4);
 }
 
 #[test]
