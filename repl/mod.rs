@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
-    /// A JSON object whose members become variables
+    /// A JSON file whose keys become variables
     #[arg(short, long, value_name = "FILE")]
     variables: Option<PathBuf>,
 }

@@ -8,7 +8,7 @@ use sidereal::Diagnostic;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Kafka")]
 pub struct Brokers {
-    /// The Kafka brokers, as host:port with commas between
+    /// The Kafka brokers, as a comma-separated list of host:port
     #[arg(long, global = true, value_name = "HOSTS", value_parser = NonEmptyStringValueParser::new())]
     brokers: Option<String>,
 
@@ -16,11 +16,11 @@ pub struct Brokers {
     #[arg(long, global = true, requires = "brokers", value_name = "FILE")]
     kafka_config: Option<PathBuf>,
 
-    /// One librdkafka property, over those in the file
+    /// A librdkafka property, which overrides the file; can be repeated
     #[arg(short = 'X', global = true, requires = "brokers", value_name = "KEY=VALUE")]
     properties: Vec<String>,
 
-    /// The topic that brings tables to the workers [default: sidereal.tables]
+    /// The topic that distributes tables to the workers [default: sidereal.tables]
     #[arg(long, global = true, requires = "brokers", value_name = "TOPIC")]
     tables_topic: Option<String>,
 }

@@ -53,10 +53,10 @@ const RESERVED: [&str; 9] = [
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// What to print. The server needs both
+    /// What to print; the server needs both
     part: Part,
 
-    /// Also map this field, such as asset.owner:keyword; repeat it for more. The types are keyword,
+    /// Also map this field, such as asset.owner:keyword; can be repeated. The types are keyword,
     /// text, long, double, boolean, date, ip and geo_point
     #[arg(long, value_name = "NAME:TYPE", value_parser = field)]
     field: Vec<(String, Kind)>,

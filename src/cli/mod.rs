@@ -14,7 +14,6 @@ mod repl;
 mod run;
 mod serve;
 mod table;
-#[cfg_attr(not(feature = "kafka"), path = "no_worker.rs")]
 mod worker;
 
 use std::process::ExitCode;
@@ -24,9 +23,15 @@ use options::Options;
 use outcome::{Outcome, Status};
 use sidereal::Diagnostic;
 
-/// Enriches security events, marks threats and scores alerts.
+const GETTING_STARTED: &str = "\
+To try it:
+  sidereal samples
+  sidereal alerts samples/events.jsonl --geoip samples/city.mmdb";
+
+/// Finds threats in security logs: enriches events, matches threat feeds, runs detection and Sigma
+/// rules, and scores the alerts.
 #[derive(Parser)]
-#[command(name = "sidereal", version)]
+#[command(name = "sidereal", version, after_help = GETTING_STARTED)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,29 +41,29 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Enrich, mark and score events from files or standard input
-    Run(run::Arguments),
-    /// Run the rules over logs, and show the alerts as a table
+    /// Run the rules on logs, and show the alerts as a table
     Alerts(alerts::Arguments),
-    /// Print the value of an expression as JSON
+    /// Run the rules on logs, and write each event as enriched and scored JSON
+    Run(run::Arguments),
+    /// Start the workbench, a web UI for alerts, rules and threat feeds
+    Serve(serve::Arguments),
+    /// Evaluate one expression, and print its value as JSON
     Eval(eval::Arguments),
-    /// Try expressions and rules in a shell
+    /// Search logs and try rules in an interactive shell
     Repl(repl::Arguments),
     #[command(flatten)]
     Authoring(authoring::Command),
-    /// Open the workbench: alerts, sensors and tables in the browser
-    Serve(serve::Arguments),
-    /// Serve an editor as its language server, on standard input and output
+    /// Run the language server (LSP) for an editor, on standard input and output
     Lsp(lsp::Arguments),
-    /// Load threat feeds and other tables into the store, and look into it
+    /// Load, list and query threat feeds and other lookup tables
     Table(table::Arguments),
     /// Show or update the GeoIP databases
     Geoip(geoip::Arguments),
     /// Print the ingest pipeline or the index template for OpenSearch and Elasticsearch
     Index(index::Arguments),
-    /// Run between Kafka topics, sharing the load with other workers
+    /// Run the rules between Kafka topics; needs a build with the feature `kafka`
     Worker(worker::Arguments),
-    /// Print a script that completes sidereal's commands in a shell
+    /// Print a tab-completion script for a shell
     Completions {
         /// The shell to write it for
         shell: clap_complete::Shell,
@@ -68,6 +73,10 @@ enum Command {
 pub fn main() -> ExitCode {
     // A panic's message may quote an event.
     std::panic::set_hook(Box::new(|panic| outcome::show(&Diagnostic::error(panic))));
+    // clap would take an option that is set in the environment for an argument, and show an error.
+    if std::env::args_os().len() <= 1 {
+        return outcome::exit(help());
+    }
     let Cli { command, options } = Cli::parse();
     outcome::exit(match command {
         Command::Run(arguments) => run::run(arguments, &options),
@@ -83,6 +92,11 @@ pub fn main() -> ExitCode {
         Command::Worker(arguments) => worker::run(arguments, &options),
         Command::Completions { shell } => completions(shell),
     })
+}
+
+fn help() -> Outcome {
+    Cli::command().print_help()?;
+    Ok(Status::Success)
 }
 
 fn completions(shell: clap_complete::Shell) -> Outcome {

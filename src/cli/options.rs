@@ -17,29 +17,29 @@ pub struct Options {
     #[arg(long, global = true, env = "SIDEREAL_RULES", value_name = "FILE|DIR")]
     pub rules: Option<PathBuf>,
 
-    /// Sigma rules: a file, or a folder of them at any depth; repeat it for more [env:
+    /// A Sigma rule file, or a folder to search recursively; can be repeated [env:
     /// SIDEREAL_SIGMA, a list like PATH]
     #[arg(long, global = true, value_name = "FILE|DIR")]
     sigma: Vec<PathBuf>,
 
-    /// The folder of the table store [default: in the user's data directory]
+    /// The folder that stores threat feeds and other tables [default: in the user's data directory]
     #[arg(long, global = true, env = "SIDEREAL_STORE", value_name = "DIR")]
     store: Option<PathBuf>,
 
-    /// A GeoIP database; repeat it for city and ASN [default: DB-IP Lite, downloaded] [env:
+    /// A GeoIP city, country or ASN database (.mmdb); can be repeated [default: DB-IP Lite, downloaded] [env:
     /// SIDEREAL_GEOIP, a list like PATH]
     #[arg(long, global = true, value_name = "FILE")]
     geoip: Vec<PathBuf>,
 
-    /// A newer regexes.yaml from uap-core [default: the patterns that are built in]
+    /// User agent patterns: uap-core's regexes.yaml [default: the built-in copy]
     #[arg(long, global = true, env = "SIDEREAL_USER_AGENTS", value_name = "FILE")]
     user_agents: Option<PathBuf>,
 
-    /// Never download anything
+    /// Never download a GeoIP database
     #[arg(long, global = true, env = "SIDEREAL_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
 
-    /// The encoding of files that are not UTF-8 or UTF-16, such as windows-1252
+    /// The encoding of files with no byte-order mark, such as windows-1252 [default: UTF-8]
     #[arg(long, global = true, env = "SIDEREAL_ENCODING", value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
 }
@@ -67,11 +67,11 @@ impl Options {
 /// For the commands that read events.
 #[derive(Args, Clone, Debug, Default)]
 pub struct InputOptions {
-    /// The format of the logs [default: detected for each]
+    /// The log format [default: detected for each input]
     #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Format::NAMES).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
 
-    /// The zone of the times in text logs that name none, such as Europe/Berlin [default: UTC]
+    /// The time zone of text logs whose timestamps have none, such as Europe/Berlin [default: UTC]
     #[arg(long, env = "SIDEREAL_TIMEZONE", value_name = "ZONE", allow_hyphen_values = true, value_parser = zone)]
     timezone: Option<TimeZone>,
 }

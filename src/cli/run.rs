@@ -29,11 +29,11 @@ pub(super) const TYPING_HINT: &str =
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Logs, or folders of them [default: standard input]
+    /// Log files or folders [default: standard input]
     #[arg(value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
 
-    /// Keep reading as the files grow, appear and rotate
+    /// Keep reading as files grow, appear and rotate, like tail -F
     #[arg(short, long, requires = "inputs")]
     follow: bool,
 
@@ -41,38 +41,38 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Give every event to this sensor [default: choose for each event]
+    /// Send every event to this sensor [default: chosen for each event]
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
-    /// Leave out the events that are not alerts, unless a rule failed on them
+    /// Write only alerts, rejected records and events on which a rule failed
     #[arg(long)]
     alerts_only: bool,
 
-    /// Write the lines that are not events to this file [default: in their place in the output]
+    /// Write records that cannot be parsed to this file [default: in the output]
     #[arg(long, value_name = "FILE")]
     rejects: Option<PathBuf>,
 
     #[command(flatten)]
     reading: InputOptions,
 
-    /// How many threads run events [default: one for each core]
+    /// Number of threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = count())]
     threads: Option<NonZeroUsize>,
 
-    /// Continue the last run: this folder keeps the trackers' state, and how far each file was read
+    /// Save tracker state and file positions in this folder, and resume from them
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
 
-    /// The memory for the trackers' state, such as 2GiB [default: 512MiB]
+    /// Memory limit for tracker state, such as 2GiB [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     state_memory: Option<usize>,
 
-    /// Serve /metrics and /health at this address, such as 127.0.0.1:9464
+    /// Serve Prometheus /metrics and /health at this address, such as 127.0.0.1:9464
     #[arg(long, value_name = "ADDR")]
     metrics: Option<String>,
 
-    /// Give the closing summary as one line of JSON
+    /// Print the final summary as one line of JSON
     #[arg(long)]
     json: bool,
 }

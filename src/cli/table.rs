@@ -29,18 +29,18 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Load files as feeds of a table, each in place of its last load
+    /// Load feed files into a table, replacing each feed's previous rows
     Load(load::Arguments),
-    /// Show every table and feed
+    /// List the tables and their feeds
     List,
-    /// Print the row that INDICATOR finds for a value
+    /// Look up an indicator, and print the row that matches
     Get {
         /// The table
         name: String,
         /// An address, host, URL or other key
         key: String,
     },
-    /// Retire a false positive, through later loads too
+    /// Allowlist a false positive, so that it stops matching even if a feed lists it again
     Ignore {
         /// The table
         name: String,

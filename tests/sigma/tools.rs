@@ -15,6 +15,13 @@ fn two_rules() -> String {
 }
 
 #[test]
+fn check_finds_no_fault_in_the_packaged_sensors_beside_sigma_rules() {
+    let scratch = scratch_with(SENSOR, &two_rules());
+    let done = scratch.run(&["check", "--strict", "--sigma", "sigma"]).succeeds();
+    assert!(done.stdout.ends_with("no problems\n"), "{done:?}");
+}
+
+#[test]
 fn a_suppression_and_a_test_name_a_rule_by_its_title_or_id() {
     let scratch = scratch_with(SENSOR, &two_rules());
     scratch.write("rules/other.stellar", "sensor other when exists(other)");

@@ -8,7 +8,7 @@ mod samples;
 mod shadows;
 mod thresholds;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::testing::Tests;
@@ -28,8 +28,10 @@ pub struct Checked {
     pub problems: Diagnostics,
     /// How many sensors there are.
     pub sensors: usize,
-    /// How many `alert` and `triage` rules they have.
+    /// How many `alert` and `triage` rules they have. One that several import counts once.
     pub rules: usize,
+    /// How many trackers they have. One that several feed counts once.
+    pub trackers: usize,
     /// How many Sigma rules and correlations they have besides.
     pub sigma_rules: usize,
     /// For each logsource that no sensor has, how many Sigma rules want it.
@@ -63,12 +65,8 @@ pub(super) fn check_loaded(
     let uncovered = std::mem::take(&mut loaded.sigma.uncovered);
     let mut checked = Checked {
         sensors: loaded.sensors.len(),
-        rules: loaded
-            .sensors
-            .iter()
-            .flat_map(|model| &model.rules)
-            .filter(|it| !it.is_sigma)
-            .count(),
+        rules: count_rules(&loaded),
+        trackers: count_trackers(&loaded),
         sigma_rules: loaded.sigma.loaded,
         uncovered,
         tests: loaded.sensors.iter().map(|model| model.tests.len()).sum(),
@@ -81,7 +79,9 @@ pub(super) fn check_loaded(
         problems.extend(Tests::compile(copy, config).err().into_iter().flat_map(|found| found.0));
     }
     let tried = Compiled::new(&loaded, config, CompileOptions::default()).and_then(|compiled| {
-        let Some(samples) = samples else { return load_tables(&compiled, config, &mut problems) };
+        let Some(samples) = samples else {
+            return load_tables(&loaded, &compiled, config, &mut problems);
+        };
         let engine = Engine::with_resources(Arc::clone(&compiled), &Snapshot::default())?;
         problems.extend_from_slice(engine.warnings());
         checked.events = Some(samples::run(&loaded, config, &engine, samples, &mut problems));
@@ -91,6 +91,8 @@ pub(super) fn check_loaded(
     problems.retain(|problem| {
         let is_borrowed = |span: &Span| {
             loaded.is_in_packaged(span)
+                // With Sigma rules the packaged tests are left out, and what they alone use is unused.
+                || config.rules.is_none() && problem.code == Some(Code::Unused)
                 || loaded.sigma.has(span) && problem.code != Some(Code::FailedOnSamples)
         };
         problem.severity == Severity::Error
@@ -101,6 +103,16 @@ pub(super) fn check_loaded(
     checked.problems = Diagnostics(problems).or_else(()).err().unwrap_or_default();
     checked.problems.0.sort_by_key(|problem| problem.severity == Severity::Warning);
     checked
+}
+
+fn count_rules(loaded: &LoadedRules) -> usize {
+    let rules = loaded.sensors.iter().flat_map(|model| &model.rules).filter(|it| !it.is_sigma);
+    BTreeSet::from_iter(rules.map(|it| (it.span.source().name(), it.span.range().start))).len()
+}
+
+fn count_trackers(loaded: &LoadedRules) -> usize {
+    let names = loaded.sensors.iter().flat_map(|model| &model.trackers).map(|it| &it.name);
+    BTreeSet::from_iter(names.filter(|it| !loaded.sigma.has(&it.span)).map(|it| &it.text)).len()
 }
 
 fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
@@ -122,11 +134,16 @@ fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
     warnings
 }
 
+/// A table that is declared `optional` and was never loaded is no mistake in the rules.
 fn load_tables(
+    loaded: &LoadedRules,
     compiled: &Compiled,
     config: &Config,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostics> {
-    let needs = Needs { tables: compiled.needs.tables.clone(), ..Needs::default() };
+    let mut needs = Needs { tables: compiled.needs.tables.clone(), ..Needs::default() };
+    let declared = loaded.sensors.iter().flat_map(|model| &model.tables).map(|it| &it.declaration);
+    needs.tables.expected_absent =
+        declared.filter(|table| table.optional).map(|table| table.name.text.clone()).collect();
     Snapshot::load(&needs, &config.settings, &Snapshot::default(), warnings).map(drop)
 }

@@ -15,15 +15,15 @@ use crate::cli::{Options, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also run these sample events, to find misspelt fields and rules that fail on real data
+    /// Also run the rules on these logs, to find misspelt fields and rules that fail on real data
     #[arg(long, value_name = "FILE|DIR", num_args = 1..)]
     events: Vec<PathBuf>,
 
-    /// The sensor for every sample event
+    /// Send every event to this sensor [default: chosen for each event]
     #[arg(long, value_name = "NAME", requires = "events")]
     sensor: Option<String>,
 
-    /// Fail on a warning too
+    /// Exit with 1 on warnings too
     #[arg(long)]
     strict: bool,
 
@@ -74,11 +74,11 @@ fn write_uncovered(out: &mut dyn Write, checked: &Checked) -> io::Result<()> {
 }
 
 fn summary(checked: &Checked) -> String {
-    let sizes = [(checked.sensors, "sensor"), (checked.rules, "rule"), (checked.tests, "test")];
-    let mut subjects: Vec<_> = sizes.map(|(count, noun)| counted(count as u64, noun)).into();
-    if checked.sigma_rules > 0 {
-        subjects.insert(2, counted(checked.sigma_rules as u64, "Sigma rule"));
-    }
+    let mut sizes = vec![(checked.sensors, "sensor"), (checked.rules, "rule")];
+    let optional = [(checked.sigma_rules, "Sigma rule"), (checked.trackers, "tracker")];
+    sizes.extend(optional.into_iter().filter(|(count, _)| *count > 0));
+    sizes.push((checked.tests, "test"));
+    let mut subjects = Vec::from_iter(sizes.iter().map(|(n, noun)| counted(*n as u64, noun)));
     subjects.extend(checked.events.map(|count| counted(count, "event")));
     let kinds = [(Severity::Error, "error", RED), (Severity::Warning, "warning", YELLOW)];
     let mut found: Vec<_> = (kinds.into_iter())
@@ -114,6 +114,7 @@ fn as_json(checked: &Checked) -> serde_json::Value {
         "sensors": checked.sensors,
         "rules": checked.rules,
         "sigma_rules": checked.sigma_rules,
+        "trackers": checked.trackers,
         "uncovered_logsources": checked.uncovered,
         "tests": checked.tests,
         "events": checked.events,

@@ -20,7 +20,7 @@ const INDENT: &str = "    ";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A log; `-` is standard input
+    /// A log file; `-` is standard input
     #[arg(value_name = "FILE")]
     input: PathBuf,
 
@@ -32,11 +32,11 @@ pub struct Arguments {
     #[arg(long, value_name = "N", conflicts_with = "line", value_parser = clap::value_parser!(u64).range(1..))]
     nth: Option<u64>,
 
-    /// Show only the rules and trackers whose name holds this text
+    /// Show only the rules and trackers whose name contains this text
     #[arg(long, value_name = "TEXT")]
     only: Option<String>,
 
-    /// Give the event to this sensor [default: choose one]
+    /// Send the event to this sensor [default: chosen as in a run]
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 

@@ -19,7 +19,7 @@ pub struct Arguments {
     #[arg(value_name = "FILE|DIR")]
     paths: Vec<PathBuf>,
 
-    /// Write nothing, and fail if a file is not formatted
+    /// Write nothing, and exit with 1 if a file is not formatted
     #[arg(long)]
     check: bool,
 }

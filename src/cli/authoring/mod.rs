@@ -6,6 +6,7 @@ pub mod explain;
 mod fmt;
 mod init;
 mod junit;
+mod samples;
 pub mod style;
 pub mod test;
 
@@ -15,18 +16,20 @@ use super::{Options, Outcome, Status};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Look for mistakes in the rules
+    /// Validate and lint the rules
     Check(check::Arguments),
     /// Run the `test` blocks of the rules
     Test(test::Arguments),
     /// Format rule files
     Fmt(fmt::Arguments),
-    /// Show what the rules do with one event, and why
+    /// Show why each rule did or did not fire on one event
     Explain(explain::Arguments),
-    /// Count what the rules do with many events
+    /// Count each rule's hits on past logs, or compare two versions of the rules
     Backtest(backtest::Arguments),
-    /// Write the packaged sensors to a folder, to be edited
+    /// Copy the packaged sensors' rule files to a folder, to read or edit them
     Init(init::Arguments),
+    /// Write a sample log, threat feed and GeoIP databases to a folder, to try Sidereal on
+    Samples(samples::Arguments),
 }
 
 pub fn run(command: Command, options: &Options) -> Outcome {
@@ -37,6 +40,7 @@ pub fn run(command: Command, options: &Options) -> Outcome {
         Command::Explain(arguments) => explain::run(arguments, options),
         Command::Backtest(arguments) => backtest::run(arguments, options),
         Command::Init(arguments) => init::run(arguments),
+        Command::Samples(arguments) => samples::run(arguments),
     }
 }
 

@@ -18,7 +18,7 @@ const MAX_UNTESTED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Run only the tests whose name, or whose sensor's name, holds this text
+    /// Run only the tests whose name, or whose sensor's name, contains this text
     #[arg(value_name = "TEXT")]
     filter: Option<String>,
 

@@ -38,7 +38,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Logs, or folders of them; `-` is standard input [default: the samples]
+    /// Log files or folders; `-` is standard input [default: the samples]
     #[arg(long, value_name = "FILE|DIR", num_args = 1..)]
     events: Vec<PathBuf>,
 

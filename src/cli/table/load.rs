@@ -18,9 +18,9 @@ use crate::cli::{Options, Outcome, Status};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The table, which is created if need be
+    /// The table, which is created if missing
     name: String,
-    /// CSV, TSV, lists, JSON, Zeek intel, STIX or MISP, perhaps compressed, or a MISP feed's folder; `-` is standard input
+    /// CSV, TSV, lists, JSON, Zeek intel, STIX or MISP, plain or compressed, or a MISP feed's folder; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Load all the files as one feed of this name [default: each file's name]
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// The name or number of the key column [default: the one that holds indicators]
     #[arg(long, value_name = "COLUMN")]
     key: Option<String>,
-    /// Let the rows expire after this long, such as 12h or 30d
+    /// Expire the rows after this long, such as 12h or 30d
     #[arg(long, value_name = "DURATION", value_parser = lifetime)]
     ttl: Option<SignedDuration>,
     /// Also load MISP attributes that are not marked to_ids

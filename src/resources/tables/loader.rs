@@ -92,12 +92,15 @@ impl Loader<'_> {
                 view.tables.keys().chain(&self.needs.declared).filter(|other| *other != name);
             return Err(problem.help(fix).did_you_mean(name, known.map(String::as_str)));
         }
+        let is_expected_absent = self.needs.expected_absent.contains(name);
         self.unless_unchanged(table, stored_version(view, name), |warn| {
             let Some(current) = current else {
-                let fix = format!("fill it with `sidereal table load {name} FILE`");
-                warn(format!(
-                    "the table `{name}` is empty: it is not in the store at {store}; {fix}"
-                ));
+                if !is_expected_absent {
+                    let fix = format!("fill it with `sidereal table load {name} FILE`");
+                    warn(format!(
+                        "the table `{name}` is empty: it is not in the store at {store}; {fix}"
+                    ));
+                }
                 return Ok(Table::default());
             };
             let opened = view.open(current)?;

@@ -26,6 +26,8 @@ pub(crate) struct TableNeeds {
     pub(super) whole_store: bool,
     /// The names that the rules declare, whether or not they use them.
     pub(super) declared: BTreeSet<String>,
+    /// The stored tables whose absence is not worth a warning.
+    pub expected_absent: BTreeSet<String>,
 }
 
 impl TableNeeds {
