@@ -11,7 +11,7 @@ use crate::resources::GeoSource;
 use crate::value::{Arena, Error, Result, Value};
 
 builtins!(
-    /// Where an address is: `country_name`, `country_iso_code`, `region_name`, `city_name`,
+    /// The geolocation of an IP address: `country_name`, `country_iso_code`, `region_name`, `city_name`,
     /// `continent_name`, `timezone`, `location.lat` and `location.lon`, as far as the database
     /// knows them. An address that it does not list gives null. Of a list of addresses, the first that
     /// is listed counts.
@@ -30,7 +30,7 @@ builtins!(
         }
     }
 
-    /// Where an address is, in Metron's form: `locID`, `country`, `city`, `postalCode`, `dmaCode`,
+    /// Geolocation in Metron's form: `locID`, `country`, `city`, `postalCode`, `dmaCode`,
     /// `latitude`, `longitude` and `location_point`, all text and empty where unknown. An address
     /// that is not listed gives an empty map. Of a list of addresses, the first that is listed counts.
     ///
@@ -63,7 +63,7 @@ builtins!(
         Ok(answer)
     }
 
-    /// Who announces an address: `autonomous_system_number`, `autonomous_system_organization`,
+    /// The ASN of an IP address: `autonomous_system_number`, `autonomous_system_organization`,
     /// and the address itself as `network`. Lists, misses and `fields` are as for `GEO_GET`.
     #[example(
         "ASN_GET('192.0.2.7')",
@@ -84,8 +84,8 @@ builtins!(
         })
     }
 
-    /// The `name`, `version`, `os.name`, `os.version`, `device.name` and `device.type` that a
-    /// user agent tells of. An unknown name is `Other`, and an unknown version is left out. The
+    /// The `name`, `version`, `os.name`, `os.version`, `device.name` and `device.type` of a
+    /// User-Agent string. An unknown name is `Other`, and an unknown version is left out. The
     /// type is Desktop, Phone, Tablet, Robot or Other. Only the first 1,024 bytes are read, and of
     /// a list only the first item. `+` or `%20` may stand for spaces, as in IIS and CloudFront logs.
     #[example(

@@ -8,7 +8,7 @@ use crate::value::{Arena, Result, Value};
 
 builtins!(
     /// Gives the row of `table` with this key, or null. A number matches its text. An address
-    /// matches any spelling of it, or else the longest network that holds it. A list gives the row
+    /// matches in any notation, or else by the narrowest CIDR range around it. A list gives the row
     /// of its first item that has one.
     #[example("LOOKUP('assets', '10.0.0.9')['role']", r#""backup""#)]
     #[example("LOOKUP('assets', '192.0.2.200')", "null")]

@@ -5,7 +5,7 @@ use crate::eval::{Omittable, builtins};
 use crate::value::{Arena, Error, List, Map, Result, Value};
 
 builtins!(
-    /// The value under `key`, or `fallback` if that is null. A key that is not text stands for its
+    /// The value under `key`, or `fallback` if that is null. A key that is not text is converted to
     /// text, here and in the other functions on maps, and `443.0` is the key `443`.
     #[example("MAP_GET('NL', {'KP': 90, 'NL': 5})", "5")]
     #[example("MAP_GET(8443, {443: 'https'}, 'other')", r#""other""#)]

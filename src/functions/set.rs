@@ -52,7 +52,7 @@ builtins!(
         arena.set(flatten(or_empty(sets), items_of)?)
     }
 
-    /// A tally: a map from the text of each item to how often it occurs. Nulls are not counted.
+    /// A multiset, or tally: a map from the text of each item to how often it occurs. Nulls are not counted.
     #[example("MULTISET_INIT(['ssh', 'rdp', 'ssh'])", r#"{"ssh": 2, "rdp": 1}"#)]
     #[effect(Pure)]
     fn MULTISET_INIT<'a>(

@@ -26,7 +26,7 @@ builtins!(
         }
     }
 
-    /// Tells whether the value is a 64-bit integer, or text that spells one.
+    /// Tells whether the value is a 64-bit integer, or a numeric string that is one.
     #[example("IS_INTEGER(' -17 ')", "true")]
     #[example("IS_INTEGER(2.0)", "false")]
     #[effect(Pure)]

@@ -12,10 +12,11 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from src/functions by `BLESS=1 cargo test --test functions`. -->
 
-A `?` marks an argument that may be left out, and `...` one that may repeat. Unless its entry says
-otherwise, a function that is given null gives null, or false if it answers yes or no. Text that
-spells a number counts as that number, and a number counts as its text. Results are held to the
-[limits](limits.md) on values. Every example here is run as a test.
+These are the functions of the [rule language](language.md). Try one with `sidereal eval \"TO_LOWER('ADMIN')\"`.
+
+A `?` marks an optional argument, and `...` one that can repeat. The language's rules for
+[missing fields and null](language.md#missing-fields-and-null), [numeric strings](language.md#numeric-strings)
+and [lists](language.md#lists-in-events) apply to every function, and so do the [limits](limits.md).
 
 ";
 

@@ -1,48 +1,51 @@
-//! Replays each page of the manual that has a `console` block, and the golden transcripts.
+//! Holds the README and the manual to the product, and replays the golden transcripts.
 
+mod commands;
 #[path = "../common/mod.rs"]
 mod common;
+mod links;
 mod replay;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fs, thread};
 
 use common::{Scratch, assert_recorded, project};
 
-/// These pages work on the authoring fixture. The others make their own files.
-const PAGES_WITH_FIXTURE: [&str; 2] = ["authoring.md", "repl.md"];
+/// `tests/functions` runs the examples of the first, and rustdoc those of the second. The third has
+/// the commands of the benchmarks.
+const NOT_TRANSCRIPTS: [&str; 3] = ["functions.md", "library.md", "performance.md"];
 
+/// Each page starts in an empty folder, as a reader who has only the binary does.
 #[test]
-fn the_manual_is_true() {
-    check_pages("docs", |page| {
-        if PAGES_WITH_FIXTURE.iter().any(|name| page.ends_with(name)) {
-            return Scratch::with_authoring_fixture();
-        }
-        let scratch = Scratch::new();
-        for name in ["rules/samples/city.mmdb", "rules/samples/asn.mmdb"] {
-            scratch.write(name, fs::read(project(name)).unwrap());
-        }
-        scratch
-    });
+fn the_examples_print_what_the_manual_shows() {
+    let mut pages = markdown_in("docs");
+    pages.retain(|page| !NOT_TRANSCRIPTS.iter().any(|name| page.ends_with(name)));
+    pages.push(project("README.md"));
+    replay_all(&pages, Scratch::new);
 }
 
 #[test]
 fn the_authoring_commands_print_what_is_recorded() {
-    check_pages("tests/authoring/goldens", |_| Scratch::with_authoring_fixture());
+    replay_all(&markdown_in("tests/authoring/goldens"), Scratch::with_authoring_fixture);
 }
 
 /// Gives each page its own thread, so that all that fail are shown.
-fn check_pages(folder: &str, prepare: fn(&Path) -> Scratch) {
-    let paths = project(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let pages: Vec<(PathBuf, String)> = paths
-        .filter(|path| path.is_file())
-        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
-        .filter(|(_, text)| text.contains("```console"))
-        .collect();
-    assert!(!pages.is_empty());
+fn replay_all(pages: &[PathBuf], prepare: fn() -> Scratch) {
     thread::scope(|scope| {
-        for (path, text) in &pages {
-            scope.spawn(move || assert_recorded(path, &replay::page(text, &prepare(path))));
+        for path in pages {
+            let name = path.file_name().unwrap().display().to_string();
+            let check = move || {
+                let text = fs::read_to_string(path).unwrap();
+                assert_recorded(path, &replay::page(&text, &prepare()));
+            };
+            thread::Builder::new().name(name).spawn_scoped(scope, check).unwrap();
         }
     });
+}
+
+fn markdown_in(folder: &str) -> Vec<PathBuf> {
+    let paths = project(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let pages = Vec::from_iter(paths.filter(|path| path.extension().is_some_and(|it| it == "md")));
+    assert!(!pages.is_empty());
+    pages
 }

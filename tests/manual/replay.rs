@@ -1,12 +1,5 @@
-//! Runs the blocks of a page from the top, in one folder.
-//!
-//! - A block of rules starts with `// FILE` and is saved as that file, or with `// added to FILE`
-//!   and is appended to it.
-//! - A `console` block is commands, each with what it prints and any status but 0. The closing
-//!   summary of a run is left out, since it holds a time. `$ cat FILE` saves what follows as that
-//!   file, and `$ sidereal repl` runs on a terminal.
-//! - Each line of a `stellar expressions` block is an expression, then `//` and its value for the
-//!   event in `event.json`, or `error:` and a part of the message.
+//! Runs the code blocks of a page from the top, in one folder. `CONTRIBUTING.md` describes each kind.
+//! A block that would not be run is an error, unless the line above it says why.
 
 use std::path::Path;
 use std::process::Command;
@@ -17,47 +10,120 @@ use regex::Regex;
 use sidereal::Expression;
 use sidereal::authoring::Continuation;
 
-use crate::common::{Scratch, Terminal};
+use crate::common::{Scratch, Terminal, project};
 
+static EXCUSE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"<!-- not replayed: \S.* -->\n$").unwrap());
 static PROMPT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\w+( \d+/\d+)?> ").unwrap());
+static TIMING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r" in [\d.]+ s \([\d,]+ events/s\)").unwrap());
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^[\d,]+ events?, .* events/s\)\n(  .*\n)*").unwrap());
 
 /// The page as it should be, with what its examples now give.
 pub fn page(text: &str, scratch: &Scratch) -> String {
-    let pieces = text.split("```").enumerate().map(|(position, piece)| match position % 2 {
-        0 => piece.to_owned(),
-        _ => block(piece, scratch),
-    });
-    pieces.collect::<Vec<_>>().join("```")
+    let mut replay = Replay { scratch, unused: Vec::new() };
+    let mut pieces = Vec::from_iter(text.split("```").map(String::from));
+    for position in (1..pieces.len()).step_by(2) {
+        if !EXCUSE.is_match(&pieces[position - 1]) {
+            pieces[position] = replay.block(&pieces[position]);
+        }
+    }
+    assert!(replay.unused.is_empty(), "no command runs {:?}", replay.unused);
+    let store = scratch.path(".local/share/sidereal/store");
+    assert!(!store.exists(), "an example writes to the reader's own store; give it `--store`");
+    pieces.join("```")
 }
 
-fn block(text: &str, scratch: &Scratch) -> String {
-    let (language, body) = text.split_once('\n').unwrap();
-    let replayed: String = match language {
-        "console" => {
-            let body = format!("\n{}", body.trim_end());
-            body.split("\n$ ").skip(1).map(|transcript| command(transcript, scratch)).collect()
-        }
-        "stellar expressions" => body.lines().map(|line| expression(line, scratch)).collect(),
-        "stellar" | "jsonc" => {
-            save(body, scratch);
-            body.to_owned()
-        }
-        _ => body.to_owned(),
-    };
-    format!("{language}\n{replayed}")
+struct Replay<'s> {
+    scratch: &'s Scratch,
+    /// The rule files that no command has named since they were saved.
+    unused: Vec<String>,
 }
 
-fn save(rules: &str, scratch: &Scratch) {
-    let name = rules.lines().next().and_then(|line| line.strip_prefix("// "));
-    let name = name.unwrap_or_else(|| panic!("this names no file, so it is never run:\n{rules}"));
-    match name.strip_prefix("added to ") {
-        Some(name) => {
-            scratch.write(name, fs::read_to_string(scratch.path(name)).unwrap() + "\n" + rules)
+impl Replay<'_> {
+    fn block(&mut self, text: &str) -> String {
+        let (language, body) = text.split_once('\n').unwrap();
+        let replayed: String = match language {
+            "console" => {
+                let commands =
+                    body.trim_end().strip_prefix("$ ").expect("it starts with a command");
+                commands.split("\n$ ").map(|transcript| self.command(transcript)).collect()
+            }
+            "stellar expressions" => {
+                body.lines().map(|line| expression(line, self.scratch)).collect()
+            }
+            "stellar" | "jsonc" => {
+                self.save(body);
+                body.to_owned()
+            }
+            _ => panic!("nothing runs this block, and no `not replayed` line says why:\n{body}"),
+        };
+        format!("{language}\n{replayed}")
+    }
+
+    fn save(&mut self, rules: &str) {
+        let title = rules.lines().next().and_then(|line| line.strip_prefix("// "));
+        let title =
+            title.unwrap_or_else(|| panic!("this names no file, so nothing runs it:\n{rules}"));
+        let (name, earlier) = match title.strip_prefix("added to ") {
+            Some(name) => (name, fs::read_to_string(self.scratch.path(name)).unwrap() + "\n"),
+            None => (title, String::new()),
+        };
+        self.scratch.write(name, earlier + rules);
+        self.unused.push(name.to_owned());
+    }
+
+    fn command(&mut self, transcript: &str) -> String {
+        let (line, shown) = transcript.split_once('\n').unwrap_or((transcript, ""));
+        self.unused.retain(|file| !line.split(' ').any(|word| Path::new(file).starts_with(word)));
+        let new_file = line.strip_prefix("cat ").filter(|name| !self.scratch.path(name).exists());
+        let printed = if let Some(name) = new_file {
+            self.scratch.write(name, format!("{shown}\n"));
+            format!("{shown}\n")
+        } else if line.starts_with("sidereal repl") && !line.contains('<') {
+            converse(Terminal::start(self.shell(&format!("exec {line}")), "dumb"), shown)
+        } else {
+            self.output(line, shown)
+        };
+        let home = self.scratch.path("");
+        format!("$ {line}\n{}", printed.replace(home.to_str().unwrap(), "~/"))
+    }
+
+    fn output(&self, line: &str, shown: &str) -> String {
+        let mut shell = self.shell(&line.replace("cargo run --", "sidereal"));
+        if line.starts_with("cargo run --") {
+            shell.current_dir(project(""));
         }
-        None => scratch.write(name, rules),
-    };
+        // A reader sees tables that fit the terminal, unless they go into a pipe.
+        if !line.contains(" | ") {
+            shell.env("COLUMNS", "120");
+        }
+        let output = shell.output().unwrap();
+        let printed = String::from_utf8(output.stdout).unwrap();
+        // A page may leave out the summary of a run. If it shows one, it keeps its own timing.
+        let printed = match TIMING.find(shown) {
+            Some(timing) => TIMING.replace(&printed, timing.as_str()),
+            None => SUMMARY.replace(&printed, ""),
+        };
+        match output.status.code().unwrap() {
+            0 => printed.into_owned(),
+            code => format!("{printed}[exit {code}]\n"),
+        }
+    }
+
+    fn shell(&self, line: &str) -> Command {
+        let folder = Path::new(env!("CARGO_BIN_EXE_sidereal")).parent().unwrap();
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", &format!("exec 2>&1; {line}")])
+            .current_dir(self.scratch.path(""))
+            .env_clear()
+            .env("HOME", self.scratch.path(""))
+            .env("SIDEREAL_OFFLINE", "true")
+            .env("PATH", format!("{}:{}", folder.display(), env::var("PATH").unwrap()));
+        shell
+    }
 }
 
 fn expression(line: &str, scratch: &Scratch) -> String {
@@ -76,36 +142,6 @@ fn expression(line: &str, scratch: &Scratch) -> String {
     }
 }
 
-fn command(transcript: &str, scratch: &Scratch) -> String {
-    let (line, shown) = transcript.split_once('\n').unwrap_or((transcript, ""));
-    let printed = if let Some(name) = line.strip_prefix("cat ") {
-        scratch.write(name, format!("{shown}\n"));
-        format!("{shown}\n")
-    } else if line.starts_with("sidereal repl") && !line.contains('<') {
-        converse(Terminal::start(shell(&format!("exec {line}"), scratch), "dumb"), shown)
-    } else {
-        let output = shell(line, scratch).output().unwrap();
-        let status = output.status.code().filter(|code| *code != 0);
-        let status = status.map(|code| format!("[exit {code}]\n"));
-        let printed = String::from_utf8(output.stdout).unwrap();
-        SUMMARY.replace(&printed, "").into_owned() + &status.unwrap_or_default()
-    };
-    format!("$ {line}\n{printed}")
-}
-
-fn shell(line: &str, scratch: &Scratch) -> Command {
-    let sidereal = scratch.command(&[]);
-    let mut shell = Command::new("sh");
-    let folder = Path::new(sidereal.get_program()).parent().unwrap();
-    shell
-        .args(["-c", &format!("exec 2>&1; {line}")])
-        .current_dir(scratch.path(""))
-        .env_clear()
-        .envs(sidereal.get_envs().filter_map(|(name, value)| Some((name, value?))))
-        .env("PATH", format!("{}:{}", folder.display(), env::var("PATH").unwrap()));
-    shell
-}
-
 /// Types what follows each prompt of `shown`, and gives what the screen then holds.
 fn converse(mut terminal: Terminal, shown: &str) -> String {
     let last_line = |text: &str| text.rfind('\n').map_or(0, |end| end + 1);
@@ -121,5 +157,23 @@ fn converse(mut terminal: Terminal, shown: &str) -> String {
         screen += &terminal.read_until(|seen| PROMPT.is_match(&seen[last_line(seen)..]));
     }
     assert_eq!(terminal.finish(), Some(0));
-    screen[..last_line(&screen)].replace(env!("CARGO_PKG_VERSION"), "0.1.0")
+    screen[..last_line(&screen)].to_owned()
+}
+
+#[test]
+#[should_panic = "nothing runs this block"]
+fn a_block_that_is_not_run_needs_a_reason() {
+    page("<!-- not replayed: -->\n```sh\nsidereal serve\n```", &Scratch::new());
+}
+
+#[test]
+#[should_panic = "no command runs"]
+fn a_rule_file_needs_a_command_that_names_it() {
+    page("```stellar\n// a.stellar\n```\n```console\n$ sidereal eval 1\n```", &Scratch::new());
+}
+
+#[test]
+#[should_panic = "the reader's own store"]
+fn an_example_may_not_load_into_the_default_store() {
+    page("```console\n$ echo a.example | sidereal table load threat -\n```", &Scratch::new());
 }

@@ -26,7 +26,7 @@ builtins!(
         Timestamp::now().as_millisecond()
     }
 
-    /// Epoch milliseconds from a time in any [spelling that cannot be mistaken](trackers.md#time),
+    /// Epoch milliseconds from a timestamp in any [unambiguous format](trackers.md#time),
     /// such as epoch seconds or ISO 8601. Anything else gives null.
     #[example("TO_TIMESTAMP('Mar 1, 2024 @ 10:00:00.000')", "1709287200000")]
     #[example("TO_TIMESTAMP(1709251199.123)", "1709251199123")]
@@ -71,9 +71,9 @@ builtins!(
         value.scalar_text().is_some_and(|text| parse(&text).is_some())
     }
 
-    /// Writes an instant as text. Here and in the functions below, `time` is anything that
+    /// Formats a timestamp. Here and in the functions below, `time` is anything that
     /// `TO_TIMESTAMP` reads, and is the current time if left out. A number under 100,000,000 is in
-    /// milliseconds. What is no time gives null, and an ambiguous one, such as `01/02/2024`, is an
+    /// milliseconds. What is not a time gives null, and an ambiguous one, such as `01/02/2024`, is an
     /// error. `zone` is UTC by default, and can be a name such as `Europe/Berlin`
     /// or `PST`, or an offset such as `+02:00` or `GMT-3`.
     ///
@@ -141,14 +141,14 @@ builtins!(
         Some(time.local(zone)?.day_of_year().into())
     }
 
-    /// The week of the month. Weeks start on Sunday, and the one that holds the 1st is 1.
+    /// The week of the month. Weeks start on Sunday, and the one that contains the 1st is 1.
     #[example("WEEK_OF_MONTH(1709251199123)", "5")]
     #[effect(Reads)]
     fn WEEK_OF_MONTH<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
         Some(Field::WeekOfMonth.of(time.local(zone)?).into())
     }
 
-    /// The week of the year. Weeks start on Sunday, and the one that holds 1 January is 1.
+    /// The week of the year. Weeks start on Sunday, and the one that contains 1 January is 1.
     #[example("WEEK_OF_YEAR(1709251199123)", "9")]
     #[effect(Reads)]
     fn WEEK_OF_YEAR<'a>(time: Moment<'a>, zone: GivenZone<'a>) -> Option<i64> {
@@ -166,7 +166,7 @@ builtins!(
     }
 
     /// The `year`, `month`, `week` (as in ISO 8601), `day`, `hour` or `minute` of a time as it is
-    /// written, with no change of zone. It is null for what is no time.
+    /// written, with no change of zone. It is null for what is not a time.
     #[example("DATE_PART('2024-03-05T22:07:00+05:00', 'hour')", "22")]
     #[example("DATE_PART('2027-01-01', 'week')", "53")]
     #[refused("DATE_PART('2027-01-01', 'era')", "expected year, month")]

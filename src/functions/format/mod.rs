@@ -23,7 +23,7 @@ builtins!(
     /// | `tF`, `tT`, `tY`, `tm`, `td`, `tH`, ... | A part of a time in epoch milliseconds, in UTC |
     /// | `%`, `n` | A per cent sign, a line feed |
     ///
-    /// A capital conversion writes capitals, and null is written as `null`. The flags are `-`
+    /// An uppercase conversion writes uppercase, and null is written as `null`. The flags are `-`
     /// (align left), `0` (pad with zeros), `,` (group thousands), `+` and a space (mark positive
     /// numbers), `(` (bracket negative ones), `#` (show the base) and `<` (use the last value
     /// again). Java's `%a` and `%h` are refused.

@@ -17,7 +17,7 @@ use crate::eval::{Prepared, builtins};
 use crate::value::{Arena, Result, Url, Value};
 
 builtins!(
-    /// Tells whether `ip` lies in any of the `subnets`. Each is an IPv4 or IPv6 network, a single
+    /// Tells whether `ip` lies in any of the `subnets`. Each is an IPv4 or IPv6 CIDR range, a single
     /// address, or a list of those. What is not an address lies in none.
     #[example("IN_SUBNET('10.1.2.3', '192.168.0.0/16', '10.0.0.0/8')", "true")]
     #[example("IN_SUBNET('fd00::1', ['10.0.0.0/8', 'fd00::/8'])", "true")]
@@ -46,7 +46,7 @@ builtins!(
             }
     }
 
-    /// The keyword of an IP protocol number. Anything else comes back as it is.
+    /// The keyword of an IP protocol number. Anything else is returned unchanged.
     #[example("PROTOCOL_TO_NAME(6)", r#""TCP""#)]
     #[example("PROTOCOL_TO_NAME('udp')", r#""udp""#)]
     #[effect(Pure)]
@@ -56,7 +56,7 @@ builtins!(
 
     /// The public suffix of a host name, or else its last label. The suffixes are those of the
     /// Public Suffix List, private ones such as `github.io` included. Like the two functions
-    /// below, it answers in small letters, ignores a final dot, and gives null for an address or a
+    /// below, it gives lowercase, ignores a final dot, and gives null for an address or a
     /// malformed name.
     #[example("DOMAIN_TO_TLD('shop.example.co.uk')", r#""co.uk""#)]
     #[example("DOMAIN_TO_TLD('192.0.2.1')", "null")]
@@ -72,7 +72,7 @@ builtins!(
         Ok(Domain::parse(name, arena)?.map(|domain| domain.before_suffix()))
     }
 
-    /// The public suffix of a host name and the one label before it.
+    /// The registered domain: the public suffix of a host name and the one label before it.
     #[example("DOMAIN_REMOVE_SUBDOMAINS('Shop.Example.co.uk.')", r#""example.co.uk""#)]
     #[example("DOMAIN_REMOVE_SUBDOMAINS('-aGk=.t.example.com')", r#""example.com""#)]
     #[effect(Pure)]
@@ -94,7 +94,7 @@ builtins!(
         label.map_or_else(|| arena.set([]), |label| Ok(label.0.names.get()))
     }
 
-    /// The scheme of a URL, in small letters. Text without a scheme is not a URL, and gives null.
+    /// The scheme of a URL, in lowercase. Text without a scheme is not a URL, and gives null.
     #[example("URL_TO_PROTOCOL('HTTPS://example.com/')", r#""https""#)]
     #[example("URL_TO_PROTOCOL('example.com:8080/a')", "null")]
     #[effect(Pure)]

@@ -30,7 +30,7 @@ use crate::value::glob::Anchor;
 use crate::value::{Arena, Error, Result, Value, fail};
 
 builtins!(
-    /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns.
+    /// Tells whether the whole of `text` matches the regex `pattern`, or any of a list of them.
     ///
     /// Patterns have Java's syntax: `\d`, `\w`, `\s` and `(?i)` know only ASCII unless `(?U)` is
     /// set, and `.` matches no line terminator unless `(?s)` is. `\X`, `\N{..}`, `(?c)`, the
@@ -119,7 +119,7 @@ builtins!(
     }
 
     /// Replaces every match of `pattern` in `text`. In `replacement`, `$1` and `${name}` stand for
-    /// groups, and a backslash makes the next character plain. With an empty or null pattern, or a
+    /// groups, and a backslash escapes the next character. With an empty or null pattern, or a
     /// null replacement, the text stays as it is.
     #[example(r"REGEXP_REPLACE('ana@corp.test', r'(\w+)@(.*)', '$2/$1')", r#""corp.test/ana""#)]
     #[example(r"REGEXP_REPLACE('4111222233334444', r'\d(?=\d{4})', '*')", r#""************4444""#)]

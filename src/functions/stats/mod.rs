@@ -43,7 +43,7 @@ builtins!(
     /// How far `value` lies above the median of a list, or below it if negative: the modified
     /// z-score, by the median absolute deviation (MAD). Beyond 3.5 is commonly called an outlier.
     ///
-    /// If most of the numbers are equal, it goes by their mean absolute deviation. If all are, it
+    /// If most of the numbers are equal, it uses their mean absolute deviation. If all are, it
     /// counts tenths of that number, or ones if that is 0. Null for an empty list.
     #[example("ROUND(OUTLIER_SCORE([10, 12, 11, 13, 9], 40), 1)", "19.6")]
     #[example("ROUND(OUTLIER_SCORE([10, 10, 10, 10, 20], 40), 1)", "12.0")]
@@ -252,7 +252,7 @@ builtins!(
         }
     }
 
-    /// The bits of entropy in a map of counts, such as a tally.
+    /// The bits of entropy in a map of counts, such as a multiset.
     #[example("IT_ENTROPY({'ssh': 3, 'rdp': 1})", "0.8112781244591328")]
     #[effect(Pure)]
     fn IT_ENTROPY<'a>(tally: &'a Map<'a>) -> Result<f64> {

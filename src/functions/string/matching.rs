@@ -6,7 +6,7 @@ use crate::value::glob::{Glob, GlobSet, Piece, fold_case, folded};
 use crate::value::{Arena, Error, Result, Value, fail};
 
 builtins!(
-    /// Tells whether `text` starts with `prefix`, or with any of a list of them. Case matters.
+    /// Tells whether `text` starts with `prefix`, or with any of a list of them. Case-sensitive.
     #[example("STARTS_WITH('svc_backup', ['adm_', 'svc_'])", "true")]
     #[example("STARTS_WITH(['ana', 'svc_backup'], 'svc_')", "true")]
     #[refused("STARTS_WITH({'a': 1}, 'a')", "expected text")]
@@ -16,7 +16,7 @@ builtins!(
         prefix.any_in(text, arena)
     }
 
-    /// Tells whether `text` ends with `suffix`, or with any of a list of them. Case matters.
+    /// Tells whether `text` ends with `suffix`, or with any of a list of them. Case-sensitive.
     #[example("ENDS_WITH('invoice.pdf.exe', ['.exe', '.scr'])", "true")]
     #[example("ENDS_WITH('SETUP.EXE', '.exe')", "false")]
     #[effect(Pure)]
@@ -25,8 +25,8 @@ builtins!(
         suffix.any_in(text, arena)
     }
 
-    /// Tells whether `text` holds any of a list of `parts`. Case matters. A constant list is searched
-    /// for at once. Any other takes a pass for each part, up to 1 GiB in all.
+    /// Tells whether `text` contains any of a list of `parts`. Case-sensitive. A constant list is
+    /// searched for in one pass. Any other takes a pass for each part, up to 1 GiB in all.
     #[example("CONTAINS_ANY('sqlmap/1.7', ['nikto', 'sqlmap'])", "true")]
     #[example("CONTAINS_ANY('curl/8.5', [])", "false")]
     #[effect(Pure)]
@@ -35,7 +35,7 @@ builtins!(
         parts.any_in(text, arena)
     }
 
-    /// Tells whether `text` is `other`, or any of a list of them, in any letter case.
+    /// Tells whether `text` is `other`, or any of a list of them, ignoring case.
     #[example("EQUALS_IGNORE_CASE('Administrator', ['root', 'ADMINISTRATOR'])", "true")]
     #[example("EQUALS_IGNORE_CASE('ΟΔΟΣ', 'οδος')", "true")]
     #[effect(Pure)]
@@ -48,7 +48,7 @@ builtins!(
         other.any_in(text, arena)
     }
 
-    /// Like `STARTS_WITH`, in any letter case.
+    /// Like `STARTS_WITH`, but case-insensitive.
     #[example(r"STARTS_WITH_IGNORE_CASE(r'C:\WINDOWS\Temp\a.exe', r'c:\windows\')", "true")]
     #[effect(Pure)]
     #[indexed_by(prefix)]
@@ -60,7 +60,7 @@ builtins!(
         prefix.any_in(text, arena)
     }
 
-    /// Like `ENDS_WITH`, in any letter case.
+    /// Like `ENDS_WITH`, but case-insensitive.
     #[example("ENDS_WITH_IGNORE_CASE(['notes.txt', 'SETUP.EXE'], '.exe')", "true")]
     #[effect(Pure)]
     #[indexed_by(suffix)]
@@ -72,7 +72,7 @@ builtins!(
         suffix.any_in(text, arena)
     }
 
-    /// Like `CONTAINS_ANY`, in any letter case.
+    /// Like `CONTAINS_ANY`, but case-insensitive.
     #[example("CONTAINS_ANY_IGNORE_CASE('powershell -EncodedCommand', [' -enc', 'iex'])", "true")]
     #[effect(Pure)]
     #[indexed_by(parts)]
@@ -85,8 +85,8 @@ builtins!(
     }
 
     /// Tells whether the whole of `text` matches `pattern`, or any of a list of patterns, ignoring
-    /// case. `*` stands for any text and `?` for any one character. Everything else stands for
-    /// itself, the backslash too.
+    /// case. `*` matches any text and `?` any one character. Everything else is literal, including
+    /// the backslash.
     #[example(r"WILDCARD_MATCH(r'C:\Users\ana\A1.EXE', r'c:\users\*\a?.exe')", "true")]
     #[example("WILDCARD_MATCH('example.com', ['*.example.com', '*.test'])", "false")]
     #[effect(Pure)]

@@ -18,7 +18,7 @@ builtins!(
         (!value.is_null()).then(|| value.to_text(arena)).transpose()
     }
 
-    /// The value's text in small letters.
+    /// The value as lowercase text.
     #[example("TO_LOWER('Mail.Example.ORG')", r#""mail.example.org""#)]
     #[example("TO_LOWER('ΟΔΟΣ Ä')", r#""οδος ä""#)]
     #[effect(Pure)]
@@ -26,7 +26,7 @@ builtins!(
         TO_STRING(value, arena)?.map(|text| lowercase(text, arena)).transpose()
     }
 
-    /// The value's text in capitals.
+    /// The value as uppercase text.
     #[example("TO_UPPER('get')", r#""GET""#)]
     #[example("TO_UPPER('straße')", r#""STRASSE""#)]
     #[effect(Pure)]
@@ -34,7 +34,7 @@ builtins!(
         TO_STRING(value, arena)?.map(|text| uppercase(text, arena)).transpose()
     }
 
-    /// The value's text without the spaces, and the control characters below them, at either end.
+    /// The value as text, without leading and trailing spaces or ASCII control characters.
     #[example(r"TRIM('  a b\r\n')", r#""a b""#)]
     #[effect(Pure)]
     fn TRIM<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Option<&'a str>> {
@@ -158,7 +158,7 @@ builtins!(
         arena.display(format_args!("{text}{suffix}"))
     }
 
-    /// Widens `text` to `width` characters at the front, with the first character of `pad`.
+    /// Pads `text` on the left to `width` characters, with the first character of `pad`.
     #[example("FILL_LEFT(7, '0', 3)", r#""007""#)]
     #[refused("FILL_LEFT('a', '0', 1e12)", "16 MiB")]
     #[effect(Pure)]
@@ -167,7 +167,7 @@ builtins!(
         arena.write_text(|out| out.repeat(pad, count).and_then(|()| out.push(text)))
     }
 
-    /// Widens `text` to `width` characters at the back, with the first character of `pad`.
+    /// Pads `text` on the right to `width` characters, with the first character of `pad`.
     #[example("FILL_RIGHT('tcp', '.', 6)", r#""tcp...""#)]
     #[effect(Pure)]
     fn FILL_RIGHT<'a>(
@@ -180,7 +180,7 @@ builtins!(
         arena.write_text(|out| out.push(text).and_then(|()| out.repeat(pad, count)))
     }
 
-    /// Shannon's entropy of the text, in bits for each character. Generated names score high, and
+    /// The Shannon entropy of the text, in bits per character. Generated (DGA) names score high, and
     /// null scores 0.
     #[example("STRING_ENTROPY('aaaa')", "0.0")]
     #[example("STRING_ENTROPY('abéü')", "2.0")]
