@@ -31,7 +31,7 @@ const HISTORY_ENTRIES: usize = 1000;
 /// Every key press colours the whole entry anew, so a longer one stays plain.
 const MAX_COLOURED_BYTES: usize = 8192;
 
-pub fn converse(shell: Shell) -> Outcome {
+pub fn interact(shell: Shell) -> Outcome {
     let has_colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
     let config = Config::builder()
         .max_history_size(HISTORY_ENTRIES)?
@@ -39,7 +39,7 @@ pub fn converse(shell: Shell) -> Outcome {
         .color_mode(if has_colour { ColorMode::Enabled } else { ColorMode::Disabled });
     let interrupt = Arc::clone(shell.session.interrupt());
     let shell = RefCell::new(shell);
-    let mut editor = Editor::<Assistant<'_>, DefaultHistory>::with_config(config.build())?;
+    let mut editor = Editor::<EditorHelper<'_>, DefaultHistory>::with_config(config.build())?;
     // The first Ctrl-C asks the work to stop. One more ends a shell that is stuck, as on a pipe.
     signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&interrupt))?;
     signal_hook::flag::register(SIGINT, Arc::clone(&interrupt))?;
@@ -55,7 +55,7 @@ pub fn converse(shell: Shell) -> Outcome {
     while !shell.borrow().is_done {
         let prompt = prompt(&shell.borrow());
         let vocabulary = shell.borrow().session.vocabulary();
-        editor.set_helper(Some(Assistant { shell: &shell, vocabulary }));
+        editor.set_helper(Some(EditorHelper { shell: &shell, vocabulary }));
         let text = match editor.readline(&prompt) {
             Ok(text) => text,
             Err(ReadlineError::Interrupted) => continue,
@@ -93,14 +93,14 @@ fn prompt(shell: &Shell) -> String {
     }
 }
 
-struct Assistant<'s> {
+struct EditorHelper<'s> {
     shell: &'s RefCell<Shell>,
     vocabulary: Vocabulary,
 }
 
-impl Helper for Assistant<'_> {}
+impl Helper for EditorHelper<'_> {}
 
-impl Completer for Assistant<'_> {
+impl Completer for EditorHelper<'_> {
     type Candidate = String;
 
     fn complete(
@@ -114,9 +114,9 @@ impl Completer for Assistant<'_> {
 }
 
 /// A hint to read, which no key inserts.
-struct Reminder(String);
+struct ReadOnlyHint(String);
 
-impl Hint for Reminder {
+impl Hint for ReadOnlyHint {
     fn display(&self) -> &str {
         &self.0
     }
@@ -126,23 +126,23 @@ impl Hint for Reminder {
     }
 }
 
-impl Hinter for Assistant<'_> {
-    type Hint = Reminder;
+impl Hinter for EditorHelper<'_> {
+    type Hint = ReadOnlyHint;
 
-    fn hint(&self, line: &str, cursor: usize, _: &Context<'_>) -> Option<Reminder> {
+    fn hint(&self, line: &str, cursor: usize, _: &Context<'_>) -> Option<ReadOnlyHint> {
         let before = Some(&line[..cursor]).filter(|before| before.len() <= MAX_COLOURED_BYTES)?;
-        complete::hint(before, &self.vocabulary).map(Reminder)
+        complete::hint(before, &self.vocabulary).map(ReadOnlyHint)
     }
 }
 
-impl Validator for Assistant<'_> {
+impl Validator for EditorHelper<'_> {
     fn validate(&self, typed: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
         let (_, goes_on) = entries::split(typed.input());
         Ok(if goes_on { ValidationResult::Incomplete } else { ValidationResult::Valid(None) })
     }
 }
 
-impl Highlighter for Assistant<'_> {
+impl Highlighter for EditorHelper<'_> {
     fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
         if line.len() > MAX_COLOURED_BYTES {
             return line.into();

@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     if !arguments.events.is_empty() {
         shell.load(&arguments.events)?;
     }
-    if is_interactive { editor::converse(shell) } else { read_script(shell) }
+    if is_interactive { editor::interact(shell) } else { read_script(shell) }
 }
 
 /// Fails at the end if any entry did.

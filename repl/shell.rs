@@ -39,7 +39,7 @@ impl Shell {
 
     /// Only a failure to print ends the shell.
     pub fn take(&mut self, entry: &str) -> io::Result<()> {
-        let done = self.obey(entry.trim());
+        let done = self.execute(entry.trim());
         self.session.take_warnings().iter().for_each(|warning| show(warning));
         match done.map_err(|error| error.downcast::<io::Error>()) {
             Ok(()) => {}
@@ -52,8 +52,8 @@ impl Shell {
         Ok(())
     }
 
-    fn obey(&mut self, entry: &str) -> Done {
-        let is_remark = || lexemes(entry).iter().all(|(lexeme, _)| *lexeme == Lexeme::Comment);
+    fn execute(&mut self, entry: &str) -> Done {
+        let is_comment = || lexemes(entry).iter().all(|(lexeme, _)| *lexeme == Lexeme::Comment);
         if let Some((name, argument)) = commands::split(entry) {
             return commands::run(self, name, argument.trim());
         } else if let Some(name) = entry.strip_prefix('?') {
@@ -63,7 +63,7 @@ impl Shell {
             "quit" | "exit" => self.is_done = true,
             "help" => commands::run(self, "help", "")?,
             _ if entry.starts_with('#')
-                || (entry.is_empty() || entry.starts_with('/')) && is_remark() => {}
+                || (entry.is_empty() || entry.starts_with('/')) && is_comment() => {}
             _ => match self.session.enter(entry)? {
                 Reply::Value(value) => self.print_value(value.get())?,
                 Reply::Trial(trial) => {

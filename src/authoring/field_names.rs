@@ -1,12 +1,17 @@
 //! The dotted names of an event's fields.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
+use super::literal::can_be_spelled;
 use crate::diagnostic::nearest;
+use crate::model::walk::lineage;
 use crate::value::{Arena, Value};
 
 /// A longer name is passed over, with all that lies under it.
 const MAX_NAME_BYTES: usize = 512;
+
+/// How many names are gathered for completion.
+const MAX_GATHERED: usize = 10_000;
 
 /// Walks events, keeping its buffers between them.
 #[derive(Default)]
@@ -20,6 +25,15 @@ impl FieldNames {
     /// rather than null or an empty collection. As in Elasticsearch, a list stands for its items.
     pub fn each(&mut self, event: &str, mut see: impl FnMut(&str, bool)) {
         self.each_value(event, |name, value| see(name, value.is_some()));
+    }
+
+    /// Adds the names that a rule can spell to `fields`, with their prefixes.
+    pub fn gather(&mut self, event: &[u8], fields: &mut BTreeSet<String>) {
+        self.each(&String::from_utf8_lossy(event), |name, _| {
+            if fields.len() < MAX_GATHERED && !fields.contains(name) && can_be_spelled(name) {
+                fields.extend(lineage(name).map(str::to_owned));
+            }
+        });
     }
 
     /// Like [`each`](Self::each), with the plain value itself.

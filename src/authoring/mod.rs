@@ -4,10 +4,12 @@ mod alerts;
 mod backtest;
 mod check;
 mod constants;
+mod corpus;
 mod editing;
 mod explain;
 mod field_names;
 mod format;
+mod literal;
 mod place;
 mod reader;
 mod replay;
@@ -39,12 +41,13 @@ pub use place::Place;
 pub use reader::Unread;
 pub use saving::replace_file;
 pub use session::{
-    Current, FieldUse, Fields, Matches, Reply, Session, Top, Trial, Variable, Vocabulary,
+    Continuation, Current, FieldUse, Fields, Matches, Reply, Session, Top, Trial, Variable,
+    Vocabulary,
 };
 pub use steps::{Answer, Step};
 pub use tally::{Activity, Example};
 pub use testing::{FailedExpectation, TestResult, Tests, Untested};
-pub use typing::{Continuation, Expected, Lexeme, block_words, expected, lexemes, open_call};
+pub use typing::{Expected, Lexeme, block_words, expected, lexemes, open_call};
 
 /// A number and a regular noun, such as "1 rule" or "1,024 rules".
 pub fn counted(count: u64, noun: &str) -> String {

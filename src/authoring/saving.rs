@@ -25,6 +25,12 @@ pub fn replace_file(file: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
+/// `text`, whose lines end in line feeds, with the line ends that `original` has.
+pub(super) fn with_line_ends_of(original: &str, text: &str) -> String {
+    let has_crlf = original.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
+    text.replace('\n', if has_crlf { "\r\n" } else { "\n" })
+}
+
 /// Makes a file in one step, unless there is one.
 pub(super) fn create_file(file: &Path, text: &str) -> io::Result<()> {
     let mut builder = tempfile::Builder::new();

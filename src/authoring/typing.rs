@@ -28,7 +28,7 @@ pub enum Lexeme {
 
 /// The pieces of `text`, in order, with their bytes. Only white space is left out.
 pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
-    let remarks = |gap| concrete::comments(text, gap).map(|range| (Lexeme::Comment, range));
+    let comments_in = |gap| concrete::comments(text, gap).map(|range| (Lexeme::Comment, range));
     let mut found = Vec::new();
     let mut end = 0;
     let mut previous = None;
@@ -48,7 +48,7 @@ pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
             Production::symbol => Lexeme::Symbol,
             _ => Lexeme::Constant,
         };
-        found.extend(remarks(end..token.range.start));
+        found.extend(comments_in(end..token.range.start));
         let is_rest = matches!(lexeme, Lexeme::Comment | Lexeme::Unclosed);
         end = if is_rest { text.len() } else { token.range.end };
         found.push((lexeme, token.range.start..end));
@@ -57,7 +57,7 @@ pub fn lexemes(text: &str) -> Vec<(Lexeme, Range<usize>)> {
         }
         previous = Some((lexeme, token));
     }
-    found.extend(remarks(end..text.len()));
+    found.extend(comments_in(end..text.len()));
     found
 }
 
@@ -153,60 +153,8 @@ pub fn open_call(text: &str) -> Option<(&str, usize)> {
     open.into_iter().rev().find_map(|(callee, argument)| Some((callee?, argument)))
 }
 
-/// Tells whether an entry goes on in the next line. It reads each line once.
-#[derive(Clone, Debug, Default)]
-pub struct Continuation {
-    read: usize,
-    brackets: isize,
-    /// Outside all brackets, each `if` that has no `else` yet.
-    branches: isize,
-    ends_in_operator: bool,
-}
-
-impl Continuation {
-    /// `text` is the whole entry so far, and so starts with what was given before. What can no
-    /// longer become valid does not go on, so that its error shows at once.
-    pub fn goes_on(&mut self, text: &str) -> bool {
-        for token in tokens(text, self.read) {
-            match token.text {
-                "/*" => return true,
-                _ if is_stray_quote(&token) => return false,
-                "(" | "[" | "{" => self.brackets += 1,
-                ")" | "]" | "}" if self.brackets == 0 => return false,
-                ")" | "]" | "}" => self.brackets -= 1,
-                _ if self.brackets > 0 => {}
-                _ => self.branches += isize::from(token.is("if")) - isize::from(token.is("else")),
-            }
-            self.read = token.range.end;
-            self.ends_in_operator = token.continues();
-        }
-        self.brackets > 0 || self.branches > 0 || self.ends_in_operator
-    }
-}
-
-/// A name as a rule must spell it.
-pub(super) fn spelling(name: &str) -> String {
-    let is_plain = |token: Token<'_>| token.rule == Production::name && token.text == name;
-    if tokens(name, 0).next().is_some_and(is_plain) { name.to_owned() } else { format!("`{name}`") }
-}
-
-/// Whether `text` starts like a line of a rule file.
-pub(super) fn starts_item(text: &str) -> bool {
-    let mut tokens = tokens(text, 0);
-    tokens.next().is_some_and(|first| opens(&first, tokens.next().as_ref(), syntax::item_words()))
-}
-
-/// For `name := value` or `let name := value`: the name, and where the value starts.
-pub(super) fn assignment(text: &str) -> Option<(&str, usize)> {
-    let start: Vec<_> = tokens(text, 0).take(3).collect();
-    let skipped = usize::from(start.first()?.text == "let" && !start.get(1)?.is(":="));
-    let [name, sign, ..] = &start[skipped..] else { return None };
-    (name.rule == Production::name && sign.is(":="))
-        .then(|| (name.text.trim_matches('`'), sign.range.end))
-}
-
 /// Whether `word` is one of `words` and has a value after it, where a field would have an operator.
-fn opens<'w>(
+pub(super) fn opens<'w>(
     word: &Token<'_>,
     next: Option<&Token<'_>>,
     mut words: impl Iterator<Item = &'w str>,
@@ -219,7 +167,7 @@ fn opens<'w>(
     next.is_some_and(starts_value) && words.any(|known| known == word.text)
 }
 
-fn is_stray_quote(token: &Token<'_>) -> bool {
+pub(super) fn is_stray_quote(token: &Token<'_>) -> bool {
     matches!(token.text, "'" | "\"" | "`")
 }
 

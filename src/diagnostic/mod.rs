@@ -115,12 +115,13 @@ impl std::error::Error for Diagnostic {}
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
-    /// Gives `value` if there are no problems. Otherwise it puts them in file order and drops
-    /// repeats, such as those from a file that several sensors import.
-    pub(crate) fn or_else<T>(mut self, value: T) -> Result<T, Self> {
-        if self.0.is_empty() {
-            return Ok(value);
-        }
+    /// Gives `value` if there are no problems, and otherwise those, [`sorted`](Self::sorted).
+    pub(crate) fn or_else<T>(self, value: T) -> Result<T, Self> {
+        if self.0.is_empty() { Ok(value) } else { Err(self.sorted()) }
+    }
+
+    /// In file order, and without repeats, such as those from a file that several sensors import.
+    pub(crate) fn sorted(mut self) -> Self {
         self.0.sort_by_cached_key(|problem| {
             let place = problem
                 .span
@@ -129,7 +130,7 @@ impl Diagnostics {
             (place, problem.message.clone())
         });
         self.0.dedup();
-        Err(self)
+        self
     }
 }
 

@@ -15,7 +15,7 @@ use super::reader::{Opener, Reader};
 use super::source::{Source, Stop, Text};
 use super::tail::{self, Candidate, Changes, Positions, Tail};
 use super::{Batch, Format, InputError, files};
-use crate::input::Encoding;
+use crate::input::{Encoding, canonical};
 
 /// The records of files, folders or streams, in order.
 pub struct Events {
@@ -271,12 +271,4 @@ impl Events {
         let source = source.map_err(|cause| InputError::new(&name, cause))?;
         Ok(opener.reader(name, source, file.as_ref()))
     }
-}
-
-/// Also of a file that does not exist yet, if its folder does.
-fn canonical(path: &Path) -> Option<PathBuf> {
-    fs::canonicalize(path).ok().or_else(|| {
-        let path = std::path::absolute(path).ok()?;
-        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
-    })
 }

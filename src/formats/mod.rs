@@ -39,7 +39,7 @@ trait Cutter: Send {
     fn cut(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch);
 
     /// If it holds whole lines back because more may belong to them, how long they may wait.
-    fn patience(&self) -> Option<Duration> {
+    fn flush_timeout(&self) -> Option<Duration> {
         None
     }
 

@@ -141,9 +141,9 @@ impl Reader {
 
     fn release_if_overdue(&mut self, batch: &mut Batch) {
         if let Some(cutter) = &mut self.cutter
-            && let Some(patience) = cutter.patience()
+            && let Some(timeout) = cutter.flush_timeout()
             && (self.buffer.has_ended
-                || self.held_since.get_or_insert_with(Instant::now).elapsed() >= patience)
+                || self.held_since.get_or_insert_with(Instant::now).elapsed() >= timeout)
         {
             cutter.release(&mut self.buffer, batch);
         }

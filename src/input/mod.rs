@@ -1,5 +1,6 @@
 //! Opening a file as decompressed, decoded text.
 
+mod path;
 mod stamp;
 mod utf8;
 
@@ -10,6 +11,7 @@ use std::path::Path;
 pub use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+pub(crate) use path::canonical;
 pub(crate) use stamp::FileStamp;
 
 const BUFFER_BYTES: usize = 64 << 10;

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use super::SourceProvider;
-use super::sources::{has_extension, unreadable};
+use super::sources::{has_extension, is_sigma, unreadable};
 use crate::diagnostic::{Diagnostic, Severity};
 
 /// Metron's own config folder has `global.json` at the top, and the sensors in this folder.
@@ -91,7 +91,7 @@ impl Listing {
                     Language::Stellar => {
                         has("json") || has("stellar") && seen.insert(provider.identify(&path))
                     }
-                    Language::Sigma => has("yml") || has("yaml"),
+                    Language::Sigma => is_sigma(&path),
                 };
                 files.extend(is_rules.then_some(path));
             }

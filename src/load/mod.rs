@@ -18,7 +18,7 @@ use listing::{Language, Listing};
 use provider::Packaged;
 pub(crate) use provider::{Disk, PACKAGED};
 pub use provider::{SourceProvider, Unsaved};
-pub(crate) use sources::{SourceReader, Sources};
+pub(crate) use sources::{SourceReader, Sources, has_extension, is_sigma, with_line_feeds};
 use stellar::Assembly;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, Span};

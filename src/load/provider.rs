@@ -46,11 +46,7 @@ impl SourceProvider for Disk {
     }
 
     fn identify(&self, path: &Path) -> PathBuf {
-        let not_yet_saved = || {
-            let absolute = std::path::absolute(path).ok()?;
-            Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?))
-        };
-        path.canonicalize().ok().or_else(not_yet_saved).unwrap_or_else(|| path.to_owned())
+        crate::input::canonical(path).unwrap_or_else(|| path.to_owned())
     }
 }
 

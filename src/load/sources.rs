@@ -84,9 +84,13 @@ impl SourceReader<'_> {
             return Err(io::Error::other(message));
         }
         let text = String::from_utf8(bytes).map_err(io::Error::other)?;
-        // Text in quotes may span lines, and must not depend on how the file was saved.
-        Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+        Ok(if text.contains('\r') { with_line_feeds(&text) } else { text })
     }
+}
+
+/// Text in quotes may span lines, and must not depend on how the file was saved.
+pub(crate) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub(super) fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
@@ -98,6 +102,10 @@ pub(super) fn beside(from: &Path, name: &str) -> PathBuf {
     from.parent().unwrap_or(Path::new("")).join(name)
 }
 
-pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
+pub(crate) fn is_sigma(path: impl AsRef<Path>) -> bool {
+    ["yml", "yaml"].iter().any(|extension| has_extension(path.as_ref(), extension))
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|actual| actual.eq_ignore_ascii_case(extension))
 }

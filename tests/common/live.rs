@@ -10,14 +10,14 @@ use nix::unistd::Pid;
 use serde_json::Value;
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Live {
     child: Child,
     events: Receiver<String>,
     messages: Receiver<String>,
     /// Standard error so far.
-    pub heard: String,
+    pub stderr: String,
 }
 
 impl Live {
@@ -26,7 +26,7 @@ impl Live {
         let mut child = command.spawn().unwrap();
         let events = lines(child.stdout.take().unwrap());
         let messages = lines(child.stderr.take().unwrap());
-        Self { child, events, messages, heard: String::new() }
+        Self { child, events, messages, stderr: String::new() }
     }
 
     /// Sends one line, and gives the next that comes out.
@@ -49,17 +49,13 @@ impl Live {
     #[track_caller]
     pub fn ask_until(&mut self, event: &str, field: &str, wanted: impl Into<Value>) {
         let wanted = wanted.into();
-        let started = Instant::now();
-        while self.ask(event)[field] != wanted {
-            assert!(started.elapsed() < PATIENCE, "{wanted} never came");
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        wait_until(|| self.ask(event)[field] == wanted);
     }
 
     #[track_caller]
     pub fn next(&mut self) -> Value {
-        let Ok(line) = self.events.recv_timeout(PATIENCE) else {
-            let messages = std::iter::from_fn(|| self.messages.recv_timeout(PATIENCE / 60).ok());
+        let Ok(line) = self.events.recv_timeout(TIMEOUT) else {
+            let messages = std::iter::from_fn(|| self.messages.recv_timeout(TIMEOUT / 60).ok());
             panic!("no event came after {:#?}", Vec::from_iter(messages));
         };
         serde_json::from_str(&line).unwrap()
@@ -67,14 +63,14 @@ impl Live {
 
     /// Waits for a new line on standard error that holds `text`.
     #[track_caller]
-    pub fn hear(&mut self, text: &str) {
-        while let Ok(line) = self.messages.recv_timeout(PATIENCE) {
-            self.heard += &format!("{line}\n");
+    pub fn wait_for_message(&mut self, text: &str) {
+        while let Ok(line) = self.messages.recv_timeout(TIMEOUT) {
+            self.stderr += &format!("{line}\n");
             if line.contains(text) {
                 return;
             }
         }
-        panic!("no {text:?} in:\n{}", self.heard);
+        panic!("no {text:?} in:\n{}", self.stderr);
     }
 
     /// Sends a signal, such as `TERM`, and waits for the end with the input still open.
@@ -95,8 +91,8 @@ impl Live {
     }
 
     fn wait(&mut self) -> ExitStatus {
-        self.hear("unmatched");
-        self.heard.extend(self.messages.iter().map(|line| line + "\n"));
+        self.wait_for_message("unmatched");
+        self.stderr.extend(self.messages.iter().map(|line| line + "\n"));
         self.child.wait().unwrap()
     }
 }
@@ -104,6 +100,15 @@ impl Live {
 impl Drop for Live {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+#[track_caller]
+pub fn wait_until(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < TIMEOUT, "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-pub use live::{Live, signal};
+pub use live::{Live, signal, wait_until};
 use serde_json::Value;
 use sidereal::{Config, Function};
 use tempfile::TempDir;

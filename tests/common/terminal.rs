@@ -9,7 +9,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::pty::{Winsize, openpty};
 
 /// Only a test that fails waits this long.
-const PATIENCE_MS: u16 = 30_000;
+const TIMEOUT_MS: u16 = 30_000;
 
 pub struct Terminal {
     child: Child,
@@ -41,7 +41,7 @@ impl Terminal {
                 return text;
             }
             let ready =
-                poll(&mut [PollFd::new(self.master.as_fd(), PollFlags::POLLIN)], PATIENCE_MS);
+                poll(&mut [PollFd::new(self.master.as_fd(), PollFlags::POLLIN)], TIMEOUT_MS);
             let has_more = ready == Ok(1) && self.master.read_exact(&mut byte).is_ok();
             assert!(has_more, "nothing more came after {text:?}");
             seen.extend(byte);

@@ -197,7 +197,7 @@ fn a_run_follows_a_file_that_is_overwritten_and_survives_a_broken_one() {
     let mut run = Live::start(run);
     await_city(&mut run, "Old");
     scratch.write("city.mmdb", "");
-    run.hear("not a whole database");
+    run.wait_for_message("not a whole database");
     await_city(&mut run, "Old");
     scratch.write("city.mmdb", one_city("New"));
     await_city(&mut run, "New");

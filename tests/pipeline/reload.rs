@@ -31,17 +31,17 @@ fn an_edit_takes_effect_and_the_counts_go_on() {
     let modified = fs::metadata(&path).unwrap().modified().unwrap();
     scratch.write("rules/web.stellar", sensor("enrich { v := 2 }"));
     fs::File::open(&path).unwrap().set_modified(modified).unwrap();
-    run.hear(RELOADED);
+    run.wait_for_message(RELOADED);
     assert_eq!(run.ask("{}"), json!({"v": 2}));
 
     scratch.write("rules/a.stellar", "sensor first when true\nenrich { v := 3 }");
-    run.hear(RELOADED);
+    run.wait_for_message(RELOADED);
     assert_eq!(run.ask("{}"), json!({"v": 3}));
 
     scratch.write("rules/a.stellar", "");
-    run.hear("the new rules have no sensor `first`");
+    run.wait_for_message("the new rules have no sensor `first`");
     assert_eq!(run.ask("{}"), json!({"v": 2}));
-    assert!(run.close().success() && run.heard.contains("4 events"), "{}", run.heard);
+    assert!(run.close().success() && run.stderr.contains("4 events"), "{}", run.stderr);
 }
 
 #[test]
@@ -52,15 +52,15 @@ fn a_broken_version_is_reported_once_and_may_be_cured_by_a_new_file() {
 
     let importing = format!("import \"../lib/v.stellar\"\n{}", sensor("enrich { v := V }"));
     scratch.write("rules/web.stellar", importing);
-    run.hear("previous version stays in force");
+    run.wait_for_message("previous version stays in force");
     // Long enough for the load to be tried again.
     std::thread::sleep(Duration::from_millis(1500));
     assert_eq!(run.ask("{}"), json!({"v": 1}));
 
     scratch.write("lib/v.stellar", "const V := 2");
-    run.hear(RELOADED);
+    run.wait_for_message(RELOADED);
     assert_eq!(run.ask("{}"), json!({"v": 2}));
-    assert_eq!(run.heard.matches("stays in force").count(), 1, "{}", run.heard);
+    assert_eq!(run.stderr.matches("stays in force").count(), 1, "{}", run.stderr);
 }
 
 #[test]
@@ -100,11 +100,11 @@ fn file_tables_and_stored_tables_are_followed() {
     let mut run = start(&scratch);
 
     scratch.write("rules/t.csv", "k,v\na,new\n");
-    run.hear(RELOADED);
+    run.wait_for_message(RELOADED);
     assert_eq!(run.ask("{}"), json!({"file": "new"}));
 
     scratch.run(&["table", "load", "s", "rules/t.csv", "--key", "k"]).succeeds();
-    run.hear(RELOADED);
+    run.wait_for_message(RELOADED);
     assert_eq!(run.ask("{}"), json!({"file": "new", "stored": "new"}));
 }
 
@@ -123,11 +123,11 @@ fn the_old_rules_get_current_data_while_the_new_ones_are_broken() {
     run.ask("{}");
 
     scratch.write("rules/web.stellar", sensor("enrich {"));
-    run.hear("previous version stays in force");
+    run.wait_for_message("previous version stays in force");
     scratch.write("geo.mmdb", fs::read(project("rules/samples/city.mmdb")).unwrap());
-    run.hear(REFRESHED);
+    run.wait_for_message(REFRESHED);
     scratch.write("rules/t.csv", "k,v\na,new\n");
-    run.hear(REFRESHED);
+    run.wait_for_message(REFRESHED);
     assert_eq!(run.ask("{}"), json!({"file": "new", "city": "Utrecht"}));
 
     // Nor does a broken table or database hold up the store.
@@ -135,10 +135,10 @@ fn the_old_rules_get_current_data_while_the_new_ones_are_broken() {
     scratch.write("geo.mmdb", "");
     scratch.write("s.csv", "k,v\na,loaded\n");
     scratch.run(&["table", "load", "s", "s.csv", "--key", "k"]).succeeds();
-    run.hear(REFRESHED);
+    run.wait_for_message(REFRESHED);
     assert_eq!(run.ask("{}"), json!({"file": "new", "stored": "loaded", "city": "Utrecht"}));
     scratch.run(&["table", "load", "s", "s.csv", "--key", "k", "--ttl", "1s"]).succeeds();
-    run.hear("has expired");
+    run.wait_for_message("has expired");
     assert_eq!(run.ask("{}"), json!({"file": "new", "city": "Utrecht"}));
 }
 
@@ -155,7 +155,7 @@ fn a_table_that_comes_with_broken_rules_waits_for_them() {
 
     symlink("2", scratch.path("next")).unwrap();
     fs::rename(scratch.path("next"), scratch.path("rules")).unwrap();
-    run.hear("previous version stays in force");
+    run.wait_for_message("previous version stays in force");
     // Long enough for the load to be tried again.
     std::thread::sleep(Duration::from_millis(1500));
     assert_eq!(run.ask("{}"), json!({"row": "old"}));
@@ -168,8 +168,8 @@ fn what_has_no_effect_in_a_metron_config_is_told_once() {
     scratch.write("rules/web.json", config("v := 1").to_string());
     let mut run = start(&scratch);
     scratch.write("rules/web.json", config("v := 2").to_string());
-    run.hear(RELOADED);
-    assert_eq!(run.heard.matches("write `name := expression`").count(), 1, "{}", run.heard);
+    run.wait_for_message(RELOADED);
+    assert_eq!(run.stderr.matches("write `name := expression`").count(), 1, "{}", run.stderr);
     let checked =
         scratch.pipe(&["check", "--rules", "rules", "--events", "-"], "{\"source.type\":\"web\"}");
     assert!(checked.succeeds().stdout.ends_with(": 1 warning\n"));
@@ -186,14 +186,14 @@ fn a_geoip_file_may_be_overwritten_in_place() {
     assert_eq!(run.ask(&event)["city"], "Utrecht");
 
     scratch.write("geo.mmdb", &database[..database.len() / 2]);
-    run.hear("previous version stays in force");
+    run.wait_for_message("previous version stays in force");
     assert_eq!(run.ask(&event)["city"], "Utrecht");
 
     while let Some(name) = memchr::memmem::find(&database, b"Utrecht") {
         database[name..][..7].copy_from_slice(b"Haarlem");
     }
     scratch.write("geo.mmdb", database);
-    run.hear(RELOADED);
+    run.wait_for_message(RELOADED);
     assert_eq!(run.ask(&event)["city"], "Haarlem");
 }
 
@@ -214,10 +214,10 @@ fn trackers_keep_their_state_and_an_edited_one_is_reset_alone() {
     assert_eq!(run.ask(&event), event);
 
     scratch.write("rules/web.stellar", rules("2h", 2));
-    run.hear("the tracker `edited` was reset");
+    run.wait_for_message("the tracker `edited` was reset");
     for tracker in ["kept", "edited"] {
         assert_eq!(run.ask(&event), event);
         assert_eq!(run.next()["source.type"], tracker);
     }
-    assert!(run.close().success() && !run.heard.contains("`kept` was reset"), "{}", run.heard);
+    assert!(run.close().success() && !run.stderr.contains("`kept` was reset"), "{}", run.stderr);
 }

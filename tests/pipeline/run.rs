@@ -175,7 +175,7 @@ fn a_live_pipe_is_answered_line_by_line_and_ends_on_a_signal() {
             assert_eq!(run.ask(json!({"n": n}))["double"], n * 2);
         }
         assert_eq!(run.signal(signal).code(), Some(0));
-        assert!(run.heard.starts_with("5 events"), "{}", run.heard);
+        assert!(run.stderr.starts_with("5 events"), "{}", run.stderr);
     }
 }
 
@@ -214,11 +214,11 @@ fn an_event_whose_rules_failed_is_kept_with_the_alerts_and_a_stream_says_so_at_o
     let mut run = Live::start(scratch.command(&arguments(&["--alerts-only"])));
     let kept = run.ask("{\"n\":1}\n{\"n\":\"x\"}");
     assert!(kept["n"] == "x" && kept.to_string().contains("sidereal.errors"), "{kept}");
-    run.hear("`double` of web started to fail: ");
+    run.wait_for_message("`double` of web started to fail: ");
     run.ask(json!({"n": "y"}));
     assert!(run.close().success());
-    assert_eq!(run.heard.matches("started to fail").count(), 1);
-    assert!(run.heard.contains("2 errors in `double`"), "{}", run.heard);
+    assert_eq!(run.stderr.matches("started to fail").count(), 1);
+    assert!(run.stderr.contains("2 errors in `double`"), "{}", run.stderr);
 }
 
 #[test]
@@ -233,5 +233,5 @@ fn a_stray_quote_on_a_pipe_costs_only_its_row() {
     assert_eq!(run.signal("TERM").code(), Some(1));
     assert_eq!(run.next()["raw_message"], "5,\"e");
     assert_eq!(run.next()["n"], 6);
-    assert!(run.heard.contains("4 events, 0 alerts, 0 unmatched, 2 rejected"), "{}", run.heard);
+    assert!(run.stderr.contains("4 events, 0 alerts, 0 unmatched, 2 rejected"), "{}", run.stderr);
 }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Options, Output, Pipeline};
 
-use crate::common::{Done, Live, Scratch, gzip, signal};
+use crate::common::{Done, Live, Scratch, gzip, signal, wait_until};
 use crate::summary;
 
 /// The finding for an event with `last` tells how many events the trackers have counted.
@@ -65,15 +65,6 @@ fn written(scratch: &Scratch, name: &str) -> Vec<Value> {
     whole.map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-#[track_caller]
-fn wait_until(mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
-        sleep(Duration::from_millis(10));
-    }
-}
-
 fn resume(scratch: &Scratch, input: &str) -> Done {
     scratch.run(&arguments(&format!("{input} --state state")))
 }
@@ -83,7 +74,7 @@ fn a_followed_file_is_read_through_half_lines_and_both_kinds_of_rotation() {
     let scratch = scratch();
     scratch.write("a.log.1", lines([99]));
     let mut run = start(&scratch, "--follow a.log");
-    run.hear("waiting for a.log");
+    run.wait_for_message("waiting for a.log");
     append(&scratch, "a.log", lines([0]) + "{\"n\":");
     assert_eq!(run.next()["n"], 0);
     append(&scratch, "a.log", "1}\n");
@@ -105,7 +96,7 @@ fn a_followed_file_is_read_through_half_lines_and_both_kinds_of_rotation() {
     rest.sort();
     assert_eq!(rest, [4, 5, 6, 7, 8]);
     assert!(run.signal("TERM").success());
-    assert!(run.heard.contains("9 events"), "{}", run.heard);
+    assert!(run.stderr.contains("9 events"), "{}", run.stderr);
 }
 
 #[test]
@@ -125,8 +116,8 @@ fn a_followed_folder_gives_its_new_files_in_any_format_and_no_copy() {
     assert_eq!(run.next()["message"], "b\n\tc");
     append(&scratch, "logs/trail.gz", &archive[15..]);
     assert_eq!(run.next()["n"], 2);
-    assert!(run.signal("TERM").success(), "{}", run.heard);
-    assert!(run.heard.contains("4 events"), "{}", run.heard);
+    assert!(run.signal("TERM").success(), "{}", run.stderr);
+    assert!(run.stderr.contains("4 events"), "{}", run.stderr);
 }
 
 #[test]
@@ -259,8 +250,8 @@ fn the_metrics_tell_of_events_failed_reloads_and_the_age_of_feeds() {
     scratch.run(&["table", "load", "threat", "bad.txt"]).succeeds();
     scratch.write("a.log", lines(0..3));
     let mut run = start(&scratch, "--follow a.log --metrics 127.0.0.1:0");
-    run.hear("/metrics");
-    let address = run.heard.split('/').rev().nth(1).unwrap().to_owned();
+    run.wait_for_message("/metrics");
+    let address = run.stderr.split('/').rev().nth(1).unwrap().to_owned();
     let get = |path: &str| {
         let mut stream = TcpStream::connect(&address).unwrap();
         write!(stream, "GET {path} HTTP/1.0\r\n\r\n").unwrap();

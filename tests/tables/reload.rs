@@ -32,7 +32,7 @@ fn a_run_follows_loads_ignores_and_expiry() {
     run.comes_to_find("two");
     scratch.load("f", "ip,by\n192.0.2.1,two\n", &["--ttl", "1s"]).succeeds();
     run.comes_to_find(Value::Null);
-    run.hear("has expired");
+    run.wait_for_message("has expired");
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_file_table_is_read_again_unless_it_is_broken() {
     let mut run = start(&scratch, "table t from \"t.csv\"");
     run.comes_to_find("one");
     scratch.write("t.csv", "");
-    run.hear("has no rows");
+    run.wait_for_message("has no rows");
     run.comes_to_find("one");
     scratch.write("t.csv", "ip,by\n192.0.2.1,two\n");
     run.comes_to_find("two");

@@ -187,7 +187,7 @@ fn spare_names<'m>(model: &'m SensorModel, real: &HashSet<&str>) -> HashSet<&'m 
         calls.filter(|names| names.iter().any(|name| real.contains(name))).collect();
     let each = found.iter().flat_map(|names| names.iter().map(move |name| (*name, names)));
     let absent = each.filter(|(name, _)| !real.contains(name)).take(MAX_SUGGESTIONS);
-    // One that nearly spells some other field is more likely a slip.
+    // One that nearly spells some other field is more likely a typo.
     let spare = absent.filter(|(name, names)| {
         nearest(name, real.iter().copied()).is_none_or(|meant| names.contains(&meant))
     });

@@ -100,7 +100,7 @@ pub(super) fn check_loaded(
             || loaded.warnings.contains(problem)
     });
     problems.extend(skipped);
-    checked.problems = Diagnostics(problems).or_else(()).err().unwrap_or_default();
+    checked.problems = Diagnostics(problems).sorted();
     checked.problems.0.sort_by_key(|problem| problem.severity == Severity::Warning);
     checked
 }

@@ -4,18 +4,16 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::manual::{self, Signature};
 use super::outline::{ItemTokens, split_items};
-use super::rename::quoted;
 use super::symbols::{Mention, Scope};
 use super::{Document, SymbolKind, touches};
 use crate::authoring::field_names::FieldNames;
+use crate::authoring::literal::{quote, spelling};
 use crate::authoring::reader::EventReader;
-use crate::authoring::typing::{Expected, Lexeme, expected, open_call, spelling};
+use crate::authoring::typing::{Expected, Lexeme, expected, open_call};
 use crate::formats::Events;
 use crate::model::walk;
 use crate::syntax::words::{self, CLAUSES, ITEMS, Word};
 use crate::syntax::{Production, tokens};
-
-const MAX_SAMPLE_FIELDS: usize = 10_000;
 
 /// The words of expressions.
 const KEYWORDS: [&str; 13] = [
@@ -72,12 +70,7 @@ pub fn sample_fields(events: Events) -> BTreeSet<String> {
     let mut reader = EventReader::new(events);
     while reader.next_batch(|records, _| {
         for event in records.iter().flat_map(|record| record.event) {
-            names.each(&String::from_utf8_lossy(event), |name, _| {
-                let can_be_spelled = !name.contains(|c: char| c == '`' || c.is_control());
-                if fields.len() < MAX_SAMPLE_FIELDS && can_be_spelled && !fields.contains(name) {
-                    fields.extend(walk::lineage(name).map(str::to_owned));
-                }
-            });
+            names.gather(event, &mut fields);
         }
     }) {}
     fields
@@ -112,7 +105,7 @@ impl Document<'_> {
             let needs_quotes = expected == Expected::Rule || open_call(&before[base..]).is_some();
             let usual = if expected == Expected::Rule { '"' } else { '\'' };
             for Completion { text, .. } in &mut items {
-                let literal = quoted(text, typed.unwrap_or(usual));
+                let literal = quote(text, typed.unwrap_or(usual));
                 if typed.is_some() {
                     // Editors add the closing quote by themselves.
                     *text = literal[1..literal.len() - 1].to_owned();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::symbols::Mention;
 use super::{Document, SymbolKind, outline};
+use crate::authoring::literal::signature;
 use crate::authoring::testing::test_functions;
 use crate::authoring::typing::{Lexeme, lexemes, open_call};
 use crate::eval::Function;
@@ -134,12 +135,11 @@ impl Document<'_> {
     pub(super) fn defs(&self) -> impl Iterator<Item = Signature> {
         let sensors = self.sensors().into_iter().map(|sensor| &self.loaded.sensors[sensor]);
         sensors.flat_map(|sensor| &sensor.definitions).filter_map(|def| {
-            let parameters: Vec<_> = def.parameters.as_ref()?.iter().map(|it| &*it.text).collect();
-            let label = format!("{}({})", def.name.text, parameters.join(", "));
+            let label = signature(def)?;
             let end = def.body.span.range().end;
             Some(Signature {
                 label,
-                markdown: quote(def.name.span.source().text(), def.name.span.range().start..end),
+                markdown: excerpt(def.name.span.source().text(), def.name.span.range().start..end),
             })
         })
     }
@@ -149,12 +149,12 @@ pub(super) fn definition(mention: &Mention) -> String {
     let Range { start, end } = mention.span.range();
     match mention.symbol.kind {
         SymbolKind::Parameter => format!("parameter `{}`", mention.symbol.name),
-        _ => quote(mention.span.source().text(), start..mention.definition_end.unwrap_or(end)),
+        _ => excerpt(mention.span.source().text(), start..mention.definition_end.unwrap_or(end)),
     }
 }
 
 /// The lines that `range` touches, with the comments directly above them.
-fn quote(text: &str, range: Range<usize>) -> String {
+fn excerpt(text: &str, range: Range<usize>) -> String {
     let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
     let end = text[range.end..].find('\n').map_or(text.len(), |at| range.end + at);
     let is_comment = |line: &&str| line.trim_start().starts_with("//");

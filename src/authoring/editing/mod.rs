@@ -26,7 +26,7 @@ pub use workspace::Workspace;
 use super::typing::{Lexeme, lexemes};
 use crate::compile::Config;
 use crate::diagnostic::{Source, Span};
-use crate::load::LoadedRules;
+use crate::load::{LoadedRules, has_extension};
 use crate::syntax::items::Item;
 use crate::syntax::{parse_items, with_deep_stack};
 
@@ -56,7 +56,7 @@ impl Document<'_> {
 
     /// Whether it is written in Stellar. Of any other rule file, only the problems are known.
     pub fn is_stellar(&self) -> bool {
-        workspace::has_extension(&self.file, "stellar")
+        has_extension(&self.file, "stellar")
     }
 
     /// The pieces of its text, with what each name stands for where that is known.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::symbols::{Mention, distinct};
 use super::{Document, SymbolKind, Workspace, manual};
-use crate::authoring::typing::spelling;
+use crate::authoring::literal::{quote, spelling};
 use crate::diagnostic::{Diagnostic, Fix, Span};
 
 impl Document<'_> {
@@ -26,9 +26,9 @@ impl Document<'_> {
         }
         let fixes = related.into_iter().map(|Mention { span, .. }| {
             let replacement = match span.text().chars().next_back() {
-                Some(quote @ ('\'' | '"')) => quoted(name, quote),
+                Some(mark @ ('\'' | '"')) => quote(name, mark),
                 _ if is_plain => name.to_owned(),
-                _ => quoted(name, '"'),
+                _ => quote(name, '"'),
             };
             Fix { span: span.clone(), replacement }
         });
@@ -51,8 +51,10 @@ impl Document<'_> {
         let mention = mention.ok_or_else(|| Diagnostic::error("there is no name here"))?;
         let related = self.index().related(self.mentions_at(offset));
         let is_defined = related.iter().any(|it| it.definition_end.is_some());
-        let obstacle = related.iter().find_map(|it| self.obstacle(it));
-        match obstacle.or_else(|| (!is_defined).then(|| "these rules do not define it".into())) {
+        let reason_to_refuse = related.iter().find_map(|it| self.reason_to_refuse(it));
+        match reason_to_refuse
+            .or_else(|| (!is_defined).then(|| "these rules do not define it".into()))
+        {
             None => Ok((mention, distinct(related))),
             Some(reason) => {
                 let name = &mention.symbol.name;
@@ -61,7 +63,7 @@ impl Document<'_> {
         }
     }
 
-    fn obstacle(&self, Mention { symbol, span, sensor, .. }: &Mention) -> Option<String> {
+    fn reason_to_refuse(&self, Mention { symbol, span, sensor, .. }: &Mention) -> Option<String> {
         let model = &self.loaded.sensors[*sensor];
         let is_from_file = || {
             model
@@ -117,9 +119,4 @@ impl Document<'_> {
 
 fn contains(outer: &Span, inner: &Span) -> bool {
     Arc::ptr_eq(outer.source(), inner.source()) && outer.range().contains(&inner.range().start)
-}
-
-pub(super) fn quoted(text: &str, quote: char) -> String {
-    let escaped = text.replace('\\', r"\\").replace(quote, &format!("\\{quote}"));
-    format!("{quote}{escaped}{quote}")
 }

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Document;
-use crate::authoring::format::with_line_feeds;
 use crate::authoring::testing;
 use crate::compile::Config;
 use crate::diagnostic::{Source, Span};
 use crate::load::sigma::Collection;
-use crate::load::{self, Disk, LoadedRules, PACKAGED, SourceProvider, Unsaved};
+use crate::load::{
+    self, Disk, LoadedRules, PACKAGED, SourceProvider, Unsaved, has_extension, is_sigma,
+    with_line_feeds,
+};
 use crate::model::SensorModel;
 use crate::syntax::ast::Name;
 
@@ -76,7 +78,7 @@ impl Workspace {
         let file = Self::identify(file);
         let text = with_line_feeds(self.open.get(&file)?.trim_start_matches('\u{feff}'));
         let source = Source::new(file.display().to_string(), text);
-        if has_extension(&file, "yml") || has_extension(&file, "yaml") {
+        if is_sigma(&file) {
             return self.sigma_document(file, source);
         }
         let mut fallback = None;
@@ -166,10 +168,6 @@ impl Document<'_> {
         self.names.push(self.source.name().to_owned());
         Self { index: OnceCell::new(), ..self }
     }
-}
-
-pub(super) fn has_extension(file: &Path, wanted: &str) -> bool {
-    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// In a folder that nobody has called a folder of rules, a JSON file may be anything, and a

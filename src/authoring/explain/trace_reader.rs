@@ -169,7 +169,8 @@ impl TraceReader {
             Some(_) => RuleStatus::Stopped,
         };
         let stopped = condition.zip(when.as_ref()).filter(|_| fate == RuleStatus::Stopped);
-        let stopped_by = stopped.map(|(condition, step)| obstacle(condition, step).clone());
+        let stopped_by =
+            stopped.map(|(condition, step)| first_false_operand(condition, step).clone());
         let place = Place::of(span);
         RuleTrace { name, id: None, kind, place, fate, when, stopped_by, score: None, errors }
     }
@@ -208,7 +209,7 @@ fn obstacle<'s>(condition: &Expr, step: &'s Step) -> &'s Step {
     let part = step.parts.iter().find(|part| !part.answer.is_true());
     let found = part.and_then(|part| {
         let operand = operands.iter().find(|operand| id(&operand.span) == id(&part.span))?;
-        Some(obstacle(operand, part))
+        Some(first_false_operand(operand, part))
     });
     found.unwrap_or(step)
 }

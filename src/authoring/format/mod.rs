@@ -3,7 +3,9 @@
 
 use std::ops::Range;
 
+use super::saving::with_line_ends_of;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
+use crate::load::with_line_feeds;
 use crate::syntax::concrete::{self, Node, comments};
 use crate::syntax::{Production, parse_items, with_deep_stack};
 
@@ -22,14 +24,8 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub fn format(name: &str, text: &str) -> Result<String, Diagnostics> {
     let body = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
     let mark = &text[..text.len() - body.len()];
-    let has_crlf = body.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
     let formatted = with_deep_stack(|| checked(name, &with_line_feeds(body)))?;
-    Ok(mark.to_owned() + &if has_crlf { formatted.replace('\n', "\r\n") } else { formatted })
-}
-
-/// The text as the loader reads it.
-pub(super) fn with_line_feeds(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
+    Ok(mark.to_owned() + &with_line_ends_of(body, &formatted))
 }
 
 fn checked(name: &str, text: &str) -> Result<String, Diagnostics> {
@@ -49,13 +45,13 @@ fn checked(name: &str, text: &str) -> Result<String, Diagnostics> {
 
 /// All of a file but its white space: each node with its number of children, and each comment.
 fn content<'t>(text: &'t str, items: &[Node]) -> Vec<(Production, usize, &'t str)> {
-    let remarks = |gap| comments(text, gap).map(|it| (Production::remark, 0, &text[it]));
+    let comments_in = |gap| comments(text, gap).map(|it| (Production::remark, 0, &text[it]));
     let mut content = Vec::new();
     let mut end = 0;
     let mut pending: Vec<_> = items.iter().rev().collect();
     while let Some(Node { rule, range, children }) = pending.pop() {
         if children.is_empty() {
-            content.extend(remarks(end..range.start));
+            content.extend(comments_in(end..range.start));
             content.push((*rule, 0, &text[range.clone()]));
             end = range.end;
         } else {
@@ -63,7 +59,7 @@ fn content<'t>(text: &'t str, items: &[Node]) -> Vec<(Production, usize, &'t str
             pending.extend(children.iter().rev());
         }
     }
-    content.extend(remarks(end..text.len()));
+    content.extend(comments_in(end..text.len()));
     content
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::log::{self, Log};
 use super::slice::slice;
 use super::{Result, Session, parse, sensors};
+use crate::authoring::corpus;
 use crate::authoring::field_names::closest;
 use crate::authoring::reader::Unread;
 use crate::diagnostic::Diagnostic;
@@ -48,7 +49,7 @@ pub struct Matches {
 impl Session {
     /// Reads events in place of those that were loaded, unless it finds none, and goes to the first.
     pub fn load(&mut self, events: Events) -> Result<Unread> {
-        let (log, unread) = Log::read(events, log::MAX_MIB, &self.interrupt)?;
+        let (log, unread) = Log::read(events, corpus::MAX_MIB, &self.interrupt)?;
         if log.len() == 0 {
             let help = unread.problems().next();
             return Err(Diagnostic { help, ..Diagnostic::error("found no events") }.into());

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod compiler;
+mod entry;
 mod events;
 mod log;
 mod sensors;
@@ -16,6 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use blocks::{Block, Kind};
 use compiler::SessionCompiler;
+pub use entry::Continuation;
 pub use events::{Current, Matches};
 use log::Log;
 pub use sensors::Trial;
@@ -23,7 +25,6 @@ pub use survey::{FieldUse, Fields, Top};
 pub use variables::Variable;
 pub use vocabulary::Vocabulary;
 
-use super::typing;
 use crate::compile::Config;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::model::SensorModel;
@@ -113,13 +114,11 @@ impl Session {
 
     /// Takes an expression, `name := expression`, or any lines and blocks of a rule file.
     pub fn enter(&mut self, text: &str) -> Result<Reply> {
-        if typing::assignment(text).is_some() {
+        if entry::assignment(text).is_some() {
             return self.assign(text, false).map(Reply::Value);
         }
         match parse(text) {
-            Err(_) if typing::starts_item(text) => {
-                Ok(Reply::Trial(Box::new(self.add_block(text)?)))
-            }
+            Err(_) if entry::starts_item(text) => Ok(Reply::Trial(Box::new(self.add_block(text)?))),
             expression => self.evaluate(&expression?).map(Reply::Value),
         }
     }
@@ -161,7 +160,7 @@ impl Session {
     }
 
     fn assign(&mut self, text: &str, is_global: bool) -> Result<OwnedValue> {
-        let (name, start) = typing::assignment(text)
+        let (name, start) = entry::assignment(text)
             .ok_or_else(|| Diagnostic::error("expected `name := expression`"))?;
         let expression = text[start..].trim();
         let value = self.evaluate(&parse(expression)?)?;

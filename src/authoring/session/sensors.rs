@@ -125,7 +125,7 @@ impl Session {
     /// whose trackers it names under `from` come along, and take none.
     fn draft_of(&self, model: SensorModel) -> Draft {
         let name = model.name.text.clone();
-        let is_outlet = |other: &&SensorModel| {
+        let is_linked = |other: &&SensorModel| {
             let is_foreign =
                 |source: &Name| model.trackers.iter().all(|it| it.name.text != source.text);
             let mut sources =
@@ -135,8 +135,8 @@ impl Session {
                     || sources
                         .any(|source| other.trackers.iter().any(|it| it.name.text == source.text)))
         };
-        let outlets: Vec<_> = self.sensors.iter().flatten().filter(is_outlet).cloned().collect();
-        self.compiler.draft([model].into_iter().chain(outlets).collect(), Some(&name))
+        let linked: Vec<_> = self.sensors.iter().flatten().filter(is_linked).cloned().collect();
+        self.compiler.draft([model].into_iter().chain(linked).collect(), Some(&name))
     }
 
     /// A variable that was forgotten must not change what the rule files do unnoticed.

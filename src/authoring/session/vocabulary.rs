@@ -1,8 +1,8 @@
 //! The names that a session knows, for completion and hints.
 
 use super::Session;
-use super::log::add_fields;
-use crate::authoring::typing::spelling;
+use crate::authoring::field_names::FieldNames;
+use crate::authoring::literal::{can_be_spelled, signature, spelling};
 use crate::model::walk;
 
 /// What can be written in a session, beyond the built-in functions.
@@ -22,7 +22,7 @@ impl Session {
     pub fn vocabulary(&self) -> Vocabulary {
         let mut names = self.log.fields.clone();
         if let Some(current) = self.current() {
-            add_fields(current.json, &mut names);
+            FieldNames::default().gather(current.json, &mut names);
         }
         let shaped: Vec<_> = names.iter().flat_map(|path| self.model.shaped_names(path)).collect();
         names.extend(shaped);
@@ -39,16 +39,12 @@ impl Session {
         let mut definitions = Vec::new();
         for definition in &self.model.definitions {
             let name = definition.name.text.clone();
-            match &definition.parameters {
+            match signature(definition) {
+                Some(signature) => definitions.push((name, signature)),
                 None => drop(names.insert(name)),
-                Some(parameters) => {
-                    let parameters: Vec<_> = parameters.iter().map(|it| &*it.text).collect();
-                    definitions.push((name.clone(), format!("{name}({})", parameters.join(", "))));
-                }
             }
         }
-        // No rule can spell the others.
-        names.retain(|name| !name.is_empty() && !name.contains(['`', '\n']));
+        names.retain(|name| can_be_spelled(name));
         let tables = self.model.tables.iter();
         Vocabulary {
             names: names.iter().map(|name| spelling(name)).collect(),

@@ -1,17 +1,17 @@
 //! The `test` blocks of rule files.
 
 mod functions;
-mod player;
 mod script;
+mod test_runner;
 
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
 use functions::Shared;
-use player::Player;
 use script::Script;
 use serde::Serialize;
+use test_runner::TestRunner;
 
 use super::place::{self, Place, SpanId};
 use super::steps::Step;
@@ -117,12 +117,12 @@ impl Tests {
 
     /// Runs, in file order, the tests for which `wanted(sensor, test)` holds.
     pub fn run(&self, wanted: impl Fn(&str, &str) -> bool) -> Vec<TestResult> {
-        let mut player = Player::new(&self.harness);
+        let mut runner = TestRunner::new(&self.harness);
         let chosen = self.scripts.iter().filter(|script| {
             let model = &self.harness.loaded.sensors[script.sensor];
             wanted(&model.name.text, &model.tests[script.test].name.text)
         });
-        chosen.map(|script| player.play(script)).collect()
+        chosen.map(|script| runner.run(script)).collect()
     }
 
     /// What fired in none of `results`. A rule that sensors share needs a test in only one of them,

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::detail::leaves;
-use super::literal::{literal, quote, wrapped};
 use super::{Detail, Drafts, Refusal, RuleFile, Rules, Run};
 use crate::authoring::editing::sections;
-use crate::authoring::typing::{Expected, Lexeme, lexemes, named_by, spelling};
+use crate::authoring::literal::{can_be_spelled, literal, quote, spelling, wrapped};
+use crate::authoring::typing::{Expected, Lexeme, lexemes, named_by};
 use crate::authoring::{Answer, Step};
 use crate::model::SensorModel;
 use crate::runtime::PartKind;
@@ -74,7 +74,7 @@ impl Rules {
         let output = serde_json::from_str(&detail.json).map_err(Refusal::failed)?;
         let mut conditions = Vec::new();
         for (field, value) in leaves(&output).into_iter().filter(|it| fields.contains(&it.0)) {
-            if field.contains(|c: char| c == '`' || c.is_control()) {
+            if !can_be_spelled(&field) {
                 return Err(Refusal::Failed(format!("a rule cannot name the field {field:?}")));
             }
             conditions.push(format!("{} == {}", spelling(&field), literal(value)));

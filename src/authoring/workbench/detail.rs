@@ -1,13 +1,13 @@
 //! All that there is to show of one event or finding.
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::literal::quote;
-use super::search::milliseconds;
 use super::{Refusal, Rules, Run};
 use crate::authoring::editing::sections;
 use crate::authoring::explain::TRACED;
+use crate::authoring::literal::quote;
 use crate::authoring::{Alert, Explainer, Explanation, MatchedRule, Place};
 use crate::compile::Compiled;
 use crate::diagnostic::Span;
@@ -31,7 +31,7 @@ pub struct Detail {
     /// When an alert happened, in epoch milliseconds.
     pub time: Option<i64>,
     /// The rules of an alert, highest score first.
-    pub shares: Vec<Share>,
+    pub shares: Vec<RuleDetail>,
     /// What [`fields`] gives for it.
     pub fields: Vec<(String, String)>,
     /// Its JSON.
@@ -50,7 +50,7 @@ pub struct Detail {
 /// One of the rules of an alert.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
-pub struct Share {
+pub struct RuleDetail {
     /// Its name.
     pub name: String,
     /// What it scored.
@@ -161,8 +161,8 @@ impl Rules {
             is_alert,
             score,
             entity,
-            time: time.map(milliseconds),
-            shares: rules.into_iter().map(|rule| self.share(rule, sensor)).collect(),
+            time: time.map(Timestamp::as_millisecond),
+            shares: rules.into_iter().map(|rule| self.rule_detail(rule, sensor)).collect(),
             fields: fields(json),
             json: json.to_owned(),
             explanation: None,
@@ -172,7 +172,7 @@ impl Rules {
         }
     }
 
-    fn share(&self, rule: MatchedRule, sensor: Option<&str>) -> Share {
+    fn rule_detail(&self, rule: MatchedRule, sensor: Option<&str>) -> RuleDetail {
         let MatchedRule { name, id, score, reason, level, author, tags, .. } = rule;
         let own = sensor.and_then(|it| self.model(it)).into_iter().flat_map(|it| &it.rules);
         let mut rules = own.chain(self.sigma_rules(sensor.unwrap_or_default()));
@@ -186,7 +186,7 @@ impl Rules {
             ("Id", id),
         ];
         let notes = notes.into_iter().filter_map(|(label, text)| Some((label, text?))).collect();
-        Share { name, score, reason, notes }
+        RuleDetail { name, score, reason, notes }
     }
 }
 

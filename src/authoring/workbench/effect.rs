@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use serde::Serialize;
 
 use super::Run;
-use super::run::Raised;
+use super::run::RaisedAlert;
 
 const MAX_EXAMPLES: usize = 50;
 
@@ -77,7 +77,7 @@ impl Effect {
 }
 
 impl AlertChanges {
-    fn note(&mut self, raised: &Raised, before: Option<f64>, after: Option<f64>) {
+    fn note(&mut self, raised: &RaisedAlert, before: Option<f64>, after: Option<f64>) {
         self.count += 1;
         if self.examples.len() < MAX_EXAMPLES {
             let alert = raised.read();

@@ -5,10 +5,9 @@
 
 mod additions;
 mod catalogue;
-mod corpus;
 mod detail;
 mod effect;
-mod literal;
+mod logs;
 mod project;
 mod rules;
 mod run;
@@ -17,8 +16,7 @@ mod sigma;
 
 pub use additions::Addition;
 pub use catalogue::{DeclaredTable, Item, SensorSummary};
-pub use corpus::Corpus;
-pub use detail::{Detail, Excerpt, Share, fields};
+pub use detail::{Detail, Excerpt, RuleDetail, fields};
 pub use effect::{AlertChange, AlertChanges, Effect};
 pub use project::{Drafts, Project, RuleFile};
 pub use rules::{EventQuery, Rules};
@@ -26,6 +24,8 @@ pub use run::Run;
 pub use search::{AlertQuery, Found, FoundRow, Timeline};
 
 use crate::diagnostic::Diagnostics;
+
+pub use crate::authoring::corpus::Corpus;
 
 /// Tells long work that nobody waits for it any more.
 pub type Cancel<'c> = &'c (dyn Fn() -> bool + Sync);

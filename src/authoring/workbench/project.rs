@@ -9,13 +9,13 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::rules::Sigma;
-use super::sigma::is_sigma;
 use super::{Refusal, Rules};
-use crate::authoring::format::with_line_feeds;
 use crate::authoring::{Completions, Workspace, saving};
 use crate::compile::Config;
 use crate::input;
-use crate::load::{Disk, PACKAGED, SourceProvider, Unsaved};
+use crate::load::{
+    Disk, PACKAGED, SourceProvider, Unsaved, has_extension, is_sigma, with_line_feeds,
+};
 
 /// Before the name of a file that is built into the program.
 const PACKAGED_PREFIX: &str = "packaged:";
@@ -108,9 +108,7 @@ impl Project {
         let path = writable.as_deref().or_else(|| loaded.next()).ok_or_else(missing)?;
         let bytes = contents(name, path)?.ok_or_else(missing)?;
         let version = writable.is_some().then(|| version(&bytes));
-        let text = input::text(Cursor::new(bytes), self.config.settings.encoding)
-            .and_then(io::read_to_string)
-            .map_err(failed("read", name))?;
+        let text = self.decode(bytes).map_err(failed("read", name))?;
         Ok(RuleFile { text: with_line_feeds(&text), version })
     }
 
@@ -172,10 +170,8 @@ impl Project {
             Component::Normal(part) => !part.as_encoded_bytes().starts_with(b"."),
             _ => false,
         };
-        let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
         let path = Disk.identify(&self.folder.join(name));
-        let is_rule_file = extension == "stellar"
-            || extension == "json"
+        let is_rule_file = ["stellar", "json"].iter().any(|it| has_extension(name.as_ref(), it))
             || self.config.rules == Some(path.clone());
         let is_allowed = is_rule_file
             && !path.is_dir()
@@ -208,13 +204,16 @@ impl Project {
         Ok(config)
     }
 
+    fn decode(&self, bytes: Vec<u8>) -> io::Result<String> {
+        input::text(Cursor::new(bytes), self.config.settings.encoding).and_then(io::read_to_string)
+    }
+
     /// `text` in UTF-8, with the line ends that the file had, and a mark where it needs one.
     fn encode(&self, text: &str, old: &[u8]) -> String {
-        let first_break = old.iter().position(|byte| *byte == b'\n');
-        let has_crlf = first_break.is_some_and(|at| old[..at].ends_with(b"\r"));
-        let has_mark = old.starts_with("\u{feff}".as_bytes())
+        let has_mark = input::Encoding::for_bom(old).is_some()
             || self.config.settings.encoding.is_some() && !text.is_ascii();
-        let text = with_line_feeds(text).replace('\n', if has_crlf { "\r\n" } else { "\n" });
+        let old = self.decode(old.to_vec()).unwrap_or_default();
+        let text = saving::with_line_ends_of(&old, &with_line_feeds(text));
         if has_mark { format!("\u{feff}{text}") } else { text }
     }
 }

@@ -15,7 +15,7 @@ use crate::engine::{Engine, Evaluation, Expression};
 use crate::eval::CompileOptions;
 use crate::input::FileStamp;
 use crate::load::sigma::Collection;
-use crate::load::{LoadedRules, Sources};
+use crate::load::{LoadedRules, Sources, is_sigma};
 use crate::model::SensorModel;
 use crate::resources::Snapshot;
 use crate::runtime::PartKind;
@@ -159,7 +159,7 @@ impl Rules {
     /// The names of the files that may be edited.
     pub fn writable_files(&self) -> Vec<String> {
         let names = self.sources.files().map(|file| self.project.name(file.name()));
-        names.filter(|name| !sigma::is_sigma(name) && self.project.writable(name).is_ok()).collect()
+        names.filter(|name| !is_sigma(name) && self.project.writable(name).is_ok()).collect()
     }
 
     /// What `check` finds, and how the tests of one sensor go.
@@ -173,7 +173,7 @@ impl Rules {
         }
         let named = self.sigma.collection.subset(&sigma::named_rules(&self.loaded.sensors));
         let mut loaded = self.config.load_rules_with(&named);
-        // An edit here cannot mend a Sigma rule.
+        // An edit here cannot fix a Sigma rule.
         loaded.sigma.skipped.clear();
         loaded.sigma.placeholders.extend(self.sigma.placeholders.iter().cloned());
         let problems = check_loaded(loaded, &self.config, None).problems;
@@ -256,8 +256,9 @@ impl Rules {
 
     /// The Sigma rules as they were read, unless their files have changed.
     pub(super) fn current_sigma(&self) -> Option<Arc<Collection>> {
-        let is_sigma = |path: &Path| self.config.sigma.iter().any(|root| path.starts_with(root));
-        (self.built.is_ok() && self.is_unchanged(is_sigma))
+        let is_under_sigma =
+            |path: &Path| self.config.sigma.iter().any(|root| path.starts_with(root));
+        (self.built.is_ok() && self.is_unchanged(is_under_sigma))
             .then(|| Arc::clone(&self.sigma.collection))
     }
 

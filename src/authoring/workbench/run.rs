@@ -7,9 +7,9 @@ use std::thread;
 
 use foldhash::HashMap;
 
-use super::corpus::Chunk;
 use super::sigma::Active;
 use super::{Cancel, Corpus, Refusal};
+use crate::authoring::corpus::Chunk;
 use crate::authoring::{Alert, Unread};
 use crate::engine::{Counters, Derived, Engine, Evaluation, Handle, Tracked, TrackerRunner};
 use crate::track::{Observations, Sorter, State};
@@ -17,8 +17,8 @@ use crate::track::{Observations, Sorter, State};
 /// What rules made of a [`Corpus`]. The default is that of no rules.
 #[derive(Debug, Default)]
 pub struct Run {
-    /// In the order of their [`key`](Raised::key)s.
-    pub(super) raised: Vec<Raised>,
+    /// In the order of their [`key`](RaisedAlert::key)s.
+    pub(super) raised: Vec<RaisedAlert>,
     pub(super) counters: Counters,
     pub(super) sensors: HashMap<String, SensorCount>,
     unread: Unread,
@@ -29,7 +29,7 @@ pub struct Run {
 
 /// An event or a finding that is an alert.
 #[derive(Debug)]
-pub(super) struct Raised {
+pub(super) struct RaisedAlert {
     /// For a finding, the event that caused it.
     pub event: usize,
     pub tracker: Option<String>,
@@ -51,7 +51,7 @@ struct Observed {
     events: Vec<usize>,
 }
 
-impl Raised {
+impl RaisedAlert {
     pub fn key(&self) -> (usize, Option<&str>) {
         (self.event, self.tracker.as_deref())
     }
@@ -66,17 +66,17 @@ impl Run {
     pub fn new(engine: &Engine, corpus: &Corpus, cancel: Cancel<'_>) -> Result<Self, Refusal> {
         let next = AtomicUsize::new(0);
         let work = || {
-            let mut share = Self::default();
+            let mut partial = Self::default();
             let mut handle = engine.handle();
             let mut observed = Vec::new();
             while let Some((first, chunk)) =
                 corpus.chunks().get(next.fetch_add(1, Ordering::Relaxed))
                 && !cancel()
             {
-                observed.push(share.run_chunk(&mut handle, *first, chunk));
+                observed.push(partial.run_chunk(&mut handle, *first, chunk));
             }
-            share.counters = handle.take_counters();
-            (share, observed)
+            partial.counters = handle.take_counters();
+            (partial, observed)
         };
         let mut run = Self::default();
         let mut observed = Vec::new();
@@ -84,8 +84,8 @@ impl Run {
         thread::scope(|scope| {
             let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
             for worker in workers {
-                let (share, more) = worker.join().expect("the engine catches an event's panic");
-                run.add(share);
+                let (partial, more) = worker.join().expect("the engine catches an event's panic");
+                run.add(partial);
                 observed.extend(more);
             }
         });
@@ -111,7 +111,7 @@ impl Run {
     }
 
     pub(super) fn alerts(&self) -> &[Alert] {
-        self.alerts.get_or_init(|| self.raised.iter().map(Raised::read).collect())
+        self.alerts.get_or_init(|| self.raised.iter().map(RaisedAlert::read).collect())
     }
 
     fn run_chunk(&mut self, handle: &mut Handle, first: usize, chunk: &Chunk) -> Observed {
@@ -180,20 +180,20 @@ impl Run {
         if outcome.is_alert {
             let tracker = output.tracker().map(str::to_owned);
             let json = output.json().into();
-            self.raised.push(Raised { event, tracker, score: outcome.score, json });
+            self.raised.push(RaisedAlert { event, tracker, score: outcome.score, json });
         }
     }
 
-    fn add(&mut self, share: Self) {
-        self.raised.extend(share.raised);
-        self.counters.add(share.counters);
-        for (sensor, SensorCount { events, alerts }) in share.sensors {
+    fn add(&mut self, partial: Self) {
+        self.raised.extend(partial.raised);
+        self.counters.add(partial.counters);
+        for (sensor, SensorCount { events, alerts }) in partial.sensors {
             let count = self.sensors.entry(sensor).or_default();
             count.events += events;
             count.alerts += alerts;
         }
-        self.unread.rejected += share.unread.rejected;
+        self.unread.rejected += partial.unread.rejected;
         let first = &mut self.unread.first_rejection;
-        *first = first.take().or(share.unread.first_rejection);
+        *first = first.take().or(partial.unread.first_rejection);
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::rules::CANCEL_INTERVAL;
-use super::run::Raised;
+use super::run::RaisedAlert;
 use super::{Cancel, Refusal, Rules, Run};
 use crate::authoring::backtest::Histogram;
 use crate::authoring::{Alert, AlertTable, Bucket, Grouping};
@@ -18,7 +18,7 @@ const MAX_THRESHOLDS: usize = 16;
 const STEPS: [i64; 14] =
     [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600];
 
-type Hit<'r> = (&'r Alert, &'r Raised);
+type Hit<'r> = (&'r Alert, &'r RaisedAlert);
 
 /// Which alerts to show, and how. Times are epoch milliseconds.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -151,7 +151,7 @@ impl Rules {
 
 impl AlertQuery {
     fn admits(&self, alert: &Alert) -> bool {
-        let time = alert.time.map(milliseconds);
+        let time = alert.time.map(Timestamp::as_millisecond);
         self.entity.as_deref().is_none_or(|it| alert.entity.as_deref().unwrap_or_default() == it)
             && self.rule.as_ref().is_none_or(|it| alert.rules.iter().any(|rule| rule.name == *it))
             && self.from.is_none_or(|from| time.is_some_and(|time| time >= from))
@@ -204,8 +204,8 @@ impl AlertQuery {
                 author: row.rule.author.clone(),
                 count: row.count,
                 distinct: row.members().len(),
-                first: row.first.map(milliseconds),
-                last: row.last.map(milliseconds),
+                first: row.first.map(Timestamp::as_millisecond),
+                last: row.last.map(Timestamp::as_millisecond),
             }
         });
         rows.collect()
@@ -214,7 +214,7 @@ impl AlertQuery {
 
 impl Timeline {
     fn of(alerts: &[Hit<'_>], thresholds: &[f64]) -> Self {
-        let dated = alerts.iter().filter_map(|(it, _)| Some((milliseconds(it.time?), it.score)));
+        let dated = alerts.iter().filter_map(|(it, _)| Some((it.time?.as_millisecond(), it.score)));
         let undated = alerts.len() - dated.clone().count();
         let times = dated.clone().map(|(time, _)| time);
         let Some((first, last)) = times.clone().min().zip(times.max()) else {
@@ -233,8 +233,4 @@ impl Timeline {
         }
         Self { start, step, counts, undated }
     }
-}
-
-pub(super) fn milliseconds(time: Timestamp) -> i64 {
-    time.as_millisecond()
 }

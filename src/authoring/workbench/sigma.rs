@@ -13,7 +13,7 @@ use crate::compile::Compiled;
 use crate::engine::Engine;
 use crate::eval::CompileOptions;
 use crate::load::sigma::Collection;
-use crate::load::{LoadedRules, PACKAGED};
+use crate::load::{LoadedRules, PACKAGED, is_sigma};
 use crate::model::{SensorModel, walk};
 use crate::syntax::ast::ExprKind;
 use crate::syntax::items::Rule;
@@ -166,9 +166,4 @@ pub(super) fn named_rules(sensors: &[SensorModel]) -> HashSet<String> {
         _ => None,
     });
     covers.flatten().map(|name| &name.text).chain(texts).cloned().collect()
-}
-
-pub(super) fn is_sigma(file: &str) -> bool {
-    let extension = file.rsplit('.').next().unwrap_or_default();
-    ["yml", "yaml"].iter().any(|yaml| yaml.eq_ignore_ascii_case(extension))
 }

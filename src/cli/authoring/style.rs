@@ -111,17 +111,17 @@ pub fn marked_tree(
     out: &mut dyn Write,
     steps: &[Step],
     indent: &str,
-    obstacle: Option<&Step>,
+    stopped_by: Option<&Step>,
 ) -> io::Result<()> {
     for (position, part) in steps.iter().enumerate() {
-        let (twig, stem) =
+        let (branch, continuation) =
             if position + 1 == steps.len() { ("└─", "  ") } else { ("├─", "│ ") };
-        write!(out, "{} {}", paint(DIM, format_args!("{indent}{twig}")), step(part))?;
-        if obstacle.is_some_and(|obstacle| obstacle.span == part.span) {
+        write!(out, "{} {}", paint(DIM, format_args!("{indent}{branch}")), step(part))?;
+        if stopped_by.is_some_and(|stopped_by| stopped_by.span == part.span) {
             write!(out, "  {}", paint(YELLOW.bold(), "← stopped it"))?;
         }
         writeln!(out)?;
-        marked_tree(out, &part.parts, &format!("{indent}{stem} "), obstacle)?;
+        marked_tree(out, &part.parts, &format!("{indent}{continuation} "), stopped_by)?;
     }
     Ok(())
 }

@@ -98,7 +98,7 @@ fn worker(
             while let Ok(newer) = receiver.recv_timeout(delay) {
                 editor = newer;
             }
-            // The hook has reported a panic, and the next edit may well cure it.
+            // The hook has reported a panic, and the next edit may well fix it.
             _ = panic::catch_unwind(AssertUnwindSafe(|| work(&editor)));
         }
     })?;

@@ -11,6 +11,7 @@ use sidereal::{Diagnostic, Severity, Span};
 
 use super::api::{Answer, Named, Request};
 use super::state::{Version, lock};
+use crate::cli::authoring::style::cut;
 
 /// The value of a part of an expression is cut to this many characters.
 const MAX_VALUE_CHARS: usize = 2000;
@@ -196,7 +197,9 @@ impl Request<'_> {
                     members.remove("output");
                     for (key, value) in members {
                         match (&**key, &*value) {
-                            ("value", _) => *value = cut(value.to_string()).into(),
+                            ("value", _) => {
+                                *value = cut(&value.to_string(), MAX_VALUE_CHARS).into()
+                            }
                             ("file", Value::String(it)) => {
                                 *value = self.state.project.name(it).into()
                             }
@@ -247,11 +250,4 @@ fn byte_offset(text: &str, units: usize) -> usize {
         passed > units
     });
     found.map_or(text.len(), |(offset, _)| offset)
-}
-
-fn cut(mut text: String) -> String {
-    if let Some((end, _)) = text.char_indices().nth(MAX_VALUE_CHARS) {
-        text.replace_range(end.., "…");
-    }
-    text
 }

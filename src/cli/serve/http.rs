@@ -10,7 +10,7 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 const MAX_HEADERS: usize = 100;
 
 /// How long the head may take to arrive. A body has this long too, and a second more for each MiB.
-const PATIENCE: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long the unread rest of a refused request is drained, so that its sender gets the response.
 const LINGER: Duration = Duration::from_secs(1);
@@ -77,7 +77,7 @@ impl Connection {
 
     /// Gives nothing if nothing was sent, as on a connection that a browser opens in advance.
     pub fn read_head(&mut self) -> Result<Option<Head>, Response> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + READ_TIMEOUT;
         loop {
             match self.read_more(MAX_HEAD_BYTES, deadline) {
                 Err(_) if self.buffer.is_empty() => return Ok(None),
@@ -206,7 +206,7 @@ fn head_too_large() -> Response {
 }
 
 fn time_for(bytes: usize) -> Duration {
-    PATIENCE + Duration::from_secs(bytes as u64 >> 20)
+    READ_TIMEOUT + Duration::from_secs(bytes as u64 >> 20)
 }
 
 fn left(deadline: Instant) -> io::Result<Duration> {

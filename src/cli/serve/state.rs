@@ -69,7 +69,7 @@ impl Version {
 }
 
 impl State {
-    /// Rules that do not load are no reason not to start, since the page can mend them.
+    /// Rules that do not load are no reason not to start, since the page can fix them.
     pub fn new(
         config: Config,
         reading: InputOptions,

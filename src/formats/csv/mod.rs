@@ -19,7 +19,7 @@ pub(super) use header::Search;
 use open_row::OpenRow;
 
 /// How long the rows of a stream wait behind a quote that may yet be closed.
-const PATIENCE: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How many rows may show that the points in a column are decimal.
 const SAMPLE_ROWS: usize = 200;
@@ -93,8 +93,8 @@ impl Cutter for Csv {
         }
     }
 
-    fn patience(&self) -> Option<Duration> {
-        self.open_row.as_ref()?.may_hold_rows().then_some(PATIENCE)
+    fn flush_timeout(&self) -> Option<Duration> {
+        self.open_row.as_ref()?.may_hold_rows().then_some(FLUSH_TIMEOUT)
     }
 
     fn release(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {

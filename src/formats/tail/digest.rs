@@ -17,7 +17,7 @@ pub(in crate::formats) struct Digest {
 
 /// How a file compares with a digest's text.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Likeness {
+pub(super) enum PrefixMatch {
     /// It starts with all of it.
     Whole,
     /// It is shorter, and agrees at each mark that it reaches.
@@ -70,12 +70,12 @@ impl Checksums {
         found
     }
 
-    pub fn compare(&self, digest: &Digest) -> Likeness {
+    pub fn compare(&self, digest: &Digest) -> PrefixMatch {
         let differs = |(length, sum)| self.by_length.get(&length).is_some_and(|own| *own != sum);
         match digest.checks().any(differs) {
-            true => Likeness::Different,
-            false if self.length < digest.length => Likeness::Shorter,
-            false => Likeness::Whole,
+            true => PrefixMatch::Different,
+            false if self.length < digest.length => PrefixMatch::Shorter,
+            false => PrefixMatch::Whole,
         }
     }
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::digest::{Checksums, Likeness};
+use super::digest::{Checksums, PrefixMatch};
 use super::file::{Bytes, OpenFile, Version};
-use super::positions::{Ledger, saved_path};
+use super::positions::{PositionIndex, saved_path};
 use crate::formats::reader::{Opener, Reader};
 use crate::formats::source::Source;
 use crate::input;
@@ -20,7 +20,7 @@ pub(super) struct Log {
     path: String,
     /// As it was before its end was read.
     pub version: Version,
-    /// Its place in the ledger, once it has a record to be known by.
+    /// The number of its position, once it has a record to be known by.
     pub number: Option<usize>,
     /// Whether it is read only if it continues a known log.
     pub must_be_known: bool,
@@ -36,7 +36,7 @@ pub(super) enum Identity {
         length: u64,
     },
     /// It was truncated while it was compared.
-    Unsteady,
+    Truncated,
 }
 
 impl Log {
@@ -60,24 +60,24 @@ impl Log {
     }
 
     /// Compares it with the logs whose first record has this checksum.
-    pub fn identify(&self, key: u32, ledger: &Ledger, opener: &Opener) -> Identity {
-        let candidates = ledger.with_key(key).iter().map(|&number| (number, ledger.get(number)));
+    pub fn identify(&self, key: u32, index: &PositionIndex, opener: &Opener) -> Identity {
+        let candidates = index.with_key(key).iter().map(|&number| (number, index.get(number)));
         if candidates.len() == 0 {
             return Identity::New;
         }
         let Ok(text) = input::decode(Bytes::new(&self.open), opener.encoding) else {
-            return Identity::Unsteady;
+            return Identity::Truncated;
         };
         let digests = candidates.clone().map(|(_, known)| &known.digest);
         let checksums = Checksums::read(text, digests.chain([self.reader.digest()]));
-        if checksums.compare(self.reader.digest()) != Likeness::Whole {
-            return Identity::Unsteady;
+        if checksums.compare(self.reader.digest()) != PrefixMatch::Whole {
+            return Identity::Truncated;
         }
         let matches = candidates.filter(|(_, known)| match checksums.compare(&known.digest) {
-            Likeness::Whole => true,
+            PrefixMatch::Whole => true,
             // A copy may lack the end of its log, but a log that starts anew is never a copy.
-            Likeness::Shorter => known.path != self.path && known.file != self.version.id,
-            Likeness::Different => false,
+            PrefixMatch::Shorter => known.path != self.path && known.file != self.version.id,
+            PrefixMatch::Different => false,
         });
         let best = matches.max_by_key(|(_, known)| (known.file == self.version.id, known.done));
         best.map_or(Identity::New, |(number, _)| Identity::Known {
@@ -87,13 +87,13 @@ impl Log {
     }
 
     /// Moves its position up to what has been read, unless it is still catching up with that.
-    pub fn advance(&self, ledger: &mut Ledger) {
+    pub fn advance(&self, index: &mut PositionIndex) {
         let Some(number) = self.number else { return };
-        let known = ledger.get(number);
+        let known = index.get(number);
         let digest = self.reader.digest();
         let done = self.reader.consumed();
         if (done, digest.length) > (known.done, known.digest.length) {
-            let position = ledger.edit(number);
+            let position = index.edit(number);
             position.digest.clone_from(digest);
             position.done = done;
             position.path.clone_from(&self.path);
@@ -103,9 +103,9 @@ impl Log {
 
     /// Takes it for a log that is changed in place. That cannot be followed from its end, so it is
     /// read once more after each change.
-    pub fn read_as_chunks(&mut self, ledger: &mut Ledger) {
+    pub fn read_as_chunks(&mut self, index: &mut PositionIndex) {
         self.open.may_grow.store(false, Ordering::Relaxed);
-        self.number.get_or_insert_with(|| ledger.of_chunks(&self.path));
+        self.number.get_or_insert_with(|| index.of_chunks(&self.path));
     }
 
     /// How long nothing has been written to it.

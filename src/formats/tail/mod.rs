@@ -1,6 +1,6 @@
 //! Reading only what is new in files, as they grow, appear and rotate.
 //!
-//! A file is always cut into records from its start, and those that were handed on before are
+//! A file is always cut into records from its start, and those that were delivered before are
 //! dropped. So no format has state to save, and an archive is continued like any other file.
 //! A Windows event log is overwritten in a circle, so each of its chunks is known by itself.
 
@@ -23,7 +23,7 @@ use file::{FileId, Version};
 use log::{Identity, Log};
 pub(super) use positions::KnownChunks;
 pub(crate) use positions::{Changes, Positions};
-use positions::{Ledger, Position, saved_path};
+use positions::{Position, PositionIndex, saved_path};
 
 /// How often open files are tried, and folders listed.
 const POLL: Duration = Duration::from_millis(200);
@@ -58,7 +58,7 @@ impl From<PathBuf> for Candidate {
 
 #[derive(Default)]
 pub(super) struct Tail {
-    ledger: Ledger,
+    index: PositionIndex,
     /// With none, the reading ends with the queue.
     followed: Vec<PathBuf>,
     pub queue: VecDeque<Candidate>,
@@ -66,7 +66,7 @@ pub(super) struct Tail {
     /// The open file whose turn it is.
     turn: usize,
     /// Files that gave no position. They are tried again when they change.
-    barren: HashMap<FileId, Version>,
+    unpositioned: HashMap<FileId, Version>,
     /// A problem that lasts is met at each listing.
     reported: HashSet<String>,
     next_listing: Option<Instant>,
@@ -81,21 +81,21 @@ impl Tail {
 
     /// Goes on from the positions of an earlier run.
     pub fn resume(&mut self, positions: Positions) {
-        self.ledger = Ledger::new(positions);
+        self.index = PositionIndex::new(positions);
     }
 
     pub fn positions(&self) -> Positions {
-        self.ledger.positions.clone()
+        self.index.positions.clone()
     }
 
     pub fn take_changes(&mut self) -> Changes {
-        self.ledger.take_changes()
+        self.index.take_changes()
     }
 
     /// What a file that was named as an input has been rotated to, oldest first.
     pub fn rotations(&mut self, log: &Path) -> Vec<Candidate> {
         let path = saved_path(log);
-        let former = self.ledger.files_at(&path);
+        let former = self.index.files_at(&path);
         let found = rotation::beside(log).filter_map(|(other, entry)| {
             let has_name = rotation::has_rotated_name(log, &other);
             let is_related = has_name || former.iter().any(|(_, inode)| *inode == entry.ino());
@@ -103,7 +103,7 @@ impl Tail {
         });
         let mut found: Vec<_> = found.collect();
         found.sort();
-        let positions = &mut self.ledger.positions;
+        let positions = &mut self.index.positions;
         let first_run = *positions.first_runs.entry(path).or_insert_with(|| {
             positions.revision += 1;
             found.last().map_or(0, |(modified, ..)| *modified)
@@ -125,19 +125,19 @@ impl Tail {
     ) -> Result<bool, InputError> {
         while !stop.is_requested() {
             batch.clear();
-            let mut news = Skipped::default();
+            let mut newly_skipped = Skipped::default();
             let step = if self.turn < self.open.len() {
-                self.read(batch, opener, &mut news)
+                self.read(batch, opener, &mut newly_skipped)
             } else if let Some(candidate) = self.queue.pop_front() {
-                self.open(&candidate, opener, &mut news)
+                self.open(&candidate, opener, &mut newly_skipped)
             } else if self.followed.is_empty() {
                 break;
             } else {
                 self.start_round()
             };
             if !self.has_caught_up {
-                skipped.files += news.files;
-                skipped.records += news.records;
+                skipped.files += newly_skipped.files;
+                skipped.records += newly_skipped.records;
             }
             match step {
                 Ok(()) if !batch.is_empty() => return Ok(true),
@@ -174,7 +174,7 @@ impl Tail {
             found.into_iter().filter_map(|it| Some((version_of(&it.path)?, it))).collect();
         found.sort_by_key(|(version, _)| version.modified);
         let listed: HashSet<_> = found.iter().map(|(version, _)| version.id).collect();
-        self.barren.retain(|id, _| listed.contains(id));
+        self.unpositioned.retain(|id, _| listed.contains(id));
         for log in self.open.iter_mut().filter(|log| listed.contains(&log.version.id)) {
             log.last_listed = Instant::now();
         }
@@ -191,14 +191,14 @@ impl Tail {
         let follows = !self.followed.is_empty();
         let version = version_of(&candidate.path);
         if let Some(version) = version {
-            if self.ledger.is_finished(&version) {
+            if self.index.is_finished(&version) {
                 skipped.files += 1;
                 opener.count(version.length);
                 return Ok(());
             }
-            let is_barren = self.barren.get(&version.id) == Some(&version);
+            let is_unpositioned = self.unpositioned.get(&version.id) == Some(&version);
             let must_wait = version.length < MIN_BYTES || self.open.len() >= MAX_FILES;
-            if self.is_open(version.id) || follows && (is_barren || must_wait) {
+            if self.is_open(version.id) || follows && (is_unpositioned || must_wait) {
                 return Ok(());
             }
         }
@@ -209,7 +209,7 @@ impl Tail {
                 self.open.push(log);
             }
             // It has been rotated since it was listed.
-            Err(cause) if follows && is_passing(&cause) => {}
+            Err(cause) if follows && is_transient(&cause) => {}
             Err(_) if version.is_some_and(|it| it.modified <= candidate.old_until) => {}
             Err(cause) => return Err(InputError::new(candidate.path.display(), cause)),
         }
@@ -231,7 +231,7 @@ impl Tail {
         let has_records = match log.reader.fill(batch) {
             Ok(has_records) => has_records,
             Err(cause) => {
-                self.barren.insert(log.version.id, log.version);
+                self.unpositioned.insert(log.version.id, log.version);
                 return if log.must_be_known {
                     Ok(())
                 } else {
@@ -251,8 +251,8 @@ impl Tail {
         if !has_records && log.reader.has_ended() {
             match log.number {
                 _ if log.reader.is_cut_off() => {}
-                Some(number) => self.ledger.finish(number, log.version),
-                None => _ = self.barren.insert(log.version.id, log.version),
+                Some(number) => self.index.finish(number, log.version),
+                None => _ = self.unpositioned.insert(log.version.id, log.version),
             }
             return Ok(());
         }
@@ -283,9 +283,9 @@ impl Tail {
             log.must_be_known = false;
         }
         if let Some(number) = log.number {
-            skipped.records += batch.drop_through(self.ledger.get(number).done);
+            skipped.records += batch.drop_through(self.index.get(number).done);
         }
-        log.advance(&mut self.ledger);
+        log.advance(&mut self.index);
         true
     }
 
@@ -297,11 +297,11 @@ impl Tail {
         skipped: &mut Skipped,
     ) -> bool {
         if log.must_be_known {
-            self.barren.insert(log.version.id, log.version);
+            self.unpositioned.insert(log.version.id, log.version);
             return false;
         }
-        log.read_as_chunks(&mut self.ledger);
-        skipped.records += batch.drop_known_chunks(&mut self.ledger.chunks);
+        log.read_as_chunks(&mut self.index);
+        skipped.records += batch.drop_known_chunks(&mut self.index.chunks);
         true
     }
 
@@ -313,20 +313,20 @@ impl Tail {
         opener: &Opener,
         skipped: &mut Skipped,
     ) -> Option<usize> {
-        let (number, length) = match log.identify(key, &self.ledger, opener) {
+        let (number, length) = match log.identify(key, &self.index, opener) {
             Identity::Known { number, length } => (number, length),
             Identity::New if !log.must_be_known => {
-                return Some(self.ledger.add(Position { key, ..Position::default() }));
+                return Some(self.index.add(Position { key, ..Position::default() }));
             }
-            Identity::New | Identity::Unsteady => {
-                self.barren.insert(log.version.id, log.version);
+            Identity::New | Identity::Truncated => {
+                self.unpositioned.insert(log.version.id, log.version);
                 return None;
             }
         };
-        let known = self.ledger.get(number);
+        let known = self.index.get(number);
         let will_grow = !self.followed.is_empty() && known.file == log.version.id;
         if length <= known.done && !will_grow {
-            self.ledger.finish(number, log.version);
+            self.index.finish(number, log.version);
             skipped.files += 1;
             return None;
         }
@@ -368,7 +368,7 @@ fn version_of(path: &Path) -> Option<Version> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).as_ref().map(Version::from)
 }
 
-fn is_passing(cause: &io::Error) -> bool {
+fn is_transient(cause: &io::Error) -> bool {
     use io::ErrorKind::{ConnectionReset, NotFound, WouldBlock};
     matches!(cause.kind(), NotFound | WouldBlock | ConnectionReset)
 }

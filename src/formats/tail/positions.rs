@@ -15,12 +15,11 @@ const KEPT_DAYS: i64 = 90;
 /// So many chunks of Windows event logs are remembered, which is 64 GiB of them.
 const KEPT_CHUNKS: usize = 1 << 20;
 
-/// What a run hands on to the next.
+/// What a run saves for the next.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Positions {
     logs: Vec<Position>,
-    /// The fingerprints of the chunks that have been handed on, oldest first.
-    #[serde(default)]
+    /// The fingerprints of the chunks that have been delivered, oldest first.
     chunks: VecDeque<u64>,
     /// For each file that was named as an input, when the newest of its rotations had last changed
     /// at the first run. Only later rotations hold events that are due.
@@ -37,7 +36,7 @@ pub(crate) struct Position {
     pub(super) key: u32,
     /// Of all that has been read, which may end in a part of a record.
     pub(super) digest: Digest,
-    /// The records that end within this many bytes have been handed on.
+    /// The records that end within this many bytes have been delivered.
     pub(super) done: u64,
     /// Where it was last read.
     pub(super) path: String,
@@ -71,7 +70,7 @@ impl Positions {
     }
 }
 
-/// The chunks of Windows event logs that have been handed on, by their fingerprints.
+/// The chunks of Windows event logs that have been delivered, by their fingerprints.
 #[derive(Default)]
 pub(in crate::formats) struct KnownChunks {
     all: HashSet<u64>,
@@ -90,7 +89,7 @@ impl KnownChunks {
 
 /// The reader's own positions, which run ahead of those that may be saved.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct PositionIndex {
     pub positions: Positions,
     by_key: HashMap<u32, Vec<usize>>,
     by_version: HashMap<Version, usize>,
@@ -98,18 +97,18 @@ pub(super) struct Ledger {
     pub chunks: KnownChunks,
 }
 
-impl Ledger {
+impl PositionIndex {
     pub fn new(mut positions: Positions) -> Self {
         let logs = std::mem::take(&mut positions.logs);
         let newest = logs.iter().map(|log| log.day).max().unwrap_or(0);
         let chunks =
             KnownChunks { all: positions.chunks.iter().copied().collect(), new: Vec::new() };
-        let mut ledger = Self { positions, chunks, ..Self::default() };
+        let mut index = Self { positions, chunks, ..Self::default() };
         for log in logs.into_iter().filter(|log| newest.saturating_sub(log.day) <= KEPT_DAYS) {
-            ledger.add(log);
+            index.add(log);
         }
-        ledger.changed.clear();
-        ledger
+        index.changed.clear();
+        index
     }
 
     pub fn add(&mut self, position: Position) -> usize {
@@ -141,7 +140,7 @@ impl Ledger {
         self.positions.logs.iter().filter(|log| log.path == path).map(|log| log.file).collect()
     }
 
-    /// Notes that a file holds nothing that has not been handed on.
+    /// Notes that a file holds nothing that has not been delivered.
     pub fn finish(&mut self, number: usize, version: Version) {
         let finished = &mut self.edit(number).finished;
         let former: Vec<_> = finished.extract_if(.., |known| known.id == version.id).collect();

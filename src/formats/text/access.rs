@@ -28,7 +28,7 @@ impl<'l> Access<'l> {
         let quote = memchr::memchr_iter(b'"', line).find(|&at| line[..at].ends_with(b"] "))?;
         let bracket = memchr::memrchr(b'[', &line[..quote])?;
         let timestamp = access_time(&line[bracket + 1..quote - 2])?;
-        let (vhost, client, user) = visitor(line[..bracket].trim_ascii())?;
+        let (vhost, client, user) = split_client(line[..bracket].trim_ascii())?;
         let (request, rest) = split_unescaped(&line[quote + 1..], b'"')?;
         let (status, rest) = word(rest.strip_prefix(b" ")?);
         let (bytes, rest) = word(rest);
@@ -73,7 +73,7 @@ impl<'l> Access<'l> {
 
 /// Splits `client ident user`, before which Apache's `vhost_combined` has `host:port`.
 #[inline]
-fn visitor(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
+fn split_client(text: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
     let (first, rest) = split_once(text, b' ')?;
     let (second, rest) = split_once(rest, b' ')?;
     match rest.strip_prefix(b"- ") {

@@ -21,7 +21,7 @@ use object::Object;
 use syslog::Syslog;
 
 /// How long the last line of a stream waits for more lines of its message.
-const PATIENCE: Duration = Duration::from_millis(100);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// A longer message goes on in an event of its own.
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
@@ -176,8 +176,8 @@ impl Cutter for TextLog {
         }
     }
 
-    fn patience(&self) -> Option<Duration> {
-        (self.held > 0).then_some(PATIENCE)
+    fn flush_timeout(&self) -> Option<Duration> {
+        (self.held > 0).then_some(FLUSH_TIMEOUT)
     }
 
     fn release(&mut self, buffer: &mut ReadBuffer, batch: &mut Batch) {

@@ -8,7 +8,7 @@ use crate::value::{Arena, Result};
 const MAX_NAME: usize = 253;
 pub(super) const MAX_LABEL: usize = 63;
 
-/// A host name in small letters and without a final dot.
+/// A host name in lowercase and without a final dot.
 pub(super) struct Domain<'a> {
     name: &'a str,
     suffix_start: usize,

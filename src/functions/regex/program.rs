@@ -19,7 +19,7 @@ pub(super) struct Program {
 }
 
 pub(super) enum Instruction {
-    /// These bytes; with `ignore_case` they are in small letters.
+    /// These bytes; with `ignore_case` they are in lowercase.
     Text {
         bytes: Vec<u8>,
         ignore_case: bool,

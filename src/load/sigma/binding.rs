@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::document::Wanted;
+use super::document::RuleLogsource;
 use super::trees::At;
 use super::{Parsed, Trial, invalid};
 use crate::diagnostic::{Code, Span};
@@ -50,7 +50,7 @@ impl<'b> Bindings<'b> {
     }
 
     /// It gives nothing if no line covers the logsource.
-    pub fn of(&mut self, wanted: &Wanted) -> Option<Rc<Binding<'b>>> {
+    pub fn of(&mut self, wanted: &RuleLogsource) -> Option<Rc<Binding<'b>>> {
         let lines = self.context.sensor.logsources.iter().enumerate();
         let covering = lines.filter(|(_, line)| wanted.is_met_by(&line.parts));
         let lines: Vec<_> = covering.map(|(position, _)| position).collect();
@@ -109,7 +109,7 @@ impl<'b> Bindings<'b> {
 
 impl Binding<'_> {
     /// Whether an event is of the logsource, unless every event is.
-    pub fn condition(&self, wanted: &Wanted) -> Option<Expr> {
+    pub fn condition(&self, wanted: &RuleLogsource) -> Option<Expr> {
         self.condition.as_ref().map(|condition| At(&wanted.span).moved(condition))
     }
 

@@ -34,7 +34,7 @@ pub(super) struct Header {
 #[derive(Clone)]
 pub(super) struct Rule {
     pub header: Header,
-    pub logsource: Wanted,
+    pub logsource: RuleLogsource,
     pub detection: Node,
 }
 
@@ -49,7 +49,7 @@ pub(super) struct Correlation {
 
 #[derive(Clone)]
 pub(super) struct Filter {
-    pub logsource: Wanted,
+    pub logsource: RuleLogsource,
     /// `None` for `any`.
     pub rules: Option<Vec<Name>>,
     pub detection: Node,
@@ -57,7 +57,7 @@ pub(super) struct Filter {
 
 /// The `logsource` of a document.
 #[derive(Clone)]
-pub(super) struct Wanted {
+pub(super) struct RuleLogsource {
     /// As in [`Logsource::KEYS`], in lowercase.
     pub parts: [Option<String>; 3],
     pub span: Span,
@@ -90,7 +90,7 @@ impl Document {
             let rules = body.require("rules", "filter")?;
             let selections = body.entries()?.iter().filter(|(key, _)| key.text != "rules");
             Self::Filter(Filter {
-                logsource: Wanted::read(node)?,
+                logsource: RuleLogsource::read(node)?,
                 rules: (rules.text() != Ok("any")).then(|| rules.names()).transpose()?,
                 detection: Node {
                     kind: Kind::Map(selections.cloned().collect()),
@@ -100,7 +100,7 @@ impl Document {
         } else {
             Self::Rule(Rule {
                 header: Header::read(node)?,
-                logsource: Wanted::read(node)?,
+                logsource: RuleLogsource::read(node)?,
                 detection: node.require("detection", "rule")?.clone(),
             })
         }))
@@ -144,7 +144,7 @@ impl Header {
     }
 }
 
-impl Wanted {
+impl RuleLogsource {
     fn read(document: &Node) -> Parsed<Self> {
         let node = document.require("logsource", "rule")?;
         let mut parts = [const { None }; 3];
@@ -171,7 +171,7 @@ impl Wanted {
 }
 
 /// As in a `logsource` line.
-impl fmt::Display for Wanted {
+impl fmt::Display for RuleLogsource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = Logsource::KEYS.iter().zip(&self.parts);
         let given = parts.filter_map(|(key, value)| Some(format!("{key} {}", value.as_ref()?)));

@@ -55,7 +55,7 @@ impl Collection {
         sensors.iter().take(1).for_each(|sensor| lowering.check_the_rest(sensor));
         let Lowering { mut applied, taken, .. } = lowering;
         applied.loaded = taken.len();
-        applied.skipped = Diagnostics(applied.skipped).or_else(()).err().unwrap_or_default().0;
+        applied.skipped = Diagnostics(applied.skipped).sorted().0;
         applied
     }
 }

@@ -22,9 +22,9 @@ pub(super) struct References {
     pub silent: HashSet<Target>,
 }
 
-struct Directory<'c>(HashMap<&'c str, Vec<Target>>);
+struct NameIndex<'c>(HashMap<&'c str, Vec<Target>>);
 
-impl Directory<'_> {
+impl NameIndex<'_> {
     fn find(&self, name: &Name) -> Parsed<Target> {
         match self.0.get(&*name.text).map(Vec::as_slice) {
             Some([only]) => Ok(*only),
@@ -48,20 +48,20 @@ impl References {
     pub fn of(collection: &Collection, skipped: &mut Vec<Diagnostic>) -> Self {
         let rules = collection.rules.iter().map(|it| &it.header).zip((0..).map(Target::Rule));
         let correlations = collection.correlations.iter().map(|it| &it.header);
-        let mut directory = Directory(HashMap::new());
+        let mut index = NameIndex(HashMap::new());
         for (header, target) in rules.chain(correlations.zip((0..).map(Target::Correlation))) {
             for name in header.references() {
-                let targets = directory.0.entry(&name.text).or_default();
+                let targets = index.0.entry(&name.text).or_default();
                 targets.extend((targets.last() != Some(&target)).then_some(target));
             }
         }
         let named = |generates: bool| -> HashSet<_> {
             let all = collection.correlations.iter().filter(|it| it.generates == generates);
-            all.flat_map(|it| &it.rules).filter_map(|name| directory.find(name).ok()).collect()
+            all.flat_map(|it| &it.rules).filter_map(|name| index.find(name).ok()).collect()
         };
         Self {
-            correlations: in_order(collection, &directory, skipped),
-            filters: filters(collection, &directory, skipped),
+            correlations: in_order(collection, &index, skipped),
+            filters: filters(collection, &index, skipped),
             silent: &named(false) - &named(true),
         }
     }
@@ -69,12 +69,12 @@ impl References {
 
 fn in_order(
     collection: &Collection,
-    directory: &Directory<'_>,
+    index: &NameIndex<'_>,
     skipped: &mut Vec<Diagnostic>,
 ) -> Vec<(usize, Vec<Target>)> {
     let mut waiting: Vec<(usize, Vec<Target>)> = Vec::new();
     for (position, correlation) in collection.correlations.iter().enumerate() {
-        match correlation.rules.iter().map(|name| directory.find(name)).collect() {
+        match correlation.rules.iter().map(|name| index.find(name)).collect() {
             Ok(targets) => waiting.push((position, targets)),
             Err(problem) => skipped.push(problem),
         }
@@ -100,12 +100,12 @@ fn in_order(
 /// A filter goes on without a rule that is not there, since filters are shared between rule sets.
 fn filters(
     collection: &Collection,
-    directory: &Directory<'_>,
+    index: &NameIndex<'_>,
     skipped: &mut Vec<Diagnostic>,
 ) -> Vec<Vec<usize>> {
     let mut by_rule = vec![Vec::new(); collection.rules.len()];
     for (position, filter) in collection.filters.iter().enumerate() {
-        let mut named = |name: &Name| match directory.find(name) {
+        let mut named = |name: &Name| match index.find(name) {
             Ok(Target::Rule(rule)) => Some(rule),
             Ok(Target::Correlation(_)) => {
                 skipped.push(super::invalid(

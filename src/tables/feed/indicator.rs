@@ -1,4 +1,4 @@
-//! Recognising indicators, and restoring those that were written so as not to be clicked.
+//! Recognising indicators, and restoring those that are defanged.
 
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ const PRIVATE_SUFFIXES: [&str; 9] =
     ["example", "test", "invalid", "local", "localdomain", "internal", "lan", "corp", "bit"];
 
 /// What may stand in brackets, and what it then stands for.
-const DISGUISES: [(&str, &str); 7] =
+const DEFANGED: [(&str, &str); 7] =
     [(".", "."), ("dot", "."), (":", ":"), ("://", "://"), ("/", "/"), ("@", "@"), ("at", "@")];
 
 /// What comes along unseen when text is copied from a page.
@@ -36,11 +36,11 @@ pub(super) enum Kind {
     Name,
 }
 
-/// Trims a key and, if it is an indicator in disguise, restores it.
+/// Trims a key and, if it is a defanged indicator, restores it.
 #[inline]
 pub(in crate::tables) fn clean_key(key: &str) -> Cow<'_, str> {
     let key = key.trim();
-    restore(key).filter(|restored| plain_kind(restored).is_some()).unwrap_or(key.into())
+    refang(key).filter(|restored| plain_kind(restored).is_some()).unwrap_or(key.into())
 }
 
 /// Tells whether text is an address, network, range, domain, URL, e-mail address or hash.
@@ -128,7 +128,7 @@ pub(super) fn is_placeholder(text: &str) -> bool {
 
 /// Gives nothing if there is plainly nothing to restore.
 #[inline]
-fn restore(key: &str) -> Option<Cow<'_, str>> {
+fn refang(key: &str) -> Option<Cow<'_, str>> {
     let has_brackets = memchr::memchr3(b'[', b'(', b'{', key.as_bytes()).is_some();
     let mut text = if has_brackets { without_brackets(key).into() } else { Cow::from(key) };
     if !text.is_ascii() && text.contains(INVISIBLE) {
@@ -137,11 +137,11 @@ fn restore(key: &str) -> Option<Cow<'_, str>> {
     if text.contains('\\') {
         text = text.replace("\\.", ".").into();
     }
-    for (disguised, scheme) in [("hxxp", "http"), ("fxp", "ftp")] {
+    for (defanged, scheme) in [("hxxp", "http"), ("fxp", "ftp")] {
         let starts_so =
-            text.get(..disguised.len()).is_some_and(|start| start.eq_ignore_ascii_case(disguised));
+            text.get(..defanged.len()).is_some_and(|start| start.eq_ignore_ascii_case(defanged));
         if starts_so && split_scheme(&text).is_some() {
-            text.to_mut().replace_range(..disguised.len(), scheme);
+            text.to_mut().replace_range(..defanged.len(), scheme);
         }
     }
     let plain = (wildcard_domain(&text).map(|domain| with_subdomains(domain).into_owned()))
@@ -187,10 +187,10 @@ fn without_brackets(mut rest: &str) -> String {
     let mut plain = String::with_capacity(rest.len());
     while let Some(open) = rest.find(['[', '(', '{']) {
         let inside = &rest[open + 1..];
-        let found = DISGUISES.iter().find_map(|(disguise, meaning)| {
-            let (word, after) = inside.split_at_checked(disguise.len())?;
+        let found = DEFANGED.iter().find_map(|(defanged, meaning)| {
+            let (word, after) = inside.split_at_checked(defanged.len())?;
             let after = after.strip_prefix([']', ')', '}'])?;
-            word.eq_ignore_ascii_case(disguise).then_some((*meaning, after))
+            word.eq_ignore_ascii_case(defanged).then_some((*meaning, after))
         });
         let (meaning, after) = found.unwrap_or((&rest[open..=open], inside));
         plain.extend([&rest[..open], meaning]);

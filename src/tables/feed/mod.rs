@@ -57,7 +57,7 @@ enum Stop {
     Unfit(String),
     Unreadable(std::io::Error),
     /// Whoever takes the rows has failed.
-    Taker(TableError),
+    Consumer(TableError),
 }
 
 impl Stop {
@@ -91,7 +91,7 @@ pub fn read_entries(
         Ok(()) => sink.finish(),
         Err(Stop::Unfit(why)) => Err(TableError::Refused(format!("{}: {why}", path.display()))),
         Err(Stop::Unreadable(cause)) => Err(at(path)(cause)),
-        Err(Stop::Taker(error)) => Err(error),
+        Err(Stop::Consumer(error)) => Err(error),
     }
 }
 

@@ -122,7 +122,7 @@ impl<'a> Sink<'a> {
             }
         }
         let mut entries = keys.chunks(MAX_ENTRY_KEYS).map(|keys| Entry { keys, row: None });
-        entries.try_for_each(&mut *self.take).map_err(Stop::Taker)
+        entries.try_for_each(&mut *self.take).map_err(Stop::Consumer)
     }
 
     #[inline]
@@ -182,7 +182,7 @@ impl<'a> Sink<'a> {
             )));
         }
         self.report.rows += keys.len();
-        (self.take)(Entry { keys, row: Some(row) }).map_err(Stop::Taker)
+        (self.take)(Entry { keys, row: Some(row) }).map_err(Stop::Consumer)
     }
 
     fn skip_as_too_large(&mut self, line: usize) {

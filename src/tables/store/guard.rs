@@ -64,15 +64,15 @@ impl<'a> Replacement<'a> {
     }
 
     pub fn check(&self) -> Result<()> {
-        let objection = self.too_wide().or_else(|| {
+        let reason_to_refuse = self.too_wide().or_else(|| {
             let former = self.former?;
             (self.other_file(former))
                 .or_else(|| self.no_indicators(former))
                 .or_else(|| self.shrunk(former))
         });
-        objection.map_or(Ok(()), |objection| {
+        reason_to_refuse.map_or(Ok(()), |reason_to_refuse| {
             Err(TableError::Refused(format!(
-                "the feed `{}` was not loaded: {objection} `--force` loads it anyway",
+                "the feed `{}` was not loaded: {reason_to_refuse} `--force` loads it anyway",
                 self.listing.name
             )))
         })

@@ -122,7 +122,7 @@ impl Load<'_> {
         })
     }
 
-    /// Finishes the file, and lists it if `review` has no objection.
+    /// Finishes the file, and lists it if `review` has no reason_to_refuse.
     fn commit_after<T>(
         self,
         loaded: Timestamp,

@@ -71,5 +71,5 @@ fn losing_a_key_is_a_warning_while_the_stream_goes_on() {
     let mut live =
         Live::start(scratch.command(&["run", "--rules", "rules", "--state-memory", "4KiB"]));
     (0..30).for_each(|key| drop(live.ask(json!({"k": key, "timestamp": T0}))));
-    live.hear("the memory for trackers is full, so `new`");
+    live.wait_for_message("the memory for trackers is full, so `new`");
 }

@@ -159,7 +159,7 @@ fn state_outlives_a_tracker_that_is_gone_for_a_while_and_waits_for_one_that_come
 
     let mut reports_after = |rules: &str, key| {
         write(rules);
-        live.hear("reloaded");
+        live.wait_for_message("reloaded");
         live.ask(host(key));
         // The findings would come before the next event.
         std::iter::successors(Some(live.ask("{}")), |it| (*it != json!({})).then(|| live.next()))

@@ -83,7 +83,7 @@ impl LineReader {
             let keys = Keys::from_iter([range.into()]);
             return Line::Lists { keys, comment: name, form: Form::Rule };
         }
-        extract::find(entry, self.joins_pairs).map_or(Line::Text, |found| judge(found, comment))
+        extract::find(entry, self.joins_pairs).map_or(Line::Text, |found| classify(found, comment))
     }
 
     /// Reads the syntaxes whose lines may hold any delimiter.
@@ -118,7 +118,7 @@ impl LineReader {
     }
 }
 
-fn judge<'a>(found: Found<'a>, comment: &'a str) -> Line<'a> {
+fn classify<'a>(found: Found<'a>, comment: &'a str) -> Line<'a> {
     let Found { mut keys, kind, before, after, is_in_pair } = found;
     if !before.contains(|letter: char| !matches!(letter, '"' | '\'' | ' ')) {
         let remark = after.trim_start_matches(['"', '\'', ':', ',', ';', ' ', '\t']);

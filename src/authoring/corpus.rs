@@ -1,21 +1,20 @@
-//! Logs that are held in memory, to be run again after each edit.
+//! Logs that are held in memory, to be run again and again by the shell or the workbench.
 
 use std::sync::Arc;
 
-use super::{Cancel, Refusal};
-use crate::authoring::reader::{EventReader, Unread};
+use super::reader::Unread;
+use crate::event::NotAnEvent;
 use crate::formats::{Events, Origin, Record};
 
-/// The limit on the JSON of all events together.
-const MAX_MIB: usize = 1024;
-
-const SAMPLES: &str = include_str!("../../../rules/samples/events.jsonl");
+/// The limit on all of its events together.
+pub(super) const MAX_MIB: usize = 1024;
 
 /// The events of some logs, numbered from 0 in the order in which they were read. Cloning it is cheap.
 #[derive(Clone, Debug, Default)]
 pub struct Corpus {
     /// Each after the number of its first event.
     chunks: Vec<(usize, Arc<Chunk>)>,
+    bytes: usize,
 }
 
 /// Neighbouring events of one log.
@@ -28,22 +27,6 @@ pub(super) struct Chunk {
 }
 
 impl Chunk {
-    fn of(records: &[Record<'_>], unread: &mut Unread) -> Self {
-        let mut chunk = Self::default();
-        chunk.file.extend(records.first().map(|record| record.origin.file));
-        for Record { origin, event, .. } in records {
-            match event {
-                Ok(json) => {
-                    chunk.json.extend_from_slice(json);
-                    chunk.ends.push((origin.line, chunk.json.len()));
-                }
-                Err(rejection) => unread.reject(*origin, rejection.message),
-            }
-        }
-        chunk.json.shrink_to_fit();
-        chunk
-    }
-
     fn get(&self, position: usize) -> Option<(Origin<'_>, &[u8])> {
         let &(line, end) = self.ends.get(position)?;
         let start = position.checked_sub(1).map_or(0, |before| self.ends[before].1);
@@ -56,33 +39,32 @@ impl Chunk {
 }
 
 impl Corpus {
-    /// The sample events of the packaged sensors.
-    pub fn samples() -> Self {
-        let mut corpus = Self::default();
-        let events = Events::from_reader("samples", SAMPLES.as_bytes(), None, None);
-        corpus.read(events, &|| false).expect("the samples are small");
-        corpus
-    }
-
-    /// Adds events, and tells what could not be read. It is an error if they pass the limit.
-    pub fn read(&mut self, events: Events, cancel: Cancel<'_>) -> Result<Unread, Refusal> {
-        let mut reader = EventReader::new(events);
-        let mut bytes: usize = self.chunks.iter().map(|(_, chunk)| chunk.json.len()).sum();
-        while reader.next_batch(|records, unread| {
-            let chunk = Chunk::of(records, unread);
-            bytes += chunk.json.len();
-            self.push(Arc::new(chunk));
-        }) {
-            if bytes > MAX_MIB << 20 {
-                let message = format!("the logs pass the limit of {MAX_MIB} MiB of events as JSON");
-                let advice = "choose fewer of them; `alerts` and `backtest` take logs of any size";
-                return Err(Refusal::Failed(format!("{message}; {advice}")));
-            }
-            if cancel() {
-                return Err(Refusal::Cancelled);
+    /// Adds the events of one batch that pass `validate`.
+    pub(super) fn add(
+        &mut self,
+        records: &[Record<'_>],
+        unread: &mut Unread,
+        mut validate: impl FnMut(&[u8]) -> Result<(), NotAnEvent>,
+    ) {
+        let mut chunk = Chunk::default();
+        chunk.file.extend(records.first().map(|record| record.origin.file));
+        for Record { origin, event, .. } in records {
+            match event.map(|json| validate(json).map(|()| json)) {
+                Ok(Ok(json)) => {
+                    chunk.json.extend_from_slice(json);
+                    chunk.ends.push((origin.line, chunk.json.len()));
+                }
+                Ok(Err(reason)) => unread.reject(*origin, reason),
+                Err(rejection) => unread.reject(*origin, rejection.message),
             }
         }
-        Ok(reader.unread)
+        chunk.json.shrink_to_fit();
+        self.push(Arc::new(chunk));
+    }
+
+    /// The memory that the events take.
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// The same, less the events of one log.
@@ -129,6 +111,7 @@ impl Corpus {
 
     fn push(&mut self, chunk: Arc<Chunk>) {
         if !chunk.ends.is_empty() {
+            self.bytes += chunk.json.len() + size_of_val(&*chunk.ends);
             self.chunks.push((self.len(), chunk));
         }
     }

@@ -1,8 +1,28 @@
-//! Writing JSON values as Stellar.
+//! Writing names and values as Stellar.
 
 use serde_json::{Map, Value};
 
+use crate::syntax::items::Definition;
+use crate::syntax::{Production, Token, tokens};
+
 const WIDTH: usize = 100;
+
+/// Whether a rule can name this field, with backticks if need be.
+pub(super) fn can_be_spelled(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c == '`' || c.is_control())
+}
+
+/// A name as a rule must spell it.
+pub(super) fn spelling(name: &str) -> String {
+    let is_plain = |token: Token<'_>| token.rule == Production::name && token.text == name;
+    if tokens(name, 0).next().is_some_and(is_plain) { name.to_owned() } else { format!("`{name}`") }
+}
+
+/// How a `def` is called, such as `internal(ip)`. A `const` has none.
+pub(super) fn signature(definition: &Definition) -> Option<String> {
+    let parameters: Vec<_> = definition.parameters.as_ref()?.iter().map(|it| &*it.text).collect();
+    Some(format!("{}({})", definition.name.text, parameters.join(", ")))
+}
 
 pub(super) fn literal(value: &Value) -> String {
     match value {

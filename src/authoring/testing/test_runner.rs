@@ -1,4 +1,4 @@
-//! Playing the scripts of tests, one after another.
+//! Running the scripts of tests, one after another.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -24,7 +24,7 @@ use crate::syntax::ast::Expr;
 const MAX_TRACED_FAILURES: usize = 100;
 
 /// Tests run on the same programs as events do. An `expect` that fails is run again with tracing.
-pub(super) struct Player<'h> {
+pub(super) struct TestRunner<'h> {
     harness: &'h Harness,
     runner: Runner,
     traced: Option<Arc<Compiled>>,
@@ -33,13 +33,13 @@ pub(super) struct Player<'h> {
     fired: HashSet<SpanId>,
 }
 
-impl<'h> Player<'h> {
+impl<'h> TestRunner<'h> {
     pub fn new(harness: &'h Harness) -> Self {
         let runner = Runner::new(harness.engine(&harness.empty));
         Self { harness, runner, traced: None, failures: 0, fired: HashSet::new() }
     }
 
-    pub fn play(&mut self, script: &Script) -> TestResult {
+    pub fn run(&mut self, script: &Script) -> TestResult {
         let harness = self.harness;
         let sensor = script.sensor;
         let mut failures = Vec::new();
@@ -64,7 +64,7 @@ impl<'h> Player<'h> {
                 }
             }
         }
-        self.clear_up(script);
+        self.reset(script);
 
         let model = &harness.loaded.sensors[sensor];
         if !errors.is_empty() && script.reads_errors(&Resolver::of(model)) {
@@ -82,7 +82,7 @@ impl<'h> Player<'h> {
     }
 
     /// Leaves nothing of one test for the next.
-    fn clear_up(&mut self, script: &Script) {
+    fn reset(&mut self, script: &Script) {
         *self.harness.shared.get() = Default::default();
         self.runner.empty_trackers();
         if script.actions.iter().any(|action| matches!(action, Action::Supply(_))) {
