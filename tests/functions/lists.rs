@@ -50,6 +50,9 @@ fn a_test_of_text_or_of_an_address_holds_if_it_does_for_any_item() {
         ("REGEXP_MATCH(x, 'a+')", "aa"),
         ("REGEXP_SEARCH(x, '(?=jn)j')", "${jndi:a}"),
         ("WILDCARD_MATCH(x, '*.EXE')", "a.exe"),
+        ("ENDS_WITH(TO_LOWER(x), '.exe')", "A.EXE"),
+        ("STARTS_WITH(TO_UPPER(TRIM(x)), 'SQL')", " sqlmap"),
+        ("IS_DATE(x, 'yyyy-MM-dd')", "2024-03-01"),
         ("IS_ENCODING(x, 'HEX')", "beef"),
         ("IN_SUBNET(x, '10.0.0.0/8')", "10.0.0.1"),
         ("IS_PRIVATE_IP(x)", "10.0.0.1:80"),
@@ -68,6 +71,19 @@ fn a_test_of_text_or_of_an_address_holds_if_it_does_for_any_item() {
             check(&json!({"x": x, "suffix": ".exe"}), &[(test, json!(holds))]);
         }
     }
+}
+
+#[test]
+fn a_change_of_case_or_spacing_applies_to_each_item() {
+    check(
+        &json!({"x": [" Ab", null, 7, ["É"]]}),
+        &[
+            ("TO_LOWER(x)", json!([" ab", null, "7", ["é"]])),
+            ("TO_UPPER(TRIM(x))", json!(["AB", null, "7", ["É"]])),
+            ("'ab' in TO_LOWER(TRIM(x))", json!(true)),
+            ("TO_LOWER(TO_STRING(x))", json!(r#"[" ab",null,7,["é"]]"#)),
+        ],
+    );
 }
 
 #[test]

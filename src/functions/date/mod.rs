@@ -13,7 +13,7 @@ use self::parse::Fit;
 use self::pattern::Pattern;
 use self::zone::Zone;
 use crate::diagnostic::Diagnostic;
-use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Prepared, Term, builtins};
+use crate::eval::{AnyItem, Arity, CallSite, Frame, Omittable, Param, Prepared, Term, builtins};
 use crate::value::{Arena, Error, Result, Value, fail, read_local_time, read_time};
 
 type GivenZone<'a> = Omittable<Option<Prepared<'a, Zone>>>;
@@ -66,7 +66,8 @@ builtins!(
     #[example("IS_DATE('2024-02-29', 'yyyy-MM-dd')", "true")]
     #[example("IS_DATE('Mon 15 Aug 2023', 'EEE dd MMM yyyy')", "false")]
     #[effect(Reads)]
-    fn IS_DATE<'a>(value: Value<'a>, pattern: Prepared<'a, Pattern>) -> bool {
+    fn IS_DATE<'a>(value: AnyItem<Value<'a>>, pattern: Prepared<'a, Pattern>) -> bool {
+        let AnyItem(value) = value;
         let parse = |text: &str| pattern.parse(text, &zone::UTC, Fit::Whole);
         value.scalar_text().is_some_and(|text| parse(&text).is_some())
     }

@@ -22,23 +22,23 @@ builtins!(
     #[example("TO_LOWER('Mail.Example.ORG')", r#""mail.example.org""#)]
     #[example("TO_LOWER('ΟΔΟΣ Ä')", r#""οδος ä""#)]
     #[effect(Pure)]
-    fn TO_LOWER<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Option<&'a str>> {
-        TO_STRING(value, arena)?.map(|text| lowercase(text, arena)).transpose()
+    fn TO_LOWER<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+        map_text(value, arena, lowercase)
     }
 
     /// The value as uppercase text.
     #[example("TO_UPPER('get')", r#""GET""#)]
     #[example("TO_UPPER('straße')", r#""STRASSE""#)]
     #[effect(Pure)]
-    fn TO_UPPER<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Option<&'a str>> {
-        TO_STRING(value, arena)?.map(|text| uppercase(text, arena)).transpose()
+    fn TO_UPPER<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+        map_text(value, arena, uppercase)
     }
 
     /// The value as text, without leading and trailing spaces or ASCII control characters.
     #[example(r"TRIM('  a b\r\n')", r#""a b""#)]
     #[effect(Pure)]
-    fn TRIM<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Option<&'a str>> {
-        Ok(TO_STRING(value, arena)?.map(trim))
+    fn TRIM<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Value<'a>> {
+        map_text(value, arena, |text, _| Ok(trim(text)))
     }
 
     /// The number of characters in text, or of items in a list, set or map. It is 0 for anything
@@ -209,6 +209,26 @@ builtins!(
         Ok(score)
     }
 );
+
+type TextChange = for<'a> fn(&'a str, &'a Arena) -> Result<&'a str>;
+
+/// Changes a value's text, or that of each item of a list, so that a test still sees the items.
+#[inline(always)]
+fn map_text<'a>(value: Value<'a>, arena: &'a Arena, change: TextChange) -> Result<Value<'a>> {
+    match value {
+        Value::Text(text) => change(text, arena).map(Value::Text),
+        Value::Null => Ok(value),
+        _ => map_other(value, arena, change),
+    }
+}
+
+#[cold]
+fn map_other<'a>(value: Value<'a>, arena: &'a Arena, change: TextChange) -> Result<Value<'a>> {
+    match value.items() {
+        Some(items) => arena.try_list(items.iter().map(|item| map_text(*item, arena, change))),
+        None => change(value.to_text(arena)?, arena).map(Value::Text),
+    }
+}
 
 #[inline]
 pub(super) fn lowercase<'a>(text: &'a str, arena: &'a Arena) -> Result<&'a str> {
