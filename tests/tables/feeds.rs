@@ -191,3 +191,9 @@ fn the_layout_is_found_below_a_long_banner_and_from_long_rows() {
         assert_eq!(keys(&feed), ["192.0.2.1", "192.0.2.2"]);
     }
 }
+
+#[test]
+fn a_comma_parts_a_url_from_other_indicators_but_not_from_the_rest_of_its_path() {
+    let feed = "ioc,n\n\"http://a.example/x, 192.0.2.7\",1\n\"http://b.example/one, two.exe\",2\n";
+    assert_eq!(keys(feed), ["http://a.example/x", "192.0.2.7", "http://b.example/one, two.exe"]);
+}

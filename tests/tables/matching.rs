@@ -313,3 +313,12 @@ fn indicator_finds_the_host_that_url_to_host_gives() {
         assert_eq!(scratch.indicator(url), host, "{url}");
     }
 }
+
+#[test]
+fn a_listed_host_may_have_combining_marks() {
+    let scratch = Scratch::new();
+    scratch
+        .load("f", "ioc,n\na.example,1\nbu\u{308}cher.example,2\nपरीक्षा.example,3\n", &[])
+        .succeeds();
+    assert_eq!(scratch.hits(&["www.bücher.example", "xn--11b5bs3a9aj6g.example"]), [true; 2]);
+}

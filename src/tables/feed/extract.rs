@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::indicator::{
-    Kind, clean_key, is_broken_address, is_host_name, is_indicator, is_url, kind, with_port,
+    Kind, clean_key, is_broken_address, is_host_name, is_in_label, is_indicator, is_url, kind,
+    with_port,
 };
 use super::range::{address, networks};
 
@@ -92,7 +93,7 @@ pub(super) fn split_cell(cell: &str) -> Option<Keys<'_>> {
 
 /// Tells whether text has a host or an address in it, or what was meant as one.
 pub(super) fn mentions_indicator(text: &str) -> bool {
-    let is_part = |letter: char| letter.is_alphanumeric() || matches!(letter, '.' | '-' | '_');
+    let is_part = |letter: char| is_in_label(letter) || letter == '.';
     text.replace("\\.", ".").replace("[.]", ".").split(|letter| !is_part(letter)).any(|part| {
         is_indicator(part.trim_matches('.'))
             || is_broken_address(part) && part.matches('.').count() >= 3

@@ -1,6 +1,9 @@
 //! Recognising indicators, and restoring those that are defanged.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::range::{address, networks, padded_address};
 use crate::tables::key::{
@@ -83,10 +86,17 @@ fn plain_kind(text: &str) -> Option<Kind> {
 
 /// Tells whether text is made of labels, whatever the last one is.
 pub(super) fn is_host_name(name: &str) -> bool {
-    let is_label = |label: &str| {
-        !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || c == '-' || c == '_')
-    };
+    let is_label = |label: &str| !label.is_empty() && label.chars().all(is_in_label);
     without_final_dot(name).split('.').all(is_label) && address(name).is_none()
+}
+
+/// Many scripts need combining marks, and macOS writes accents as such.
+#[inline]
+pub(super) fn is_in_label(character: char) -> bool {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\p{M}").expect("it is valid"));
+    character.is_alphanumeric()
+        || matches!(character, '-' | '_')
+        || !character.is_ascii() && MARK.is_match(character.encode_utf8(&mut [0; 4]))
 }
 
 fn has_known_suffix(name: &str) -> bool {

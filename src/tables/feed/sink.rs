@@ -234,10 +234,11 @@ impl<'a> Sink<'a> {
 
 /// Gives nothing if the cell is a key as it stands, and no keys if it would never match as one.
 fn indicators_in(cell: &str) -> Option<Keys<'_>> {
-    // A URL may hold a space, so only another URL ends it.
+    // A URL may hold a space, so only another URL ends it, or a comma before other indicators.
     let urls = cell.split_whitespace().take_while(|word| is_url(word)).count();
+    let ends_in_comma = cell.split_once(' ').is_some_and(|(first, _)| first.ends_with([',', ';']));
     let is_one = urls > 0 || is_indicator(cell);
-    if is_one && urls < 2 || is_broken_address(cell) {
+    if is_one && urls < 2 && !ends_in_comma || is_broken_address(cell) {
         return None;
     }
     let leading = || extract::find(cell, false).filter(|found| !is_one && found.before.is_empty());
