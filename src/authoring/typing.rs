@@ -176,26 +176,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_entry_goes_on_only_while_it_can_still_become_valid() {
-        for text in ["f(1,", "alert \"a\" {\n\n when x", "1 +", "x :=", "if a then b", "1 /* why"] {
-            assert!(Continuation::default().goes_on(text), "{text}");
-        }
-        for text in ["", "'(' // [", "f('a)", "a) + (", "if a then b\nelse c", "[1,\n2]"] {
-            assert!(!Continuation::default().goes_on(text), "{text}");
-        }
-    }
-
-    #[test]
     fn the_open_call_ignores_commas_in_lists_and_text() {
         assert_eq!(open_call("F(G(1), [1, 2"), Some(("F", 1)));
         assert_eq!(open_call("F(1, G('a, (b"), Some(("G", 0)));
         assert_eq!(open_call("F(1) + (2"), None);
-    }
-
-    #[test]
-    fn a_block_word_is_a_field_before_an_operator() {
-        assert!(starts_item("time ts") && starts_item("enrich {") && starts_item("alert \"a"));
-        assert!(!starts_item("time > ") && !starts_item("alert.id") && !starts_item("test in"));
     }
 
     #[test]

@@ -55,6 +55,16 @@ pub fn fragile() -> Function {
     })
 }
 
+/// Each event on a line.
+pub fn json_lines(events: &[Value]) -> String {
+    events.iter().map(|event| format!("{event}\n")).collect()
+}
+
+/// Little-endian, as Windows writes it.
+pub fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut packed = Vec::new();
     let mut encoder = flate2::read::GzEncoder::new(bytes.as_ref(), flate2::Compression::fast());

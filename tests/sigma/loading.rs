@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::common::utf16;
 use crate::{SENSOR, command, rule, run, scratch_with, titles};
 
 fn good() -> String {
@@ -82,7 +83,7 @@ fn anchors_and_merge_keys_are_followed() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let text = format!("# é\n{}", good());
-    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = utf16(&format!("\u{feff}{text}"));
     for bytes in [text.replace('\n', "\r\n").into(), format!("\u{feff}{text}").into_bytes(), utf16]
     {
         let scratch = scratch_with(SENSOR, "");

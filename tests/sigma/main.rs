@@ -9,7 +9,7 @@ mod logsources;
 mod matching;
 mod tools;
 
-use common::{Done, Scratch};
+use common::{Done, Scratch, json_lines};
 use serde_json::Value;
 
 const SENSOR: &str = "sensor test when not exists(`window.end`)\nlogsource product test\n";
@@ -34,7 +34,7 @@ fn command(scratch: &Scratch, arguments: &[&str]) -> Done {
 }
 
 fn run(scratch: &Scratch, events: &[Value]) -> Done {
-    scratch.write("events.jsonl", String::from_iter(events.iter().map(|it| format!("{it}\n"))));
+    scratch.write("events.jsonl", json_lines(events));
     command(scratch, &["run", "events.jsonl"]).succeeds()
 }
 

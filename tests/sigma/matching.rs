@@ -175,3 +175,12 @@ fn the_index_leaves_out_no_rule_that_would_fire() {
     }
     assert!(matches > 500, "only {matches} matches were compared");
 }
+
+#[test]
+fn a_whole_number_matches_with_or_without_its_point() {
+    let entries = [("whole", "f: 4688"), ("point", "f: 4688.0"), ("other", "f|neq: 4688")];
+    let rules = entries.map(|(title, it)| rule(title, &format!("{{s: {{{it}}}, condition: s}}")));
+    let events = [json!(4688.0), json!([1, 4688.0]), json!(4688.5)].map(|f| json!({"f": f}));
+    let done = run(&scratch_with(SENSOR, &rules.concat()), &events);
+    assert_eq!(titles(&done), ["whole point", "whole point", "other"]);
+}

@@ -55,6 +55,46 @@ fn explain_shows_the_rules_that_fired_and_on_request_the_line_that_stopped_anoth
 }
 
 #[test]
+fn explain_finds_a_correlation_by_its_title_or_id() {
+    let correlation = "title: Said twice\nname: twice\nid: c-1
+correlation: {type: event_count, rules: [First], timespan: 1m, condition: {gte: 2}}";
+    let scratch = scratch_with(SENSOR, &(two_rules() + correlation));
+    scratch.write("event.json", r#"{"f": "a", "timestamp": 1}"#);
+    let explain = |only| command(&scratch, &["explain", "event.json", "--only", only]);
+    for only in ["said twice", "c-1"] {
+        assert!(explain(only).succeeds().stdout.contains("track sigma_twice"), "{only}");
+    }
+    explain("First").fails(2, "under that correlation");
+}
+
+#[test]
+fn a_strict_check_beside_the_packaged_sensors_passes() {
+    let rule = rule("Any", "{sel: {f: a}, condition: sel}").replace("test", "windows");
+    let scratch = scratch_with("", &rule);
+    scratch.write("feed", "bad.example\n");
+    scratch.run(&["table", "load", "threat", "feed"]).succeeds();
+    scratch.run(&["check", "--strict", "--sigma", "sigma"]).succeeds();
+}
+
+#[test]
+fn every_command_tells_of_a_rule_that_it_skips() {
+    let rules = two_rules() + &rule("Bad", "{sel: {f|contain: a}, condition: sel}");
+    let scratch = scratch_with(SENSOR, &rules);
+    scratch.write("event.json", r#"{"f": "a"}"#);
+    for line in [
+        "alerts event.json",
+        "backtest event.json",
+        "explain event.json",
+        "test",
+        "repl --events event.json",
+    ] {
+        let arguments = Vec::from_iter(line.split(' ').chain(OPTIONS));
+        let said = scratch.pipe(&arguments, "%backtest\n%explain\n").succeeds().stderr;
+        assert_eq!(said.matches("skipped a Sigma rule").count(), 1, "{line}: {said}");
+    }
+}
+
+#[test]
 fn a_new_or_edited_file_is_picked_up_by_a_run() {
     let scratch = scratch_with(SENSOR, &two_rules());
     let mut run = Live::start(scratch.command(&[&["run"][..], &OPTIONS].concat()));

@@ -118,9 +118,9 @@ fn count_trackers(loaded: &LoadedRules) -> usize {
 fn lint(loaded: &LoadedRules, config: &Config) -> Vec<Diagnostic> {
     // With one file, what it imports may well be there for the sake of others.
     let is_folder = |rules| config.source_reader().provider.is_folder(rules);
-    let sees_all_sensors =
-        !loaded.packaged.is_empty() || config.rules.as_deref().is_none_or(is_folder);
-    let mut warnings = names::unused(loaded, sees_all_sensors);
+    let unused = |rules| names::unused(loaded, !loaded.packaged.is_empty() || is_folder(rules));
+    // Beside Sigma rules, the packaged sensors lack their tests, which use some of their names.
+    let mut warnings = config.rules.as_deref().map(unused).unwrap_or_default();
     warnings.extend_from_slice(&loaded.warnings);
     for model in &loaded.sensors {
         warnings.extend(conditions::duplicates(model));

@@ -11,7 +11,6 @@ use crate::authoring::literal::{quote, spelling};
 use crate::authoring::reader::EventReader;
 use crate::authoring::typing::{Expected, Lexeme, expected, open_call};
 use crate::formats::Events;
-use crate::model::walk;
 use crate::syntax::words::{self, CLAUSES, ITEMS, Word};
 use crate::syntax::{Production, tokens};
 

@@ -48,16 +48,20 @@ impl Explanation {
     /// It is an error if that leaves none of a sensor's.
     pub fn keep_only(&mut self, text: &str) -> Result<(), Diagnostic> {
         let wanted = text.to_lowercase();
+        let is_wanted = |name: &String| name.to_lowercase().contains(&wanted);
         self.rules.append(&mut self.unfired_sigma);
-        self.rules.retain(|rule| {
-            rule.id.iter().chain([&rule.name]).any(|it| it.to_lowercase().contains(&wanted))
-        });
-        self.trackers.retain(|tracker| tracker.name.to_lowercase().contains(&wanted));
+        let help = self.rules.iter().any(|rule| rule.kind == "sigma").then_some(
+            "a Sigma rule needs a sensor with its logsource, and one that a correlation names is \
+             shown under that correlation",
+        );
+        self.rules.retain(|rule| rule.id.iter().chain([&rule.name]).any(is_wanted));
+        self.trackers.retain(|it| it.title.iter().chain(&it.id).chain([&it.name]).any(is_wanted));
         match &self.sensor {
             Some(sensor) if self.rules.is_empty() && self.trackers.is_empty() => {
-                Err(Diagnostic::error(format_args!(
+                let problem = Diagnostic::error(format_args!(
                     "no rule or tracker of the sensor `{sensor}` has `{text}` in its name"
-                )))
+                ));
+                Err(Diagnostic { help: help.map(str::to_owned), ..problem })
             }
             _ => Ok(()),
         }
@@ -160,6 +164,12 @@ pub enum RuleStatus {
 pub struct TrackerTrace {
     /// Its name.
     pub name: String,
+    /// Its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The title of a Sigma correlation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     /// Its `when`, if it has one.
     pub when: Option<Step>,
     /// The parts of its key, if `when` held.

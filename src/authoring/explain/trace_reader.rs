@@ -197,14 +197,23 @@ impl TraceReader {
                     arguments.filter_map(|it| self.recording.step(it, constants)).collect();
                 (!steps.is_empty()).then(|| (aggregate.name.text.clone(), steps))
             });
-            TrackerTrace { name, when, per, aggregates: aggregates.collect(), errors }
+            let id = tracker.scoring.id.as_ref().map(|id| id.text.clone());
+            TrackerTrace {
+                name,
+                id,
+                title: tracker.title.clone(),
+                when,
+                per,
+                aggregates: aggregates.collect(),
+                errors,
+            }
         });
         fed.collect()
     }
 }
 
 /// The first operand of a false `and` that is itself false, at any depth.
-fn obstacle<'s>(condition: &Expr, step: &'s Step) -> &'s Step {
+fn first_false_operand<'s>(condition: &Expr, step: &'s Step) -> &'s Step {
     let ExprKind::And(operands) = &condition.kind else { return step };
     let part = step.parts.iter().find(|part| !part.answer.is_true());
     let found = part.and_then(|part| {

@@ -55,6 +55,14 @@ impl SessionCompiler {
         Self { config, ..Self::default() }
     }
 
+    /// The sensors of the rule files, if they compile.
+    pub fn read_sensors(&mut self) -> Result<Vec<SensorModel>, Diagnostics> {
+        let loaded = self.config.load_rules();
+        let compiled = Compiled::new(&loaded, &self.config, CompileOptions::default())?;
+        self.warnings.extend_from_slice(&compiled.warnings);
+        Ok(loaded.sensors)
+    }
+
     pub fn draft(&self, mut sensors: Vec<SensorModel>, chosen: Option<&str>) -> Draft {
         let mut config = self.config.clone();
         config.sensor = chosen.map(str::to_owned);

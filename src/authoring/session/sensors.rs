@@ -7,7 +7,7 @@ use super::{Result, Session};
 use crate::authoring::explain::TRACED;
 use crate::authoring::reader::Unread;
 use crate::authoring::{Backtest, Backtested, Explainer, Explanation, TestResult, Tests};
-use crate::compile::{Compiled, Config};
+use crate::compile::Compiled;
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::eval::CompileOptions;
 use crate::formats::Record;
@@ -64,7 +64,7 @@ impl Session {
 
     /// Reads the rule files again, and the tables and databases when they are next needed.
     pub fn reload(&mut self) -> Result<()> {
-        let old = self.sensors.replace(read(&self.compiler.config)?);
+        let old = self.sensors.replace(self.compiler.read_sensors()?);
         let chosen = self.chosen.clone();
         self.choose_sensor(chosen.as_deref()).inspect_err(|_| self.sensors = old)?;
         self.compiler.start_afresh();
@@ -87,7 +87,7 @@ impl Session {
     }
 
     fn read_sensors(&mut self) -> Result<&[SensorModel]> {
-        let sensors = self.sensors.take().map_or_else(|| read(&self.compiler.config), Ok)?;
+        let sensors = self.sensors.take().map_or_else(|| self.compiler.read_sensors(), Ok)?;
         Ok(self.sensors.insert(sensors))
     }
 
@@ -199,11 +199,4 @@ impl Session {
         }
         Ok(trial)
     }
-}
-
-/// Sensors that compile.
-fn read(config: &Config) -> Result<Vec<SensorModel>> {
-    let loaded = config.load_rules();
-    Compiled::new(&loaded, config, CompileOptions::default())?;
-    Ok(loaded.sensors)
 }

@@ -112,7 +112,7 @@ impl Tests {
 
     /// What did not stop the rules from loading, but was probably not meant.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.harness.loaded.warnings
+        &self.harness.compiled.warnings
     }
 
     /// Runs, in file order, the tests for which `wanted(sensor, test)` holds.

@@ -42,7 +42,13 @@ impl Texts {
         match value.items() {
             Some(items) => items.iter().try_for_each(|item| self.gather(*item, all, arena)),
             None if value.is_null() => Ok(()),
-            None => all.push(self.text(value, arena)?),
+            None => {
+                // An export through a data frame writes `4688.0`.
+                if let Value::Float(_) = value {
+                    all.push(value.to_key(arena)?.into())?;
+                }
+                all.push(self.text(value, arena)?)
+            }
         }
     }
 }
@@ -52,7 +58,9 @@ impl Node for Texts {
         let value = self.value.eval(frame)?;
         match value.items() {
             None if value.is_null() => Ok(value),
-            None if !self.as_list => self.text(value, frame.arena),
+            None if !self.as_list && !matches!(value, Value::Float(_)) => {
+                self.text(value, frame.arena)
+            }
             items => {
                 let mut all = ListBuilder::with_capacity(frame.arena, items.map_or(1, <[_]>::len));
                 self.gather(value, &mut all, frame.arena).and_then(|()| all.finish())

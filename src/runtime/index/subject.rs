@@ -128,9 +128,10 @@ impl Subject {
                     Value::Int(number) => {
                         self.search_item(itoa::Buffer::new().format(number).into(), rules)
                     }
-                    _ => value
-                        .scalar_text()
-                        .into_iter()
+                    // Sigma also reads `4688.0` as `4688`.
+                    _ => [value, value.as_int().map_or(Value::Null, Value::Int)]
+                        .iter()
+                        .filter_map(|it| it.scalar_text())
                         .for_each(|it| self.search_item((*it).into(), rules)),
                 }
                 let Some(number) = value.as_float() else { return };
