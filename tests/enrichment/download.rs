@@ -8,12 +8,10 @@ use std::time::{Duration, SystemTime};
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
-use crate::common::{Done, Live, Scratch, gzip, project};
+use crate::common::{Done, Live, Scratch, gzip};
 use crate::geoip::{CITY_SENSOR, await_city};
 use crate::{mmdb, one_city};
 
@@ -35,10 +33,6 @@ fn edition(kind: &str, months_ago: i32) -> String {
     let day = TimeZone::UTC.to_datetime(Timestamp::now()).date() - months_ago.months();
     format!("/dbip-{kind}-lite-{}.mmdb.gz", day.strftime("%Y-%m"))
 }
-
-/// Self-signed, for 127.0.0.1.
-const CERTIFICATE: &str = "tests/enrichment/tls/certificate.pem";
-const KEY: &str = "tests/enrichment/tls/key.pem";
 
 fn answer(mut stream: impl Read + Write, server: &Mutex<Server>) {
     let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
@@ -232,14 +226,16 @@ fn a_long_run_refreshes_its_database() {
 #[allow(deprecated, reason = "it is the provider that the program uses")]
 fn a_download_trusts_the_certificates_of_the_system_and_no_others() {
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let certificate = CertificateDer::from_pem_file(project(CERTIFICATE)).unwrap();
-    let key = PrivateKeyDer::from_pem_file(project(KEY)).unwrap();
-    let config = ServerConfig::builder().with_no_client_auth();
-    let site = Site::serving(Some(config.with_single_cert(vec![certificate], key).unwrap().into()));
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let config = ServerConfig::builder()
+        .with_no_client_auth()
+        .with_single_cert(vec![own.cert.der().clone()], own.signing_key.into());
+    let site = Site::serving(Some(config.unwrap().into()));
+    let certificate = site.home.write("certificate.pem", own.cert.pem());
     site.publish(edition("city", 0), gzip(one_city("Oslo")));
 
     site.command(&["geoip", "update"]).output().unwrap();
     assert_eq!(site.take_requests(), [""; 0]);
-    site.command(&["geoip", "update"]).env("SSL_CERT_FILE", project(CERTIFICATE)).output().unwrap();
+    site.command(&["geoip", "update"]).env("SSL_CERT_FILE", certificate).output().unwrap();
     assert_eq!(site.city().0, "Oslo");
 }
