@@ -3,7 +3,7 @@
 use console::measure_text_width;
 use serde_json::{Value, json};
 
-use crate::common::{Done, Scratch, Terminal};
+use crate::common::{Done, Scratch, Terminal, json_lines};
 
 const RULES: &str = r#"
 sensor s when exists(host)
@@ -33,7 +33,7 @@ triage "Known scanner" {
 fn scratch_with(rules: &str, events: &[Value]) -> Scratch {
     let scratch = Scratch::new();
     scratch.write("r.stellar", rules);
-    scratch.write("e.jsonl", String::from_iter(events.iter().map(|it| format!("{it}\n"))));
+    scratch.write("e.jsonl", json_lines(events));
     scratch
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Done, Scratch};
+use crate::common::{Done, Scratch, json_lines};
 
 const RULES: &str = r#"
 sensor logins when true
@@ -33,7 +33,7 @@ track guessing {
 fn run(rules: &str, events: &[Value]) -> Done {
     let scratch = Scratch::new();
     scratch.write("r.stellar", rules);
-    scratch.write("e.jsonl", String::from_iter(events.iter().map(|it| format!("{it}\n"))));
+    scratch.write("e.jsonl", json_lines(events));
     scratch.run(&["run", "--rules", "r.stellar", "e.jsonl"])
 }
 

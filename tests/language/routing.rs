@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Done, Scratch, project};
+use crate::common::{Done, Scratch, json_lines, project};
 
 /// The names of the rules that fired on each event.
 pub fn fired(done: &Done) -> Vec<Vec<String>> {
@@ -17,9 +17,7 @@ pub fn fired(done: &Done) -> Vec<Vec<String>> {
 pub fn run(scratch: &Scratch, options: &[&str], events: &[Value]) -> Done {
     let database = project("rules/samples/city.mmdb");
     let arguments = [&["run", "--geoip", database.to_str().unwrap()], options].concat();
-    scratch
-        .pipe(&arguments, String::from_iter(events.iter().map(|it| format!("{it}\n"))))
-        .succeeds()
+    scratch.pipe(&arguments, json_lines(events)).succeeds()
 }
 
 pub fn with(mut event: Value, more: Value) -> Value {

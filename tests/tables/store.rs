@@ -230,3 +230,24 @@ fn a_store_of_the_first_format_opens() {
         assert_eq!(row.and_then(|row| row.find("indicator")), wanted.map(Into::into), "{value}");
     }
 }
+
+/// Never write this fixture again: every release must read it as it is.
+#[test]
+fn a_store_of_the_second_format_opens() {
+    let scratch = Scratch::new();
+    scratch.copy_fixture("store-v2", "store");
+    assert_eq!(scratch.eval("LOOKUP('assets', '10.0.0.9').role"), "backup");
+    for (value, wanted) in [
+        ("www.bad.example", json!(["bad.example", null])),
+        ("www.ok.bad.example", json!([null, null])),
+        ("203.0.113.9", json!(["203.0.113.8/31", "A"])),
+        ("203.0.113.4", json!([null, null])),
+        ("http://a.example/x y?z", json!(["https://a.example/X%20y", "B"])),
+        ("198.51.100.1:443", json!(["198.51.100.1:443", "B"])),
+        ("2001:db8::1", json!(["2001:db8::/32", "C"])),
+        ("expired.example", json!([null, null])),
+    ] {
+        let row = scratch.eval(&format!("INDICATOR('threat', '{value}')"));
+        assert_eq!(json!([row["indicator"], row["malware"]]), wanted, "{value}");
+    }
+}

@@ -169,3 +169,13 @@ fn saved_state_continues_a_log_that_grows_wraps_and_is_archived() {
     assert_eq!(continued(live, [6..=7, 3..=5].map(Chunk::new)), ["6", "7"]);
     assert_eq!(continued("logs/Archive.evtx", [6..=8, 3..=5].map(Chunk::new)), ["8"]);
 }
+
+/// The fixture has read the records up to 3. Never write it again: every release must read it.
+#[test]
+fn saved_chunks_of_format_version_2_are_not_read_again() {
+    let scratch = scratch();
+    scratch.copy_fixture("evtx-v2", "state");
+    scratch.write("Security.evtx", file(&[&Chunk::new(1..=2), &Chunk::new(3..=5)], 2, true));
+    let done = run(&scratch, &["Security.evtx", "--state", "state"]).succeeds();
+    assert_eq!(outline(&done), ["4", "5"]);
+}

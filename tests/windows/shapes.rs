@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::Scratch;
+use crate::common::{Scratch, json_lines};
 
 const SENSOR: &str = r#"
 sensor s when true
@@ -27,8 +27,7 @@ fn scratch(rules: &str) -> Scratch {
 /// What the expression gives for each event.
 fn read(expression: &str, events: &[Value]) -> Value {
     let scratch = scratch(&format!("enrich {{ out := [{expression}] }}"));
-    let lines: String = events.iter().map(|event| format!("{event}\n")).collect();
-    let done = scratch.pipe(&["run", "--rules", "s.stellar"], lines).succeeds();
+    let done = scratch.pipe(&["run", "--rules", "s.stellar"], json_lines(events)).succeeds();
     let results = done.events().into_iter().zip(events).map(|(mut output, input)| {
         let result = output.as_object_mut().unwrap().shift_remove("out");
         assert_eq!(&output, input, "the event must come out as it came");

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::common::{Scratch, project};
+use crate::common::{Scratch, project, utf16};
 use crate::server::{RULES, Reply, Server};
 
 const CALL: &str = "POST /api/overview HTTP/1.1\nHost: {host}\nAuthorization: Bearer {token}\nContent-Length: 0\n\n";
@@ -184,6 +184,11 @@ fn a_saved_file_keeps_its_line_ends_and_permissions() {
     server.save("web.stellar", &RULES.replace("100", "5")).json();
     assert_eq!(server.read("rules/web.stellar"), windows(&RULES.replace("100", "5")));
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+
+    // UTF-16 becomes UTF-8.
+    fs::write(&path, utf16(&windows(RULES))).unwrap();
+    server.save("web.stellar", RULES).json();
+    assert_eq!(server.read("rules/web.stellar"), windows(RULES));
 }
 
 #[test]

@@ -48,3 +48,21 @@ pub(super) fn map(file: &File) -> io::Result<Mmap> {
     // SAFETY: the bytes of a file of rows are never changed or cut off once they are written.
     unsafe { Mmap::map(file) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tables::store::catalogue::Lock;
+
+    /// Only a large feed is searched through its stored index, and the fixture has none.
+    #[test]
+    fn keys_hash_as_they_did_when_the_second_format_was_stored() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/store-v2");
+        let catalogue = Lock::shared(&folder).unwrap().read().unwrap();
+        for feed in &catalogue["threat"].feeds {
+            let rows = open(&folder, feed).unwrap();
+            let found = rows.keys().filter(|key| rows.keys_like(*key).any(|it| it == *key));
+            assert_eq!(found.count(), feed.rows, "{}", feed.name);
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{findings, lines, with_rules};
+use super::{findings, json_lines, with_rules};
 use crate::common::Scratch;
 
 /// In epoch seconds.
@@ -17,7 +17,7 @@ fn found(
     tracker: &str,
     files: &[(&str, Vec<Value>)],
 ) -> Vec<Value> {
-    let texts: Vec<_> = files.iter().map(|(_, events)| lines(events)).collect();
+    let texts: Vec<_> = files.iter().map(|(_, events)| json_lines(events)).collect();
     for ((name, _), text) in files.iter().zip(&texts) {
         scratch.write(&format!("logs/{name}"), text);
     }

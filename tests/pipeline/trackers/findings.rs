@@ -126,8 +126,8 @@ fn an_ambiguous_time_is_an_error_that_names_the_cause() {
 #[test]
 fn standard_input_that_is_a_file_is_sorted_like_one() {
     let scratch = with_rules(NEW);
-    let log =
-        scratch.write("log", super::lines(&[1, 0].map(|it| json!({"k": 1, "timestamp": T0 + it}))));
+    let log = scratch
+        .write("log", super::json_lines(&[1, 0].map(|it| json!({"k": 1, "timestamp": T0 + it}))));
     let mut command = scratch.command(&["run", "--rules", "rules"]);
     let output = command.stdin(std::fs::File::open(log).unwrap()).output().unwrap().stdout;
     let last: Value = String::from_utf8(output).unwrap().lines().last().unwrap().parse().unwrap();

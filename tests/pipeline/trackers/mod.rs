@@ -12,7 +12,7 @@ mod upgrade;
 
 use serde_json::Value;
 
-use crate::common::{Done, Scratch};
+use crate::common::{Done, Scratch, json_lines};
 
 /// A multiple of every slice in these tests, in epoch milliseconds.
 const T0: i64 = 1_800_000_000_000;
@@ -24,17 +24,13 @@ fn with_rules(body: &str) -> Scratch {
     scratch
 }
 
-fn lines(events: &[Value]) -> String {
-    events.iter().map(|event| format!("{event}\n")).collect()
-}
-
 /// Through a pipe.
 fn run(scratch: &Scratch, flags: &[&str], events: &[Value]) -> Done {
-    scratch.pipe(&[&["run", "--rules", "rules", "--json"], flags].concat(), lines(events))
+    scratch.pipe(&[&["run", "--rules", "rules", "--json"], flags].concat(), json_lines(events))
 }
 
 fn run_file(scratch: &Scratch, flags: &[&str], events: &[Value]) -> Done {
-    scratch.write("log", lines(events));
+    scratch.write("log", json_lines(events));
     scratch.run(&[&["run", "--rules", "rules", "--json", "log"], flags].concat())
 }
 

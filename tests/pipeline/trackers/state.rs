@@ -9,7 +9,7 @@ use sidereal::Config;
 use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Options, Output, Pipeline};
 
-use super::{T0, findings, lines, model, run, run_file, with_rules};
+use super::{T0, findings, json_lines, model, run, run_file, with_rules};
 use crate::common::{Live, Scratch};
 
 const STATE: [&str; 2] = ["--state", "state"];
@@ -181,8 +181,10 @@ fn no_room_to_sort_is_an_error_that_leaves_the_saved_state_as_it_was() {
     let scratch = with_rules(&known("new", "1d").replace("seen :=", &format!("{wide} seen :=")));
     run(&scratch, &STATE, &[host("a")]).succeeds();
     let saved = fs::read(scratch.path("state/new.state")).unwrap();
-    scratch
-        .write("log", lines(&vec![json!({"k": "b", "timestamp": T0, "x": "x".repeat(256)}); 3000]));
+    scratch.write(
+        "log",
+        json_lines(&vec![json!({"k": "b", "timestamp": T0, "x": "x".repeat(256)}); 3000]),
+    );
     let arguments = ["run", "log", "--rules", "rules", "--state", "state"];
     // A limit on the size of files stands in for the end of the disk.
     let output = std::process::Command::new("/bin/sh")

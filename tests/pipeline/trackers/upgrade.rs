@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{T0, findings, lines, run};
+use super::{T0, findings, json_lines, run};
 use crate::common::Scratch;
 
 const STATE: [&str; 2] = ["--state", "state"];
@@ -51,8 +51,28 @@ fn aggregates_that_were_appended_since_format_version_1_start_empty() {
     assert_eq!(json!(["sum", "total", "before"].map(|name| &found[name])), json!([7.5, 1, null]));
 }
 
-/// The fixtures hold what `run --state` made of `events.jsonl` with its packaged sensors. There,
-/// each of four trackers lacks one event for a finding.
+#[test]
+fn state_and_positions_in_format_version_2_open() {
+    let (scratch, _) = with_fixture("state-v2");
+    let more = [
+        json!({"k": 443, "timestamp": T0 + 7000, "x": 1, "text": "a"}),
+        json!({"k": "reported", "timestamp": T0 + 7000}),
+    ];
+    let log = fs::read_to_string(scratch.path("state/log.jsonl")).unwrap();
+    scratch.write("log", log + &json_lines(&more));
+    let output = scratch.run(&["run", "--rules", "rules", "--state", "state", "log"]).succeeds();
+    let finding = json!({
+        "source.type": "all", "timestamp": T0 + 7000, "window.start": T0 - 54_000,
+        "window.end": T0 + 12_000, "k": 443, "n": 3, "distinct": 2, "sum": 9, "min": 1, "max": 5,
+        "mean": 3.0, "last": {"deep": true}, "values": ["a", "b"], "first": 3, "this": 1,
+        "previous": 5, "new": false, "age": 127.0, "spread": 2.0, "median": 3.0,
+        "gaps": [4.0, 2.0], "in_order": true, "earlier": [9.0],
+    });
+    assert_eq!(output.events(), [&more[..], &[finding]].concat());
+}
+
+/// The fixtures hold what `run --state` made of `packaged-v1/events.jsonl` with the packaged sensors
+/// of their release. There, each of four trackers lacks one event for a finding.
 #[test]
 fn the_packaged_trackers_go_on_from_each_format_version() {
     let connection = |from: &str, to: &str, port: u16, state: &str| {
@@ -74,10 +94,10 @@ fn the_packaged_trackers_go_on_from_each_format_version() {
         ("new_host", "host_ip", json!("10.0.0.8")),
         ("permission_scan", "denied_calls", json!(10)),
     ];
-    for fixture in ["packaged-v1"] {
+    for fixture in ["packaged-v1", "packaged-v2"] {
         let scratch = Scratch::new();
         scratch.copy_fixture(fixture, "state");
-        let done = scratch.pipe(&["run", "--state", "state"], lines(&events)).succeeds();
+        let done = scratch.pipe(&["run", "--state", "state"], json_lines(&events)).succeeds();
         assert!(!done.stderr.contains("reset"), "{}", done.stderr);
         let found: Vec<Value> = findings(&done);
         assert_eq!(found.len(), expected.len(), "{fixture}: {found:?}");
