@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use sidereal::pipeline::formats::Events;
+use sidereal::pipeline::{Options, Output, Pipeline};
 use sidereal::{Config, Engine};
 use tempfile::TempDir;
 
@@ -21,6 +23,7 @@ pub fn scratch() -> &'static Path {
 /// Writes a file into the scratch folder.
 pub fn write(name: &str, contents: &[u8]) -> PathBuf {
     let path = SCRATCH.path().join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
     std::fs::write(&path, contents).unwrap();
     path
 }
@@ -48,4 +51,16 @@ pub fn load_and_run(name: &str, contents: &[u8]) {
         sidereal::Enrichment::enrich(&engine.sensor(sensor).unwrap(), &mut event).unwrap();
         serde_json::from_str::<serde::de::IgnoredAny>(event.json()).unwrap();
     }
+}
+
+/// Goes on from the scratch folder's `state`, if that loads. No event may be rejected.
+pub fn run_with_state(rules: &[u8], events: Events) {
+    let mut config = config();
+    config.rules = Some(write("main.stellar", rules));
+    let mut options = Options::default();
+    options.threads = std::num::NonZeroUsize::MIN;
+    options.state = Some(scratch().join("state"));
+    let Ok(pipeline) = Pipeline::load(&config, options, |_| ()) else { return };
+    let running = pipeline.start(events, Output::new("nothing", std::io::sink()), None).unwrap();
+    assert_eq!(running.join().unwrap().rejected, 0);
 }
