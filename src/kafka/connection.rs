@@ -44,7 +44,7 @@ pub(super) struct Connection {
     brokers: String,
     pub log: Log,
     should_stop: Box<dyn Fn() -> bool + Send + Sync>,
-    has_given_up: AtomicBool,
+    is_stopped: AtomicBool,
     has_connected: AtomicBool,
 }
 
@@ -63,7 +63,7 @@ impl Connection {
             brokers: cluster.brokers.clone(),
             log: Log::new(cluster.secrets(), notify),
             should_stop: Box::new(should_stop),
-            has_given_up: AtomicBool::new(false),
+            is_stopped: AtomicBool::new(false),
             has_connected: AtomicBool::new(false),
         }
     }
@@ -143,11 +143,11 @@ impl Connection {
     }
 
     pub fn stop(&self) {
-        self.has_given_up.store(true, Ordering::Relaxed);
+        self.is_stopped.store(true, Ordering::Relaxed);
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.has_given_up.load(Ordering::Relaxed) || (self.should_stop)()
+        self.is_stopped.load(Ordering::Relaxed) || (self.should_stop)()
     }
 
     pub fn check_stop(&self) -> Result<()> {

@@ -80,8 +80,7 @@ impl Metrics {
         self.totals.lock().unwrap().restarts += 1;
     }
 
-    /// Sets the size of the trackers' state.
-    pub fn hold(&self, keys: usize, bytes: usize) {
+    pub fn set_state_size(&self, keys: usize, bytes: usize) {
         let mut totals = self.totals.lock().unwrap();
         totals.state_keys = keys;
         totals.state_bytes = bytes;

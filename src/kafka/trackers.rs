@@ -80,7 +80,7 @@ impl Stage<'_> {
             self.shards.0.remove(&partition);
         }
         let states = || self.shards.0.values().map(|shard| &shard.state);
-        metrics.hold(states().map(State::keys).sum(), states().map(State::bytes).sum());
+        metrics.set_state_size(states().map(State::keys).sum(), states().map(State::bytes).sum());
 
         let mut taken = Vec::new();
         member.open().0.fill(&mut taken, TRANSACTION_BYTES)?;

@@ -26,7 +26,7 @@ const MIN_GUARDED_ROWS: usize = 100;
 const SAMPLE_KEYS: usize = 1000;
 
 /// The load that is to be replaced.
-pub(super) struct Former {
+pub(super) struct PreviousLoad {
     pub listing: FeedListing,
     /// None if they are damaged, which must not stop the load that repairs them.
     pub rows: Option<Rows>,
@@ -36,7 +36,7 @@ pub(super) struct Replacement<'a> {
     table: &'a str,
     listing: &'a FeedListing,
     rows: &'a Rows,
-    former: Option<&'a Former>,
+    previous: Option<&'a PreviousLoad>,
     /// How many keys both have.
     kept: usize,
 }
@@ -46,16 +46,17 @@ impl<'a> Replacement<'a> {
         table: &'a str,
         listing: &'a FeedListing,
         rows: &'a Rows,
-        former: Option<&'a Former>,
+        previous: Option<&'a PreviousLoad>,
     ) -> Self {
-        let former_keys = former.iter().flat_map(|former| &former.rows).flat_map(Rows::keys);
-        let kept = former_keys.filter(|key| rows.keys_like(*key).any(|it| it == *key)).count();
-        Self { table, listing, rows, former, kept }
+        let previous_keys =
+            previous.iter().flat_map(|previous| &previous.rows).flat_map(Rows::keys);
+        let kept = previous_keys.filter(|key| rows.keys_like(*key).any(|it| it == *key)).count();
+        Self { table, listing, rows, previous, kept }
     }
 
     pub fn report(&self) -> LoadReport {
         let rows = self.rows.len();
-        let before = self.former.map_or(0, |former| former.listing.rows);
+        let before = self.previous.map_or(0, |previous| previous.listing.rows);
         LoadReport {
             rows,
             added: rows.saturating_sub(self.kept),
@@ -65,10 +66,10 @@ impl<'a> Replacement<'a> {
 
     pub fn check(&self) -> Result<()> {
         let reason_to_refuse = self.too_wide().or_else(|| {
-            let former = self.former?;
-            (self.other_file(former))
-                .or_else(|| self.no_indicators(former))
-                .or_else(|| self.shrunk(former))
+            let previous = self.previous?;
+            (self.other_file(previous))
+                .or_else(|| self.no_indicators(previous))
+                .or_else(|| self.shrunk(previous))
         });
         reason_to_refuse.map_or(Ok(()), |reason_to_refuse| {
             Err(TableError::Refused(format!(
@@ -95,14 +96,14 @@ impl<'a> Replacement<'a> {
     }
 
     /// A file that has moved is still the same feed, and so is a copy that loses no key.
-    fn other_file(&self, former: &Former) -> Option<String> {
+    fn other_file(&self, previous: &PreviousLoad) -> Option<String> {
         let sources = &self.listing.sources;
         let is_among_sources = |file: &&String| {
             sources.iter().any(|source| Path::new(source).parent() == Path::new(file).parent())
         };
-        let other = former.listing.sources.iter().find(|file| !is_among_sources(file))?;
-        let has_moved = !Path::new(other).exists() && self.kept * 2 >= former.listing.rows;
-        (!sources.is_empty() && !has_moved && self.kept < former.listing.rows).then(|| {
+        let other = previous.listing.sources.iter().find(|file| !is_among_sources(file))?;
+        let has_moved = !Path::new(other).exists() && self.kept * 2 >= previous.listing.rows;
+        (!sources.is_empty() && !has_moved && self.kept < previous.listing.rows).then(|| {
             format!(
                 "it would replace the rows of another file, {other}. \
                  `--feed NAME` says which feed it is, and"
@@ -110,12 +111,12 @@ impl<'a> Replacement<'a> {
         })
     }
 
-    fn no_indicators(&self, former: &Former) -> Option<String> {
+    fn no_indicators(&self, previous: &PreviousLoad) -> Option<String> {
         let is_one = |key: &Key<'_>| is_indicator(&key.to_string());
         if self.rows.keys().any(|key| is_one(&key)) {
             return None;
         }
-        let sample: Vec<_> = former.rows.as_ref()?.keys().take(SAMPLE_KEYS).collect();
+        let sample: Vec<_> = previous.rows.as_ref()?.keys().take(SAMPLE_KEYS).collect();
         let indicators = sample.iter().filter(|key| is_one(key)).count();
         // Elsewhere, a few names may look like hosts by chance.
         let needed = if self.table == THREAT_TABLE { 1 } else { sample.len() / 2 + 1 };
@@ -128,8 +129,8 @@ impl<'a> Replacement<'a> {
         })
     }
 
-    fn shrunk(&self, former: &Former) -> Option<String> {
-        let before = former.listing.rows;
+    fn shrunk(&self, previous: &PreviousLoad) -> Option<String> {
+        let before = previous.listing.rows;
         let after = self.rows.len();
         (before >= MIN_GUARDED_ROWS && after * 4 < before).then(|| {
             format!("it would shrink from {before} rows to {after}. Is the file cut short?")

@@ -9,7 +9,7 @@ use tempfile::TempPath;
 
 use super::catalogue::{FeedListing, Lock};
 use super::file::{self, checksum, map};
-use super::guard::{Former, Replacement};
+use super::guard::{PreviousLoad, Replacement};
 use super::{ROWS_PREFIX, ROWS_SUFFIX, Store};
 use crate::tables::index::Bytes;
 use crate::tables::rows::{RowWriter, Rows};
@@ -113,8 +113,8 @@ impl Load<'_> {
         let store = self.store;
         let table = self.table.clone();
         self.commit_after(loaded, expires, |listing, rows| {
-            let former = store.former(&table, &listing.name)?;
-            let replacement = Replacement::new(&table, listing, rows, former.as_ref());
+            let previous = store.previous(&table, &listing.name)?;
+            let replacement = Replacement::new(&table, listing, rows, previous.as_ref());
             if !force {
                 replacement.check()?;
             }
@@ -167,10 +167,11 @@ impl Load<'_> {
 
 impl Store {
     /// The load that a new one of this feed would replace.
-    fn former(&self, table: &str, feed: &str) -> Result<Option<Former>> {
+    fn previous(&self, table: &str, feed: &str) -> Result<Option<PreviousLoad>> {
         let lock = Lock::shared(&self.folder)?;
         let feeds = lock.read()?.remove(table).unwrap_or_default().feeds;
         let listing = feeds.into_iter().find(|other| other.name == feed);
-        Ok(listing.map(|listing| Former { rows: file::open(&self.folder, &listing).ok(), listing }))
+        Ok(listing
+            .map(|listing| PreviousLoad { rows: file::open(&self.folder, &listing).ok(), listing }))
     }
 }
