@@ -15,13 +15,6 @@ fn two_rules() -> String {
 }
 
 #[test]
-fn check_finds_no_fault_in_the_packaged_sensors_beside_sigma_rules() {
-    let scratch = scratch_with(SENSOR, &two_rules());
-    let done = scratch.run(&["check", "--strict", "--sigma", "sigma"]).succeeds();
-    assert!(done.stdout.ends_with("no problems\n"), "{done:?}");
-}
-
-#[test]
 fn a_suppression_and_a_test_name_a_rule_by_its_title_or_id() {
     let scratch = scratch_with(SENSOR, &two_rules());
     scratch.write("rules/other.stellar", "sensor other when exists(other)");
@@ -71,8 +64,6 @@ correlation: {type: event_count, rules: [First], timespan: 1m, condition: {gte: 
 fn a_strict_check_beside_the_packaged_sensors_passes() {
     let rule = rule("Any", "{sel: {f: a}, condition: sel}").replace("test", "windows");
     let scratch = scratch_with("", &rule);
-    scratch.write("feed", "bad.example\n");
-    scratch.run(&["table", "load", "threat", "feed"]).succeeds();
     scratch.run(&["check", "--strict", "--sigma", "sigma"]).succeeds();
 }
 

@@ -91,8 +91,6 @@ pub(super) fn check_loaded(
     problems.retain(|problem| {
         let is_borrowed = |span: &Span| {
             loaded.is_in_packaged(span)
-                // With Sigma rules the packaged tests are left out, and what they alone use is unused.
-                || config.rules.is_none() && problem.code == Some(Code::Unused)
                 || loaded.sigma.has(span) && problem.code != Some(Code::FailedOnSamples)
         };
         problem.severity == Severity::Error

@@ -18,8 +18,9 @@ builtins!(
         (!value.is_null()).then(|| value.to_text(arena)).transpose()
     }
 
-    /// The value as lowercase text.
+    /// The value as lowercase text. Given a list, it changes each item, as `TO_UPPER` and `TRIM` do.
     #[example("TO_LOWER('Mail.Example.ORG')", r#""mail.example.org""#)]
+    #[example("TO_LOWER(['CMD.EXE', 'Net.exe'])", r#"["cmd.exe", "net.exe"]"#)]
     #[example("TO_LOWER('ΟΔΟΣ Ä')", r#""οδος ä""#)]
     #[effect(Pure)]
     fn TO_LOWER<'a>(value: Value<'a>, arena: &'a Arena) -> Result<Value<'a>> {
