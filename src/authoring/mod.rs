@@ -10,6 +10,7 @@ mod explain;
 mod field_names;
 mod format;
 mod literal;
+mod parallel;
 mod place;
 mod reader;
 mod replay;

@@ -14,71 +14,87 @@ use crate::track::{Sorter, SpillError, State};
 /// The low bits of an observation's tag are its event's line, and the rest the number of the file.
 const LINE_BITS: u32 = 40;
 
-pub(super) struct Replay {
-    pub engine: Engine,
+/// Runs batches of events on one thread.
+pub(super) struct BatchRunner {
     handle: Handle,
     results: BatchResults,
-    sorter: Result<Sorter, SpillError>,
-    files: IndexSet<String>,
 }
 
-impl Replay {
+impl BatchRunner {
     pub fn new(engine: &Engine) -> Self {
-        Self {
-            engine: engine.clone(),
-            handle: engine.handle(),
-            results: BatchResults::default(),
-            sorter: Ok(Sorter::default()),
-            files: IndexSet::new(),
-        }
+        Self { handle: engine.handle(), results: BatchResults::default() }
     }
 
     /// Gives `see` each event as it comes out, with the position of its record.
-    pub fn run_batch(
-        &mut self,
-        records: &[Record<'_>],
-        unread: &mut Unread,
-        mut see: impl FnMut(usize, &Evaluation<'_>),
-    ) {
+    pub fn run(&mut self, records: &[Record<'_>], mut see: impl FnMut(usize, &Evaluation<'_>)) {
         let numbered =
             records.iter().enumerate().map(|(position, record)| Numbered(position, *record));
         self.handle.run_batch(numbered, &mut self.results, |Numbered(position, _), evaluation| {
             see(position, evaluation);
             false
         });
+    }
+}
+
+/// Holds the observations of all batches until the input ends.
+pub(super) struct Replay {
+    pub engine: Engine,
+    sorter: Result<Sorter, SpillError>,
+    files: IndexSet<String>,
+    counters: Counters,
+}
+
+impl Replay {
+    pub fn new(engine: &Engine) -> Self {
+        Self {
+            engine: engine.clone(),
+            sorter: Ok(Sorter::default()),
+            files: IndexSet::new(),
+            counters: Counters::default(),
+        }
+    }
+
+    /// Takes what `runner` has just made of `records`. Batches must come in the order of the input.
+    pub fn add(&mut self, runner: &BatchRunner, records: &[Record<'_>], unread: &mut Unread) {
+        let BatchResults { records: results, observations, .. } = &runner.results;
         let mut start = 0;
-        for (Record { origin, .. }, done) in records.iter().zip(&self.results.records) {
+        for (Record { origin, .. }, done) in records.iter().zip(results) {
             if let Err(reason) = &done.result {
                 unread.reject(*origin, reason);
             }
             let mut own =
                 std::mem::replace(&mut start, done.observations_end)..done.observations_end;
             let (Ok(sorter), false) = (&mut self.sorter, own.is_empty()) else { continue };
-            let file = (self.files.get_index_of(origin.file))
-                .unwrap_or_else(|| self.files.insert_full(origin.file.to_owned()).0);
+            let file = match self.files.last() {
+                Some(last) if last == origin.file => self.files.len() - 1,
+                _ => self.files.insert_full(origin.file.to_owned()).0,
+            };
             let tag = (file as u64) << LINE_BITS | origin.line;
-            if let Err(error) =
-                own.try_for_each(|it| sorter.push(self.results.observations.get(it), tag))
-            {
+            if let Err(error) = own.try_for_each(|it| sorter.push(observations.get(it), tag)) {
                 self.sorter = Err(error);
             }
         }
     }
 
+    /// Takes the counts of a runner that has run its last batch.
+    pub fn count(&mut self, mut runner: BatchRunner) {
+        self.counters.add(runner.handle.take_counters());
+    }
+
     /// Gives `see` what the trackers make of the events, with the place of the one that caused it.
     pub fn finish(
-        &mut self,
+        self,
         unread: &mut Unread,
         mut see: impl FnMut(Origin<'_>, Tracked<'_, '_>),
     ) -> Counters {
-        let mut trackers = TrackerRunner::new(Arc::new(self.engine.clone()));
+        let Self { engine, sorter, files, mut counters } = self;
+        let mut trackers = TrackerRunner::new(Arc::new(engine));
         let mut state = State::default();
         state.expect_order();
-        let sorter = std::mem::replace(&mut self.sorter, Ok(Sorter::default()));
         let drained = sorter.and_then(|sorter| {
             sorter.drain(|observations, tags| {
                 trackers.run(&mut state, observations, Derived::Add, &mut |position, tracked| {
-                    let file = &self.files[(tags[position] >> LINE_BITS) as usize];
+                    let file = &files[(tags[position] >> LINE_BITS) as usize];
                     let origin = Origin { file, line: tags[position] % (1 << LINE_BITS) };
                     match tracked {
                         Tracked::Rejected(_, reason) => unread.reject(origin, reason),
@@ -90,8 +106,7 @@ impl Replay {
         let problem = |cause| format!("cannot write {}: {cause}", SpillError::place());
         unread.unreadable_inputs.extend(drained.err().map(problem));
         trackers.count_losses(&mut state);
-        let mut counters = trackers.take_counters();
-        counters.add(self.handle.take_counters());
+        counters.add(trackers.take_counters());
         counters
     }
 }

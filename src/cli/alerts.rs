@@ -3,7 +3,7 @@
 mod export;
 mod screen;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
@@ -110,7 +110,7 @@ fn run_rules(arguments: &Arguments, config: &Config, events: Events, table: Aler
     }
 
     let table = Arc::new(Mutex::new(table));
-    let output = Output::new("the table of alerts", Collector(Arc::clone(&table)));
+    let output = collector(Arc::clone(&table));
     watch.begin()?;
     let run = pipeline.start(events, output, Some(Output::new("nowhere", io::sink())))?;
     let mut summary = watch.finish(run, |_| {})?;
@@ -190,19 +190,19 @@ fn print(arguments: &Arguments, table: &AlertTable, all_alerts: u64) -> io::Resu
     Ok(table.dropped_rows() == 0)
 }
 
-/// Takes the pipeline's output, which comes in whole lines.
-struct Collector(Arc<Mutex<AlertTable>>);
-
-impl Write for Collector {
-    fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
-        let mut table = self.0.lock().unwrap();
-        for line in str::from_utf8(lines).map_err(io::Error::other)?.lines() {
-            Alert::from_json(line)?.iter().for_each(|alert| table.add(alert));
+/// Folds the pipeline's output into the table.
+fn collector(table: Arc<Mutex<AlertTable>>) -> Output {
+    Output::parallel("the table of alerts", move |lines| {
+        let alerts = read_alerts(lines);
+        let table = Arc::clone(&table);
+        move || {
+            let mut table = table.lock().unwrap();
+            alerts.map(|alerts| alerts.iter().for_each(|alert| table.add(alert)))
         }
-        Ok(lines.len())
-    }
+    })
+}
 
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+fn read_alerts(lines: &[u8]) -> io::Result<Vec<Alert>> {
+    let lines = str::from_utf8(lines).map_err(io::Error::other)?.lines();
+    Ok(lines.filter_map(|line| Alert::from_json(line).transpose()).collect::<Result<_, _>>()?)
 }

@@ -38,16 +38,14 @@ pub(crate) use failures::FailureWatch;
 #[cfg(any(feature = "cli", feature = "kafka"))]
 pub use metrics::Endpoint;
 pub use notice::Notice;
+pub(crate) use ordered_lock::{OrderedLock, Ticket};
 pub use output::{Output, WriteError};
 pub(crate) use rejected::write_rejection;
 pub use reload::LiveEngine;
+#[cfg(feature = "kafka")]
+pub(crate) use reload::cannot_start_thread;
 pub use run::{Options, Pipeline, Run};
 pub use summary::Summary;
-#[cfg(feature = "kafka")]
-pub(crate) use {
-    ordered_lock::{OrderedLock, Ticket},
-    reload::cannot_start_thread,
-};
 
 /// Reading logs as users have them, and handing each event on as one line of JSON.
 ///

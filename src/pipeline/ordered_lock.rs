@@ -43,7 +43,29 @@ impl<T> OrderedLock<T> {
         result
     }
 
+    /// A turn that passes even if its holder panics, so that no other waits for ever.
+    pub fn reserve(&self, ticket: Ticket) -> Reservation<'_, T> {
+        Reservation { lock: self, ticket: Some(ticket) }
+    }
+
     fn wakeup(&self, ticket: Ticket) -> &Condvar {
         &self.wakeups[ticket as usize % WAKEUPS]
+    }
+}
+
+pub(crate) struct Reservation<'l, T> {
+    lock: &'l OrderedLock<T>,
+    ticket: Option<Ticket>,
+}
+
+impl<T> Reservation<'_, T> {
+    pub fn take(mut self, work: impl FnOnce(&mut T)) {
+        self.ticket.take().map(|ticket| self.lock.in_turn(ticket, work)).unwrap_or_default()
+    }
+}
+
+impl<T> Drop for Reservation<'_, T> {
+    fn drop(&mut self) {
+        self.ticket.into_iter().for_each(|ticket| self.lock.in_turn(ticket, |_| ()));
     }
 }

@@ -26,12 +26,16 @@ pub struct Output {
     name: String,
     writer: Box<dyn Write + Send>,
     file: Option<Arc<File>>,
+    prepare: Option<Prepare>,
 }
+
+type Prepare = Arc<dyn Fn(&[u8]) -> Commit + Send + Sync>;
+type Commit = Box<dyn FnOnce() -> io::Result<()> + Send>;
 
 impl Output {
     /// `name` is what errors call it. The writer is given whole lines, and needs no buffer.
     pub fn new(name: impl Into<String>, writer: impl Write + Send + 'static) -> Self {
-        Self { name: name.into(), writer: Box::new(writer), file: None }
+        Self { name: name.into(), writer: Box::new(writer), file: None, prepare: None }
     }
 
     /// A regular file, which is synced to disk before any state is saved.
@@ -40,8 +44,21 @@ impl Output {
         Self { file: Some(Arc::clone(&file)), ..Self::new(name, file) }
     }
 
-    fn write(&mut self, lines: &[u8]) -> Result<(), WriteError> {
-        let written = self.writer.write_all(lines).and_then(|()| self.writer.flush());
+    /// For a consumer that parses the lines. `prepare` gets those of each batch, on several threads
+    /// at once. What it returns is then called in the order of the input, on one thread at a time.
+    pub fn parallel<C: FnOnce() -> io::Result<()> + Send + 'static>(
+        name: impl Into<String>,
+        prepare: impl Fn(&[u8]) -> C + Send + Sync + 'static,
+    ) -> Self {
+        let prepare: Prepare = Arc::new(move |lines| Box::new(prepare(lines)));
+        Self { prepare: Some(prepare), ..Self::new(name, io::sink()) }
+    }
+
+    fn write(&mut self, lines: &[u8], prepared: Option<Commit>) -> Result<(), WriteError> {
+        let written = match prepared.or_else(|| Some(self.prepare.as_ref()?(lines))) {
+            Some(commit) => commit(),
+            None => self.writer.write_all(lines).and_then(|()| self.writer.flush()),
+        };
         written.map_err(|cause| WriteError { name: self.name.clone(), cause })
     }
 }
@@ -52,6 +69,7 @@ pub(super) struct Lines {
     pub events: Vec<u8>,
     /// Only if they have an output of their own.
     pub rejects: Vec<u8>,
+    prepared: Option<Commit>,
 }
 
 /// Puts lines back in order. There is no writing thread: whoever brings the batch that is due
@@ -62,6 +80,8 @@ pub(super) struct Sequencer {
     /// How many batches may wait.
     depth: Ticket,
     outputs: Mutex<(Output, Option<Output>)>,
+    /// That of the output for events.
+    prepare: Mutex<Option<Prepare>>,
     /// Those that are files. Syncing them does not hold up the writing.
     files: Mutex<Vec<(String, Arc<File>)>>,
 }
@@ -79,9 +99,10 @@ struct Queue {
 impl Sequencer {
     pub fn new(events: Output, rejects: Option<Output>, depth: usize) -> Self {
         let files = Mutex::new(files(&events, &rejects));
+        let prepare = Mutex::new(events.prepare.clone());
         let outputs = Mutex::new((events, rejects));
         let depth = depth as Ticket;
-        Self { queue: Mutex::default(), advanced: Condvar::new(), depth, outputs, files }
+        Self { queue: Mutex::default(), advanced: Condvar::new(), depth, outputs, prepare, files }
     }
 
     /// Puts all that has been written on disk.
@@ -96,6 +117,7 @@ impl Sequencer {
     /// The old outputs are synced now, since the next save will not know them.
     pub fn redirect(&self, events: Output, rejects: Option<Output>) -> Result<(), WriteError> {
         let new_files = files(&events, &rejects);
+        self.prepare.lock().unwrap().clone_from(&events.prepare);
         *self.outputs.lock().unwrap() = (events, rejects);
         let synced = self.sync();
         *self.files.lock().unwrap() = new_files;
@@ -105,6 +127,8 @@ impl Sequencer {
     /// Takes a ticket's lines, and leaves empty buffers in their place. Every ticket must come.
     /// The first failure goes to `fail`, and nothing is written after it.
     pub fn submit(&self, ticket: Ticket, lines: &mut Lines, fail: impl Fn(WriteError)) {
+        let prepare = self.prepare.lock().unwrap().clone();
+        lines.prepared = prepare.map(|prepare| prepare(&lines.events));
         let mut queue = self.wait_until_due((ticket + 1).saturating_sub(self.depth), Duration::MAX);
         let place = (ticket - queue.due) as usize;
         if queue.finished.len() <= place {
@@ -115,7 +139,7 @@ impl Sequencer {
         while let Some(mut due) = queue.finished.front_mut().and_then(Option::take) {
             if !queue.has_failed {
                 drop(queue);
-                let written = self.write(&due).map_err(&fail);
+                let written = self.write(&mut due).map_err(&fail);
                 queue = self.queue.lock().unwrap();
                 queue.has_failed |= written.is_err();
             }
@@ -148,10 +172,10 @@ impl Sequencer {
         queue
     }
 
-    fn write(&self, lines: &Lines) -> Result<(), WriteError> {
+    fn write(&self, lines: &mut Lines) -> Result<(), WriteError> {
         let (events, rejects) = &mut *self.outputs.lock().unwrap();
-        events.write(&lines.events)?;
-        rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&lines.rejects))
+        events.write(&lines.events, lines.prepared.take())?;
+        rejects.as_mut().map_or(Ok(()), |rejects| rejects.write(&lines.rejects, None))
     }
 }
 

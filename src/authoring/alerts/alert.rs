@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::event::is_verdict;
@@ -75,34 +77,59 @@ impl Alert {
 /// so no padding can hide an alert.
 pub(super) struct Conclusions<'j>(Vec<(Cow<'j, str>, &'j RawValue)>);
 
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Deserialize)]
 struct Key<'j>(#[serde(borrow)] Cow<'j, str>);
+
+/// Adds the members of an object, whose path is `outer`.
+struct Members<'c, 'j> {
+    conclusions: &'c mut Conclusions<'j>,
+    outer: Option<&'c str>,
+}
+
+impl<'j> Visitor<'j> for Members<'_, 'j> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'j>>(self, mut members: A) -> Result<(), A::Error> {
+        while let Some((Key(key), value)) = members.next_entry()? {
+            let path = self.outer.map(|outer| format!("{outer}.{key}").into()).unwrap_or(key);
+            self.conclusions.add(path, value).map_err(de::Error::custom)?;
+        }
+        Ok(())
+    }
+}
 
 impl<'j> Conclusions<'j> {
     pub fn of(json: &'j str) -> serde_json::Result<Self> {
-        let mut conclusions = Self(Vec::new());
+        let mut conclusions = Self(Vec::with_capacity(32));
         conclusions.add_members(None, json)?;
         Ok(conclusions)
     }
 
     fn add_members(&mut self, outer: Option<&str>, json: &'j str) -> serde_json::Result<()> {
-        for (Key(key), value) in serde_json::from_str::<BTreeMap<Key, &RawValue>>(json)? {
-            let path = outer.map(|outer| format!("{outer}.{key}").into()).unwrap_or(key);
-            match (&*path, value.get().as_bytes()[0]) {
-                ("threat" | "threat.triage" | "threatintels" | "sidereal", b'{') => {
-                    self.add_members(Some(&path), value.get())?;
-                }
-                (RULES, b'[') => {
-                    let rules: Vec<&RawValue> = serde_json::from_str(value.get())?;
-                    let rules = rules.into_iter().filter(|rule| rule.get().starts_with('{'));
-                    for (position, rule) in rules.enumerate() {
-                        self.add_members(Some(&format!("{RULES}.{position}")), rule.get())?;
-                    }
-                }
-                ("is_alert" | "source.type" | DEFAULT_TIME, _) => self.0.push((path, value)),
-                _ if is_verdict(&path) => self.0.push((path, value)),
-                _ => {}
+        let mut parser = serde_json::Deserializer::from_str(json);
+        parser.deserialize_map(Members { conclusions: self, outer })?;
+        parser.end()
+    }
+
+    fn add(&mut self, path: Cow<'j, str>, value: &'j RawValue) -> serde_json::Result<()> {
+        match (&*path, value.get().as_bytes()[0]) {
+            ("threat" | "threat.triage" | "threatintels" | "sidereal", b'{') => {
+                self.add_members(Some(&path), value.get())?;
             }
+            (RULES, b'[') => {
+                let rules: Vec<&RawValue> = serde_json::from_str(value.get())?;
+                let rules = rules.into_iter().filter(|rule| rule.get().starts_with('{'));
+                for (position, rule) in rules.enumerate() {
+                    self.add_members(Some(&format!("{RULES}.{position}")), rule.get())?;
+                }
+            }
+            ("is_alert" | "source.type" | DEFAULT_TIME, _) => self.0.push((path, value)),
+            _ if is_verdict(&path) => self.0.push((path, value)),
+            _ => {}
         }
         Ok(())
     }
@@ -135,7 +162,7 @@ impl<'j> Conclusions<'j> {
     }
 
     fn get(&self, path: &str) -> Option<&'j RawValue> {
-        self.0.iter().find(|(own, _)| own == path).map(|(_, value)| *value)
+        self.0.iter().rfind(|(own, _)| own == path).map(|(_, value)| *value)
     }
 
     fn rules(&self) -> Vec<MatchedRule> {
@@ -171,6 +198,7 @@ impl<'j> Conclusions<'j> {
             is_hit.then(|| MatchedRule::named(&format!("{MARK_PREFIX}{name}")))
         });
         let mut marks = Vec::from_iter(hits);
+        marks.sort_by(|a, b| a.name.cmp(&b.name));
         marks.dedup();
         marks
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use indexmap::IndexMap;
+use indexmap::{Equivalent, IndexMap};
 use jiff::Timestamp;
 
 use super::{Alert, MatchedRule};
@@ -44,6 +44,15 @@ pub struct AlertTable {
 
 /// The rule's name and id, the entity and the reason, as far as the grouping takes them.
 type Key = [Option<String>; 4];
+
+#[derive(Hash)]
+struct BorrowedKey<'a>([Option<&'a String>; 4]);
+
+impl Equivalent<Key> for BorrowedKey<'_> {
+    fn equivalent(&self, key: &Key) -> bool {
+        self.0 == key.each_ref().map(Option::as_ref)
+    }
+}
 
 /// The alerts that have been folded together.
 #[derive(Clone, Debug)]
@@ -113,12 +122,14 @@ impl AlertTable {
         let min_score = self.min_score.unwrap_or(f64::NEG_INFINITY);
         let mut is_shown = false;
         for hit in hits(alert).filter(|hit| hit.score.unwrap_or(0.0) >= min_score) {
-            let entry = self.rows.entry(hit.key(self.grouping));
-            let row = entry.or_insert_with_key(|key| {
+            let key = hit.key(self.grouping);
+            let position = self.rows.get_index_of(&key).unwrap_or_else(|| {
+                let key = key.0.map(|part| part.cloned());
                 let row = AlertRow::new(hit, self.added);
-                self.bytes += key_bytes(key) + row.example_bytes();
-                row
+                self.bytes += key_bytes(&key) + row.example_bytes();
+                self.rows.insert_full(key, row).0
             });
+            let row = &mut self.rows[position];
             is_shown = true;
             self.bytes -= row.example_bytes();
             row.add(hit, self.added);
@@ -177,17 +188,16 @@ fn hits(alert: &Alert) -> impl Iterator<Item = Hit<'_>> {
     }))
 }
 
-impl Hit<'_> {
-    fn key(self, grouping: Grouping) -> Key {
+impl<'a> Hit<'a> {
+    fn key(self, grouping: Grouping) -> BorrowedKey<'a> {
         let Self { alert, rule, .. } = self;
         let (name, id, entity) = (Some(&rule.name), rule.id.as_ref(), alert.entity.as_ref());
-        let parts = match grouping {
+        BorrowedKey(match grouping {
             Grouping::RuleAndEntity => [name, id, entity, None],
             Grouping::Entity => [None, None, entity, None],
             Grouping::Rule => [name, id, None, None],
             Grouping::Reason => [name, id, entity, rule.reason.as_ref()],
-        };
-        parts.map(Option::<&String>::cloned)
+        })
     }
 }
 

@@ -2,22 +2,25 @@
 
 mod comparison;
 mod histogram;
+mod worker;
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::num::NonZeroUsize;
+use std::{fmt, thread};
 
-use comparison::Baseline;
 pub use comparison::{Assessment, Change, Changes, Comparison};
+use comparison::{Baseline, Differences};
 pub use histogram::Bucket;
 pub(super) use histogram::Histogram;
 use serde::Serialize;
+use worker::{BacktestWorker, Totals};
 
+use super::parallel::{self, Worker};
 use super::place::Place;
-use super::reader::{EventReader, Unread};
+use super::reader::Unread;
 use super::replay::Replay;
-use super::tally::{Activity, Tally};
-
-use crate::engine::{Engine, Evaluation, Tracked};
+use super::tally::Activity;
+use crate::engine::{Engine, Tracked};
 use crate::formats::{Events, Record};
 use crate::runtime::PartKind;
 use crate::track::TrackerCount;
@@ -26,26 +29,8 @@ use crate::track::TrackerCount;
 pub struct Backtest {
     replay: Replay,
     baseline: Option<Baseline>,
-    tally: Tally,
-    totals: Totals,
-}
-
-struct Totals {
     histogram: Histogram,
-    /// By sensor.
-    taken: foldhash::HashMap<String, u64>,
-}
-
-impl Totals {
-    #[inline]
-    fn see(&mut self, output: &Evaluation<'_>) {
-        if let Some(count) = output.sensor().and_then(|name| self.taken.get_mut(name)) {
-            *count += 1;
-        }
-        if let Some(score) = output.outcome().score {
-            self.histogram.add(score);
-        }
-    }
+    threads: NonZeroUsize,
 }
 
 /// What a [`Backtest`] found.
@@ -96,14 +81,13 @@ pub struct PartResult {
 }
 
 impl Backtest {
-    /// Prepares to run `engine`.
+    /// Prepares to run `engine`, on one thread for each core.
     pub fn new(engine: &Engine) -> Self {
-        let taken = engine.sensor_names().map(|name| (name.to_owned(), 0)).collect();
         Self {
             replay: Replay::new(engine),
             baseline: None,
-            tally: Tally::new(engine),
-            totals: Totals { histogram: Histogram::default(), taken },
+            histogram: Histogram::default(),
+            threads: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
         }
     }
 
@@ -112,48 +96,66 @@ impl Backtest {
         Self { baseline: Some(Baseline::new(old, max_examples)), ..self }
     }
 
-    /// Runs all the events, and calls `progress` after each batch.
-    pub fn run(mut self, events: Events, mut progress: impl FnMut()) -> Backtested {
-        let mut reader = EventReader::new(events);
-        while reader.next_batch(|records, unread| self.run_batch(records, unread)) {
-            progress();
+    /// Sets how many threads run events. The result is the same for any number.
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Runs all the events, and calls `progress` now and then.
+    pub fn run(mut self, events: Events, progress: impl FnMut()) -> Backtested {
+        let engine = self.replay.engine.clone();
+        let old = self.baseline.as_ref().map(|baseline| baseline.replay.engine.clone());
+        let new_worker = || BacktestWorker::new(&engine, old.as_ref());
+        let mut unread = Unread::default();
+        let workers =
+            parallel::read(events, self.threads, new_worker, &mut self, &mut unread, progress);
+        self.finish(workers, unread)
+    }
+
+    /// Runs batches that are in memory, on this thread, up to the first error.
+    pub(super) fn run_batches<'r, E>(
+        engine: &Engine,
+        batches: impl Iterator<Item = Result<Vec<Record<'r>>, E>>,
+    ) -> Result<Backtested, E> {
+        let mut backtest = Self::new(engine);
+        let mut worker = BacktestWorker::new(engine, None);
+        let mut unread = Unread::default();
+        for (ticket, records) in (0..).zip(batches) {
+            let records = records?;
+            worker.run(ticket, &records);
+            worker.commit(&mut backtest, &records, &mut unread);
         }
-        self.finish(reader.unread)
+        Ok(backtest.finish(vec![worker], unread))
     }
 
-    pub(super) fn run_batch(&mut self, records: &[Record<'_>], unread: &mut Unread) {
-        self.baseline.iter_mut().for_each(|baseline| baseline.run_batch(records));
-        self.replay.run_batch(records, unread, |position, event| {
-            let origin = records[position].origin;
-            self.tally.see(origin, event);
-            self.totals.see(event);
-            self.baseline.iter_mut().for_each(|it| it.compare_event(position, origin, event));
-        });
-    }
-
-    pub(super) fn finish(mut self, mut unread: Unread) -> Backtested {
-        self.baseline.iter_mut().for_each(|baseline| baseline.run_trackers(&mut unread));
-        let counters = self.replay.finish(&mut unread, |origin, tracked| {
-            self.tally.see_tracked(origin, &tracked);
+    fn finish(self, workers: Vec<BacktestWorker>, mut unread: Unread) -> Backtested {
+        let Self { mut replay, baseline, mut histogram, .. } = self;
+        let engine = replay.engine.clone();
+        let mut totals = Totals::new(&engine);
+        for worker in workers {
+            replay.count(worker.runner);
+            totals.add(worker.totals);
+        }
+        let mut differences = baseline.map(|baseline| baseline.run_trackers(&mut unread));
+        let counters = replay.finish(&mut unread, |origin, tracked| {
+            totals.tally.see_tracked(origin, &tracked);
             if let Tracked::Finding(finding) = tracked {
-                self.totals.see(finding);
-                self.baseline.iter_mut().for_each(|it| it.compare_finding(origin, finding));
+                totals.count_for_sensor(finding);
+                finding.outcome().score.into_iter().for_each(|score| histogram.add(score));
+                differences.iter_mut().for_each(|it| it.compare_finding(origin, finding));
             }
         });
-        let activities = self.tally.finish();
-        let Totals { histogram, taken } = self.totals;
-        let engine = &self.replay.engine;
         Backtested {
             events: counters.events,
             findings: counters.trackers.values().map(|count| count.findings).sum(),
             alerts: counters.alerts,
             unmatched: counters.unmatched,
             unread,
-            sensors: engine.sensor_names().map(|name| (name.into(), taken[name])).collect(),
-            rules: results(engine, activities),
+            sensors: engine.sensor_names().map(|name| (name.into(), totals.taken[name])).collect(),
+            rules: results(&engine, totals.tally.finish()),
             trackers: counters.trackers,
             scores: histogram.buckets,
-            comparison: self.baseline.map(Baseline::finish),
+            comparison: differences.map(Differences::finish),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::fields::Fields;
 use super::shadows::Shadows;
 use crate::authoring::counted;
 use crate::authoring::reader::EventReader;
-use crate::authoring::replay::Replay;
+use crate::authoring::replay::{BatchRunner, Replay};
 use crate::authoring::tally::Tally;
 use crate::compile::Config;
 use crate::diagnostic::{Code, Diagnostic};
@@ -28,13 +28,14 @@ pub(super) fn run(
     let positions: HashMap<_, _> = engine.sensor_names().zip(0..).collect();
     let mut fields = Fields::new(models);
     let mut shadows = Shadows::new(models, config, engine);
+    let mut runner = BatchRunner::new(engine);
     let mut replay = Replay::new(engine);
     let mut reader = EventReader::new(samples);
     let mut tally = Tally::new(engine);
     let mut first_unmatched = None;
     let sensor_of = |output: &Evaluation<'_>| positions.get(output.sensor()?).copied();
     while reader.next_batch(|records, unread| {
-        replay.run_batch(records, unread, |position, event| {
+        runner.run(records, |position, event| {
             let Record { origin, event: line, .. } = records[position];
             match sensor_of(event) {
                 Some(sensor) => shadows.see(sensor, line.unwrap_or_default()),
@@ -43,7 +44,9 @@ pub(super) fn run(
             fields.see(sensor_of(event), event.json());
             tally.see(origin, event);
         });
+        replay.add(&runner, records, unread);
     }) {}
+    replay.count(runner);
     let Counters { events, unmatched, .. } =
         replay.finish(&mut reader.unread, |origin, tracked| {
             tally.see_tracked(origin, &tracked);

@@ -5,7 +5,6 @@ use super::compiler::Draft;
 use super::events::{Matches, Scan, nothing_loaded};
 use super::{Result, Session};
 use crate::authoring::explain::TRACED;
-use crate::authoring::reader::Unread;
 use crate::authoring::{Backtest, Backtested, Explainer, Explanation, TestResult, Tests};
 use crate::compile::Compiled;
 use crate::diagnostic::{Diagnostic, Source, Span};
@@ -153,15 +152,14 @@ impl Session {
 
     fn run_all(&mut self, draft: &Draft) -> Result<Backtested> {
         let log = Self::subjects(&self.log, &self.typed)?;
-        let mut backtest = Backtest::new(&self.compiler.engine(draft, CompileOptions::default())?);
-        let mut unread = Unread::default();
-        for start in (0..log.len()).step_by(BATCH_EVENTS) {
+        let engine = self.compiler.engine(draft, CompileOptions::default())?;
+        let batches = (0..log.len()).step_by(BATCH_EVENTS).map(|start| {
             self.interrupt.check()?;
             let record = |(origin, event)| Record { origin, event: Ok(event), text: None };
             let events = (start..log.len()).take(BATCH_EVENTS).map(|position| log.get(position));
-            backtest.run_batch(&events.map(record).collect::<Vec<_>>(), &mut unread);
-        }
-        Ok(backtest.finish(unread))
+            Ok(events.map(record).collect())
+        });
+        Backtest::run_batches(&engine, batches)
     }
 
     /// `model` holds the block.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
@@ -15,7 +16,7 @@ use sidereal::authoring::{
 use super::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
-use crate::cli::run::progress_bar;
+use crate::cli::run::{count, progress_bar};
 use crate::cli::{Options, Outcome};
 
 const BAR_WIDTH: u64 = 40;
@@ -44,6 +45,10 @@ pub struct Arguments {
     #[command(flatten)]
     reading: InputOptions,
 
+    /// How many threads run events [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = count())]
+    threads: Option<NonZeroUsize>,
+
     /// Report as JSON
     #[arg(long)]
     json: bool,
@@ -56,6 +61,9 @@ pub fn run(arguments: Arguments, options: &Options) -> Outcome {
     let engine = Engine::load(&config)?;
     engine.warnings().iter().for_each(|warning| show(warning));
     let mut backtest = Backtest::new(&engine);
+    if let Some(threads) = arguments.threads {
+        backtest = backtest.threads(threads);
+    }
     if let Some(rules) = arguments.against {
         config.rules = Some(rules);
         let old = Engine::load(&config)?;
