@@ -25,15 +25,15 @@ use super::{Options, Outcome, Status};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Logs, or folders of them [default: standard input]
+    /// Log files or folders [default: standard input]
     #[arg(value_name = "FILE|DIR")]
     inputs: Vec<PathBuf>,
 
-    /// Leave out what scores less than this
+    /// Hide alerts that score less than this
     #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = score)]
     min_score: Option<f64>,
 
-    /// What each row is for [default: a rule and an entity]
+    /// How to group the rows [default: by rule and entity]
     #[arg(long, value_name = "WHAT", ignore_case = true)]
     by: Option<By>,
 
@@ -41,7 +41,7 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 
-    /// Write each row, and the closing summary, as a line of JSON
+    /// Print each row, and the final summary, as a line of JSON
     #[arg(long)]
     json: bool,
 
@@ -49,18 +49,18 @@ pub struct Arguments {
     #[arg(long, conflicts_with_all = ["sensor", "state_memory"])]
     scored: bool,
 
-    /// Give every event to this sensor [default: choose for each event]
+    /// Send every event to this sensor [default: chosen for each event]
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
     #[command(flatten)]
     reading: InputOptions,
 
-    /// How many threads run events [default: one for each core]
+    /// Number of threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = count())]
     threads: Option<NonZeroUsize>,
 
-    /// The memory for the trackers' state, such as 2GiB [default: 512MiB]
+    /// Memory limit for tracker state, such as 2GiB [default: 512MiB]
     #[arg(long, value_name = "SIZE", value_parser = size::parse)]
     state_memory: Option<usize>,
 }
@@ -141,7 +141,7 @@ fn read_output(arguments: &Arguments, events: Events, mut table: AlertTable) -> 
         show(&printable(&serde_json::to_string(&log)?));
     } else {
         let mut lines =
-            vec![[counted(log.events, "event"), counted(log.alerts, "alert")].join(", ")];
+            vec![[counted(log.events, "record"), counted(log.alerts, "alert")].join(", ")];
         lines.extend(log.unread.problems());
         if log.unchecked > 0 {
             lines.push(format!(

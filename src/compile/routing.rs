@@ -13,6 +13,8 @@ pub(super) fn compile_router(
     parts: &mut Parts,
 ) -> Router {
     let mut layout = Layout::default();
+    // An event tries few of the conditions.
+    layout.limit_dense(Some(0));
     let mut conditions = Vec::new();
     for (sensor, model) in models.iter().enumerate() {
         let Some(condition) = &model.when else { continue };

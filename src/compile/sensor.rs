@@ -159,7 +159,7 @@ impl SensorCompiler<'_> {
             let kind = if statement.is_mark() { PartKind::Mark } else { PartKind::Statement };
             let part = self.parts.add(&self.model.name.text, &name.text, kind, &name.span);
             let value = self.compiler.compile(&statement.value, &mut self.scope);
-            let slot = self.compiler.layout.assigned(&name.text);
+            let slot = self.compiler.layout.assigned_from(&name.text, &value);
             self.steps.push(CompiledStatement { value, slot, echo: None, part });
             match statement.kind {
                 StatementKind::Mark => self.assign_mark(&name.text, slot),

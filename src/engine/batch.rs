@@ -1,6 +1,10 @@
 //! Running many records at once, as files, Kafka and the authoring tools all do.
 
+use smallvec::SmallVec;
+
+use super::lookahead::{GROUP, Scans};
 use super::{Evaluation, Handle, Input, Rejected};
+use crate::event::Scan;
 use crate::runtime::Outcome;
 use crate::track::Observations;
 
@@ -14,6 +18,7 @@ pub struct BatchResults {
     pub(crate) records: Vec<RecordResult>,
     /// Those of all the events, in order.
     pub(crate) observations: Observations,
+    scans: Option<Box<Scans>>,
 }
 
 #[derive(Debug)]
@@ -38,6 +43,43 @@ impl BatchResults {
         })
     }
 
+    fn clear(&mut self) {
+        self.lines.clear();
+        self.lines.shrink_to(RETAINED_BYTES);
+        self.records.clear();
+        self.observations.clear();
+    }
+
+    /// Runs one record, and tells whether it was an event.
+    #[inline(always)]
+    fn add<'r, R: Copy + Into<Input<'r>>>(
+        &mut self,
+        handle: &mut Handle,
+        record: &R,
+        scanned: Option<(&'r str, &mut Scan)>,
+        keep: impl FnOnce(R, &Evaluation<'_>) -> bool,
+    ) -> bool {
+        let (line, scan) = scanned.unzip();
+        let input = line.map_or_else(|| (*record).into(), Input::Text);
+        let Self { lines, records, observations, .. } = self;
+        let start = lines.len();
+        let mut is_kept = false;
+        let result = handle.run_scanned(input, scan, lines).map(|evaluation| {
+            observations.extend(evaluation.observations);
+            is_kept = keep(*record, &evaluation);
+            evaluation.outcome()
+        });
+        if is_kept {
+            lines.push(b'\n');
+        } else {
+            lines.truncate(start);
+        }
+        let is_event = result.is_ok();
+        let observations_end = observations.len();
+        records.push(RecordResult { result, line_end: lines.len(), observations_end });
+        is_event
+    }
+
     /// The position of the record that made the observation at `position`.
     pub(crate) fn record_of(&self, position: usize) -> usize {
         self.records.partition_point(|record| record.observations_end <= position)
@@ -51,28 +93,47 @@ impl Handle {
         &mut self,
         records: impl IntoIterator<Item = R>,
         results: &mut BatchResults,
-        mut keep: impl FnMut(R, &Evaluation<'_>) -> bool,
+        keep: impl FnMut(R, &Evaluation<'_>) -> bool,
     ) {
-        let BatchResults { lines, records: done, observations } = results;
-        lines.clear();
-        lines.shrink_to(RETAINED_BYTES);
-        done.clear();
-        observations.clear();
-        for record in records {
-            let start = lines.len();
-            let mut is_kept = false;
-            let result = self.run(record.into(), lines).map(|evaluation| {
-                observations.extend(evaluation.observations);
-                is_kept = keep(record, &evaluation);
-                evaluation.outcome()
-            });
-            if is_kept {
-                lines.push(b'\n');
-            } else {
-                lines.truncate(start);
+        self.run_batch_with_salvage(records, results, keep, |_| Vec::new());
+    }
+
+    /// Like [`run_batch`](Self::run_batch). `salvage` sees each record that is rejected, and gives
+    /// any records that are to follow it.
+    pub(crate) fn run_batch_with_salvage<'r, R: Copy + Into<Input<'r>>>(
+        &mut self,
+        records: impl IntoIterator<Item = R>,
+        results: &mut BatchResults,
+        mut keep: impl FnMut(R, &Evaluation<'_>) -> bool,
+        mut salvage: impl FnMut(R) -> Vec<R>,
+    ) {
+        results.clear();
+        let mut scans = std::mem::take(&mut results.scans);
+        let mut run = |handle: &mut Self, record: &R, scanned: Option<(&'r str, &mut Scan)>| {
+            let mut rejected =
+                (!results.add(handle, record, scanned, &mut keep)).then_some(*record);
+            let mut pending = Vec::new();
+            while let Some(record) = rejected.take() {
+                std::hint::cold_path();
+                pending.extend(salvage(record).into_iter().rev());
+                let mut salvaged = std::iter::from_fn(|| pending.pop());
+                rejected = salvaged.find(|record| !results.add(handle, record, None, &mut keep));
             }
-            let observations_end = observations.len();
-            done.push(RecordResult { result, line_end: lines.len(), observations_end });
+        };
+        let mut records = records.into_iter();
+        if self.should_look_ahead() {
+            let scans = scans.get_or_insert_default();
+            while let group = SmallVec::<[R; GROUP]>::from_iter(records.by_ref().take(GROUP))
+                && !group.is_empty()
+            {
+                let lines = self.look_ahead(group.iter().map(|record| (*record).into()), scans);
+                for ((record, line), scan) in group.iter().zip(lines).zip(scans.iter_mut()) {
+                    run(self, record, line.zip(Some(scan)));
+                }
+            }
+        } else {
+            records.for_each(|record| run(self, &record, None));
         }
+        results.scans = scans;
     }
 }

@@ -9,7 +9,7 @@ use super::pass::{Outputs, Pass};
 use super::tracking::FindingBuffers;
 use crate::compile::Compiled;
 use crate::eval::Trace;
-use crate::event::Scanner;
+use crate::event::{Scan, Scanner};
 use crate::resources::Reader;
 use crate::runtime::{Outcome, Part, Report, Route};
 use crate::track::Observations;
@@ -88,6 +88,17 @@ impl Handle {
         input: Input<'h>,
         out: &'h mut Vec<u8>,
     ) -> Result<Evaluation<'h>, Rejected> {
+        self.run_scanned(input, None, out)
+    }
+
+    /// Like [`run`](Self::run). A `scan` is that of the input, and is used up.
+    #[inline]
+    pub(super) fn run_scanned<'h>(
+        &'h mut self,
+        input: Input<'h>,
+        scan: Option<&mut Scan>,
+        out: &'h mut Vec<u8>,
+    ) -> Result<Evaluation<'h>, Rejected> {
         self.scratch.reset();
         self.last.clear();
         self.resources.next_event();
@@ -106,7 +117,15 @@ impl Handle {
             Input::Bytes(bytes) => pass.decode(bytes, outputs.report),
             Input::Unreadable(reason) => return Err(Rejected::Unreadable(reason.to_owned())),
         };
-        let evaluated = match catch_panic(|| pass.event(line?, *route, scanner, outputs)) {
+        let evaluated = catch_panic(|| {
+            let line = line?;
+            match scan {
+                Some(scan) => scanner.swap(scan),
+                None => scanner.scan(line, &compiled.schema)?,
+            }
+            pass.event(line, *route, scanner, outputs)
+        });
+        let evaluated = match evaluated {
             Ok(evaluated) => evaluated,
             Err(reason) => {
                 *is_poisoned = matches!(reason, Rejected::Panicked(_));

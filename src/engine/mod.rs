@@ -6,6 +6,7 @@ mod enrichment;
 mod evaluation;
 mod expression;
 mod handle;
+mod lookahead;
 mod pass;
 #[cfg(test)]
 mod tests;

@@ -51,6 +51,7 @@ impl<'h> Pass<'h> {
         }
     }
 
+    /// Runs the line that `scanner` has just scanned.
     #[inline]
     pub fn event(
         self,
@@ -59,7 +60,7 @@ impl<'h> Pass<'h> {
         scanner: &'h mut Scanner,
         out: Outputs<'_>,
     ) -> Result<Evaluated<'h>, NotAnEvent> {
-        let line = self.scan(line, scanner, out.report)?;
+        let line = self.repair(line, scanner, out.report)?;
         let sensor = match route {
             Route::To(sensor) => Some(sensor),
             Route::Choose => self.choose(line, scanner, out.report),
@@ -83,7 +84,8 @@ impl<'h> Pass<'h> {
         scanner: &'h mut Scanner,
         out: Outputs<'_>,
     ) -> Result<Evaluated<'h>, NotAnEvent> {
-        let line = self.scan(draft, scanner, out.report)?;
+        scanner.scan(draft, &self.compiled.schema)?;
+        let line = self.repair(draft, scanner, out.report)?;
         self.run_sensor(position, line, scanner, Some(facts), out, |frame, out| {
             let observers = &self.compiled.sensors[position].finding_observers;
             observers.observe(frame, time, out.report, out.observations, out.tracker_counts);
@@ -130,15 +132,14 @@ impl<'h> Pass<'h> {
         frame
     }
 
-    /// Scans the line, or a copy in which escapes that spell no character have been replaced.
+    /// Gives the scanned line, or scans a copy in which escapes that spell no character are replaced.
     #[inline]
-    fn scan(
+    fn repair(
         self,
         line: &'h str,
         scanner: &mut Scanner,
         report: &mut Report,
     ) -> Result<&'h str, NotAnEvent> {
-        scanner.scan(line, &self.compiled.schema)?;
         let Some(repaired) = scanner.repaired(line) else { return Ok(line) };
         report.failures.push((PartId::EVENT, Error::new("a lone surrogate was replaced")));
         scanner.scan(&repaired, &self.compiled.schema)?;

@@ -4,9 +4,12 @@
 //! When a generation of entries is full, an empty one takes its place.
 
 use std::hash::{BuildHasher, Hash};
+use std::hint::black_box;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use smallvec::SmallVec;
 
 use crate::value::{Arena, Result};
 
@@ -23,12 +26,16 @@ const FREE: u32 = 0;
 /// Room for entries is allocated in pages of this many.
 const PAGE: usize = 1024;
 
+/// The keys that are prefetched together, or what each has led to.
+pub(crate) type Group<T> = SmallVec<[T; 64]>;
+
 pub(crate) trait Entry: Send + Sync + 'static {
     type Key: Hash + Eq + ?Sized;
     type Hasher: BuildHasher + Default;
 
     fn key(&self) -> &Self::Key;
-    fn text_bytes(&self) -> usize;
+    /// All that it keeps on the heap.
+    fn text(&self) -> &str;
 }
 
 /// How a cache has fared since it was made.
@@ -52,9 +59,9 @@ impl std::iter::Sum for CacheStats {
 /// One thread's handle on a cache. A clone shares the entries.
 pub(crate) struct Cache<E: Entry> {
     shared: Arc<Shared<E>>,
-    /// Held from the first look-up until the next [`rest`](Self::release_caches).
+    /// Held from the first look-up until the next [`release_caches`](Self::release_caches).
     held: OnceLock<Arc<Generation<E>>>,
-    /// Since the last rest.
+    /// Since the last release.
     hits: AtomicU64,
 }
 
@@ -86,6 +93,22 @@ impl<E: Entry> Cache<E> {
         }
         self.shared.misses.fetch_add(1, Relaxed);
         Ok(generation.add(hash, make()?).unwrap_or_else(|entry| arena.keep(Arc::new(entry))))
+    }
+
+    /// Brings the entries of these keys into the processor's cache, if this one is in use. Each step
+    /// is taken for all keys before the next, so that their waits overlap.
+    pub fn prefetch<'k>(&self, keys: impl Iterator<Item = &'k E::Key>) {
+        let Some(generation) = self.held.get() else { return };
+        let hashes: Group<_> = keys.map(|key| generation.hasher.hash_one(key)).collect();
+        for hash in &hashes {
+            black_box(generation.slots[*hash as usize % SLOTS].load(Relaxed));
+        }
+        let positions: Group<_> =
+            hashes.iter().filter_map(|it| generation.alike(*it).next()).collect();
+        let entries = positions.iter().filter_map(|position| generation.entry(*position));
+        for text in Group::from_iter(entries.map(|entry| entry.text().as_bytes())) {
+            black_box([text.first(), text.get(text.len() / 2), text.last()].map(|it| it.copied()));
+        }
     }
 
     /// Lets go of the entries, so that a full generation can be replaced and freed.
@@ -157,14 +180,21 @@ impl<E: Entry> Generation<E> {
 
     #[inline]
     fn find(&self, hash: u64, key: &E::Key) -> Option<&E> {
-        let slots = self.probe(hash).map(|slot| slot.load(Acquire));
-        let alike = slots
+        self.alike(hash).filter_map(|position| self.entry(position)).find(|it| it.key() == key)
+    }
+
+    /// The positions of the entries whose keys may have this hash.
+    #[inline]
+    fn alike(&self, hash: u64) -> impl Iterator<Item = usize> {
+        (self.probe(hash).map(|slot| slot.load(Acquire)))
             .take_while(|slot| *slot != FREE)
-            .filter(|slot| slot & !POSITION_MASK == tag(hash));
-        alike
+            .filter(move |slot| slot & !POSITION_MASK == tag(hash))
             .map(|slot| (slot & POSITION_MASK) as usize - 1)
-            .filter_map(|position| self.pages[position / PAGE].get()?[position % PAGE].get())
-            .find(|entry| entry.key() == key)
+    }
+
+    #[inline]
+    fn entry(&self, position: usize) -> Option<&E> {
+        self.pages[position / PAGE].get()?[position % PAGE].get()
     }
 
     /// Gives the entry back if there is no room. Two threads may both add a key, to no harm.
@@ -174,7 +204,7 @@ impl<E: Entry> Generation<E> {
         let Ok(position) = self.taken.fetch_update(Relaxed, Relaxed, next) else {
             return Err(entry);
         };
-        self.text_bytes.fetch_add(entry.text_bytes(), Relaxed);
+        self.text_bytes.fetch_add(entry.text().len(), Relaxed);
         let page = self.pages[position / PAGE]
             .get_or_init(|| (0..PAGE).map(|_| OnceLock::new()).collect());
         let entry = page[position % PAGE].get_or_init(|| entry);
@@ -198,8 +228,7 @@ fn tag(hash: u64) -> u32 {
 mod tests {
     use super::*;
 
-    /// A key, and the bytes that it claims to hold.
-    impl Entry for (u32, usize) {
+    impl Entry for (u32, String) {
         type Key = u32;
         type Hasher = foldhash::fast::RandomState;
 
@@ -207,15 +236,15 @@ mod tests {
             &self.0
         }
 
-        fn text_bytes(&self) -> usize {
-            self.1
+        fn text(&self) -> &str {
+            &self.1
         }
     }
 
-    fn ask(cache: &mut Cache<(u32, usize)>, keys: std::ops::Range<u32>, bytes: usize) -> [u64; 3] {
+    fn ask(cache: &mut Cache<(u32, String)>, keys: std::ops::Range<u32>, bytes: usize) -> [u64; 3] {
         let arena = Arena::default();
         for key in keys {
-            assert_eq!(cache.get(&key, &arena, || Ok((key, bytes))).unwrap().0, key);
+            assert_eq!(cache.get(&key, &arena, || Ok((key, "x".repeat(bytes)))).unwrap().0, key);
         }
         cache.release_caches();
         let stats = cache.stats();
@@ -223,7 +252,7 @@ mod tests {
     }
 
     #[test]
-    fn a_full_cache_still_answers_and_starts_anew_after_a_rest() {
+    fn a_full_cache_still_answers_and_starts_anew_once_released() {
         let mut cache = Cache::default();
         assert_eq!(ask(&mut cache, 0..99_999, 0), [0, 99_999, 99_999]);
         assert_eq!(ask(&mut cache, 0..100_500, 0), [99_999, 100_500, 100_000]);

@@ -9,7 +9,7 @@ mod geoip;
 mod texts;
 mod user_agent;
 
-pub(crate) use cache::CacheStats;
+pub(crate) use cache::{CacheStats, Group};
 pub use geoip::{DB_IP_CREDIT, GeoDatabase, GeoDownload, GeoKind};
 pub(crate) use geoip::{MetronPlace, Owner, Place, Record, Refresher};
 pub(crate) use user_agent::UserAgents;

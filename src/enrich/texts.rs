@@ -39,8 +39,9 @@ impl<const N: usize> Texts<N> {
         &self.joined[..self.ends[0].into()]
     }
 
-    pub fn bytes(&self) -> usize {
-        self.joined.len()
+    #[inline]
+    pub fn joined(&self) -> &str {
+        &self.joined
     }
 }
 

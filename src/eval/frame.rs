@@ -42,7 +42,9 @@ impl<'a> Frame<'a> {
         let slots =
             Cell::from_mut(arena.bump().alloc_slice_copy(layout.blank())).as_slice_of_cells();
         // These cost less in one tight loop than one by one when they are first read.
-        event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
+        if layout.has_dense_fields() {
+            event.decode_plain(|field| slots.get(layout.slot_of(field)?.index()));
+        }
         Self {
             arena,
             event,

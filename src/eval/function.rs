@@ -8,7 +8,8 @@ use std::sync::Arc;
 use super::param::LambdaPlan;
 use super::{Frame, Node, Term};
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::resources::{Needs, TableDeclaration};
+use crate::event::FieldId;
+use crate::resources::{Needs, Resource, TableDeclaration};
 use crate::value::{Arena, Result, Value};
 
 /// A function that rules can call: its documentation, and how to compile a call of it.
@@ -183,12 +184,21 @@ pub(crate) struct CallSite<'c> {
     pub needs: &'c mut Needs,
     /// The `table` lines of the sensor.
     pub tables: &'c [TableDeclaration],
+    /// For each of the first arguments, the event's field that it is, if it is one.
+    pub(super) fields: [Option<FieldId>; 2],
     pub(super) arguments: VecDeque<(Argument, Span)>,
 }
 
 impl CallSite<'_> {
     pub fn has_more(&self) -> bool {
         !self.arguments.is_empty()
+    }
+
+    /// Notes that the argument at `position` is looked up, so that this can be prefetched.
+    pub fn looks_up(&mut self, position: usize, resource: Resource) {
+        if let Some(field) = self.fields[position] {
+            self.needs.lookups.entry(resource).or_default().insert(field);
+        }
     }
 
     /// Claims one argument that is not a lambda.

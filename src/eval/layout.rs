@@ -57,6 +57,8 @@ pub(crate) struct Layout {
     dense_left: Option<usize>,
     shared: HashMap<Identity, SlotId>,
     by_field: Vec<Option<SlotId>>,
+    /// The slots of statements that only give a field another name.
+    renamed: HashMap<SlotId, FieldId>,
     /// The slots for an event that has no fields.
     blank: Vec<Option<Value<'static>>>,
 }
@@ -67,6 +69,24 @@ impl Layout {
     pub fn limit_dense(&mut self, count: Option<usize>) {
         self.dense_left = count;
     }
+
+    /// A slot that a statement sets to `value`.
+    pub fn assigned_from(&mut self, name: &str, value: &Term) -> SlotId {
+        let slot = self.assigned(name);
+        if let Term::Slot(source) = value {
+            self.renamed.extend(self.field_in(*source).map(|field| (slot, field)));
+        }
+        slot
+    }
+
+    /// The field of the event that a slot holds.
+    pub(super) fn field_in(&self, slot: SlotId) -> Option<FieldId> {
+        match self.origin(slot) {
+            Origin::Field(field) => Some(*field),
+            _ => self.renamed.get(&slot).copied(),
+        }
+    }
+
     /// A slot that the program sets itself.
     pub fn assigned(&mut self, name: &str) -> SlotId {
         self.push(Origin::Assigned(name.to_owned()))
@@ -122,6 +142,11 @@ impl Layout {
             Term::Slot(slot) if !matches!(self.origin(*slot), Origin::Local) => Some(*slot),
             _ => None,
         }
+    }
+
+    #[inline]
+    pub(super) fn has_dense_fields(&self) -> bool {
+        !self.by_field.is_empty()
     }
 
     #[inline(always)]

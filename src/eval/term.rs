@@ -154,6 +154,11 @@ impl Term {
 
     #[inline(never)]
     fn assign_operand<'a>(&'a self, slot: SlotId, frame: &'a Frame<'a>) -> Result<()> {
-        self.eval(frame).map(|value| frame.set(slot, value))
+        // Text that is built in place spares a stall, in which the processor waits for its own stores.
+        self.eval(frame).map(|value| match value {
+            Value::Text(text) => frame.set(slot, Value::Text(text)),
+            Value::Bool(flag) => frame.set(slot, Value::Bool(flag)),
+            _ => frame.set(slot, value),
+        })
     }
 }

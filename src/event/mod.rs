@@ -25,9 +25,11 @@ mod view;
 pub(crate) use loose::name_inside;
 pub use owned::Event;
 pub(crate) use rewrite::{Rewriter, Style};
+pub(crate) use scan::Scan;
 pub use scanner::NotAnEvent;
 pub(crate) use scanner::Scanner;
 pub(crate) use schema::{Conclusion, FieldId, Schema, Target, is_verdict, prefixes};
+pub(crate) use snippet::Snippet;
 pub(crate) use view::View;
 
 /// The largest event, in bytes of JSON.

@@ -55,9 +55,9 @@ pub(super) fn decode_key(lead: &str) -> Cow<'_, str> {
 
 /// What the scan of a line found.
 #[derive(Debug, Default)]
-pub(super) struct Scan {
+pub(crate) struct Scan {
     /// In the order of the line, so each comes before those inside it.
-    pub members: Vec<Member>,
+    pub(super) members: Vec<Member>,
     /// For each field, its member. Entries of earlier lines stay, and are known by not matching.
     pub positions: Vec<u32>,
     /// The union of the members' flags.
@@ -87,7 +87,7 @@ impl Scan {
     };
 
     #[inline]
-    pub fn member(&self, field: FieldId) -> Option<&Member> {
+    pub(super) fn member(&self, field: FieldId) -> Option<&Member> {
         self.position(field).map(|position| &self.members[position as usize])
     }
 

@@ -81,6 +81,12 @@ impl Scanner {
         })
     }
 
+    /// Exchanges what the last scan has found for what an earlier one did.
+    #[inline]
+    pub fn swap(&mut self, other: &mut Scan) {
+        std::mem::swap(&mut self.scan, other);
+    }
+
     /// The event in `line`, which is the line that was last scanned.
     #[inline]
     pub fn view<'a>(&'a self, line: &'a str, schema: &'a Schema) -> View<'a> {
@@ -100,6 +106,17 @@ impl Scanner {
         Some(repaired)
     }
 }
+
+/// A `match` on the byte would be a jump that is often mispredicted.
+static IS_PLAIN_ESCAPE: [bool; 256] = {
+    let mut table = [false; _];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't');
+        byte += 1;
+    }
+    table
+};
 
 /// The position at which the line stopped being JSON.
 struct Stop(usize);
@@ -290,8 +307,8 @@ impl Parser<'_> {
                 let at = window + stops.trailing_zeros() as usize;
                 checked = match bytes[at] {
                     b'"' => return Ok(at + 1),
+                    b'\\' if IS_PLAIN_ESCAPE[usize::from(bytes[at + 1])] => at + 2,
                     b'\\' => match bytes[at + 1] {
-                        b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't' => at + 2,
                         optional @ (b'/' | b'u') => {
                             self.scan.has_optional_escapes = true;
                             if optional == b'u' { self.unicode_escape(at)? } else { at + 2 }

@@ -29,15 +29,20 @@ impl<'a, K: Copy + Eq + Hash, V> SmallMap<'a, K, V> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: K, value: V) -> usize {
         let position = self.entries.len();
         self.entries.push((key, value));
-        if let Some(positions) = &mut self.positions {
-            positions.insert(key, position);
-        } else if position == SCANNED {
-            self.positions = Some(self.entries.iter().map(|(key, _)| *key).zip(0..).collect());
+        if position >= SCANNED {
+            self.hash_new_keys();
         }
         position
+    }
+
+    #[cold]
+    fn hash_new_keys(&mut self) {
+        let first = if self.positions.is_some() { self.entries.len() - 1 } else { 0 };
+        let keys = self.entries[first..].iter().map(|(key, _)| *key);
+        self.positions.get_or_insert_default().extend(keys.zip(first..));
     }
 }

@@ -5,7 +5,7 @@ const HEAD_BYTES: usize = 32;
 /// Copying a fixed number of bytes and cutting off the excess is quicker than a call to `memcpy`.
 /// Gain: 2.5%.
 #[derive(Clone, Debug)]
-pub(super) struct Snippet {
+pub(crate) struct Snippet {
     head: [u8; HEAD_BYTES],
     whole: Box<[u8]>,
 }

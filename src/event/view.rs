@@ -17,7 +17,7 @@ pub(crate) struct View<'a> {
 
 impl<'a> View<'a> {
     #[inline]
-    pub(super) fn new(line: &'a str, scan: &'a Scan, schema: &'a Schema) -> Self {
+    pub fn new(line: &'a str, scan: &'a Scan, schema: &'a Schema) -> Self {
         Self { line, scan, schema: Some(schema), whole: Cell::new(None) }
     }
 
@@ -54,6 +54,16 @@ impl<'a> View<'a> {
         match self.plain(member).filter(|_| !self.scan.ambiguous) {
             Some(value) => Ok(value),
             None => self.decode(member, arena),
+        }
+    }
+
+    /// The field, if it is text that needs no decoding.
+    #[inline]
+    pub fn plain_text(&self, field: FieldId) -> Option<&'a str> {
+        if let Value::Text(text) = self.plain(self.scan.member(field)?)? {
+            Some(text)
+        } else {
+            None
         }
     }
 

@@ -93,11 +93,12 @@ pub(super) fn is_plain_number(cell: &[u8]) -> bool {
 #[inline]
 pub(super) fn decimal(cell: &[u8]) -> Option<(&[u8], usize)> {
     let cell = cell.strip_prefix(b"-").unwrap_or(cell);
-    let digits = cell.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let first_other = |text| find_unusual(text, [], b'0'..=b'9');
+    let digits = first_other(cell).unwrap_or(cell.len());
     match cell.split_at(digits) {
         ([] | [b'0', _, ..], _) | (_, b".") => None,
         (whole, []) => Some((whole, 0)),
-        (whole, [b'.', places @ ..]) if places.iter().all(u8::is_ascii_digit) => {
+        (whole, [b'.', places @ ..]) if first_other(places).is_none() => {
             Some((whole, places.len()))
         }
         _ => None,

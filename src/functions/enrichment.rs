@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::enrich::community_id::{Flow, has_ports, protocol_named};
 use crate::enrich::{MetronPlace, Owner, Place, UserAgents};
 use crate::eval::{AnyItem, Arity, CallSite, Frame, Omittable, Param, builtins};
-use crate::resources::GeoSource;
+use crate::resources::{GeoSource, Resource};
 use crate::value::{Arena, Error, Result, Value};
 
 builtins!(
@@ -185,7 +185,7 @@ fn metron_answer<'a>(
 
 /// Declares parameters that take no argument, and have a part of the databases loaded.
 macro_rules! databases {
-    ($($parameter:ident($part:ident: $type:ty);)+) => {$(
+    ($($parameter:ident($part:ident: $type:ty) in $resource:ident;)+) => {$(
         struct $parameter<'a>(&'a $type);
 
         impl<'a> Param<'a> for $parameter<'a> {
@@ -194,6 +194,7 @@ macro_rules! databases {
 
             fn plan(site: &mut CallSite<'_>) -> Result<(), Diagnostic> {
                 site.needs.databases.$part = true;
+                site.looks_up(0, Resource::$resource);
                 Ok(())
             }
 
@@ -209,7 +210,7 @@ macro_rules! databases {
 }
 
 databases! {
-    Cities(city: GeoSource);
-    Systems(asn: GeoSource);
-    Agents(user_agents: UserAgents);
+    Cities(city: GeoSource) in City;
+    Systems(asn: GeoSource) in Asn;
+    Agents(user_agents: UserAgents) in UserAgents;
 }

@@ -1,8 +1,8 @@
 //! Looking things up in tables.
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::eval::{Arity, CallSite, Frame, Omittable, Param, Term, builtins};
-use crate::resources::TableId;
+use crate::resources::{Resource, TableId};
 use crate::tables::Table;
 use crate::value::{Arena, Result, Value};
 
@@ -83,13 +83,20 @@ impl<'a> Param<'a> for Named<'a> {
             let problem = Code::InvalidArgument.error("the name of a table must be constant text");
             return Err(problem.at(&span).help("write it in quotes, such as 'assets'"));
         };
-        Ok(site.needs.tables.add_named(name, site.tables, span, false))
+        Ok(add_table(site, name, span, false))
     }
 
     #[inline(always)]
     fn fetch(id: &'a TableId, frame: &'a Frame<'a>, _: &str) -> Result<Option<Self>> {
         Ok(frame.resources.tables.get(*id).map(Self))
     }
+}
+
+/// Asks for the table in which the call's second argument is looked up.
+fn add_table(site: &mut CallSite<'_>, name: &str, span: Span, is_optional: bool) -> TableId {
+    let table = site.needs.tables.add_named(name, site.tables, span, is_optional);
+    site.looks_up(1, Resource::Table(table));
+    table
 }
 
 /// Metron's enrichment type: a table that may be absent, and whose name may be computed.
@@ -106,12 +113,7 @@ impl<'a> Param<'a> for Kind<'a> {
     fn plan(site: &mut CallSite<'_>) -> Result<KindPlan, Diagnostic> {
         let (name, span) = site.next()?;
         if let Some(Value::Text(name)) = name.as_constant() {
-            return Ok(KindPlan::Constant(site.needs.tables.add_named(
-                name,
-                site.tables,
-                span,
-                true,
-            )));
+            return Ok(KindPlan::Constant(add_table(site, name, span, true)));
         }
         let needs = &mut site.needs.tables;
         needs.add_whole_store();

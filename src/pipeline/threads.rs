@@ -1,7 +1,5 @@
 //! One thread's loop: read a batch, run it, track it, write it.
 
-use std::cell::Cell;
-use std::iter;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -12,7 +10,7 @@ use super::tracking::Tracking;
 use super::{LiveEngine, Notice, Summary, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{BatchResults, Engine, Handle};
-use crate::formats::{Batch, Events, Positions, Record, Skipped, Stop};
+use crate::formats::{Batch, Events, Positions, Skipped, Stop};
 
 /// What the workers of one run share.
 pub(super) struct Shared {
@@ -128,13 +126,13 @@ impl ThreadState {
             self.handle.get_or_insert_with(|| (Arc::clone(&turn.engine), turn.engine.handle()));
 
         let results = &mut self.results;
-        let was_event = Cell::new(true);
         let mut rejected = Vec::new();
-        let records = with_salvage(batch.records(), &was_event, &mut rejected);
-        handle.run_batch(records, results, |_, evaluation| {
-            was_event.set(true);
-            shared.selection.keeps(evaluation)
-        });
+        handle.run_batch_with_salvage(
+            batch.records(),
+            results,
+            |_, evaluation| shared.selection.keeps(evaluation),
+            |record| rejected.push_mut(record).salvage(),
+        );
         std::mem::swap(&mut lines.events, &mut results.lines);
         let after = |record: usize| Place { record, offset: results.records[record].line_end };
         let mut insertions =
@@ -162,25 +160,4 @@ impl ThreadState {
         }
         std::mem::take(&mut self.summary)
     }
-}
-
-/// Follows each record that turns out to be no event with the events that its line still holds, so
-/// that sound lines are never searched. The consumer sets `was_event` before it asks for the next.
-fn with_salvage<'b>(
-    mut records: impl Iterator<Item = Record<'b>>,
-    was_event: &Cell<bool>,
-    rejected: &mut Vec<Record<'b>>,
-) -> impl Iterator<Item = Record<'b>> {
-    let mut last: Option<Record<'b>> = None;
-    let mut salvaged = Vec::new();
-    iter::from_fn(move || {
-        if !was_event.replace(false)
-            && let Some(record) = last
-        {
-            rejected.push(record);
-            salvaged.extend(record.salvage().into_iter().rev());
-        }
-        last = salvaged.pop().or_else(|| records.next());
-        last
-    })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -144,7 +144,6 @@ impl Databases {
     }
 
     /// The caches in use: `geoip`, `asn` and `user_agent`. A new file starts its counts anew.
-    #[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only a worker has metrics"))]
     pub fn cache_stats(&self) -> Vec<(&'static str, CacheStats)> {
         let geo =
             |source: &GeoSource| source.databases.iter().map(|database| database.stats()).sum();
@@ -213,6 +212,10 @@ impl GeoSource {
             fail!("there is no {} database", self.kind);
         }
         Ok(None)
+    }
+
+    pub fn prefetch(&self, addresses: &[Ipv4Addr]) {
+        self.databases.iter().for_each(|database| database.prefetch(addresses));
     }
 
     /// The row that a rule test gives for an address.

@@ -2,11 +2,13 @@
 //! reader of it.
 
 mod databases;
+mod prefetch;
 mod tables;
 
 use std::path::PathBuf;
 
 pub(crate) use databases::*;
+pub(crate) use prefetch::{Lookups, Resource};
 pub(crate) use tables::*;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -39,6 +41,7 @@ pub(crate) fn data_directory() -> Option<PathBuf> {
 pub(crate) struct Needs {
     pub tables: TableNeeds,
     pub databases: DatabaseNeeds,
+    pub lookups: Lookups,
 }
 
 /// Everything that the rules look things up in, shared by all threads.
@@ -129,7 +132,7 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    /// Call it before each event. It rests now and then.
+    /// Call it before each event. It releases the caches now and then.
     #[inline]
     pub fn next_event(&mut self) {
         self.events = self.events.wrapping_add(1);

@@ -108,8 +108,7 @@ impl Router {
         if named.is_some() && when.is_none() {
             return named;
         }
-        let needing = event.fields().filter_map(|it| self.contenders_by_field.get(it.index()));
-        let contenders = needing.fold(self.always, |all, these| all | these);
+        let contenders = self.contenders(event);
         if when.is_none() {
             let first = self.conditions.get(contenders.trailing_zeros() as usize)?;
             let has = |field: &FieldId| event.get(*field, arena).is_ok_and(|it| !it.is_null());
@@ -124,6 +123,16 @@ impl Router {
             return named;
         }
         self.by_condition(contenders, frame, report).or(named)
+    }
+
+    /// The conditions that may hold for an event. A single one is quicker to try than to rule out.
+    #[inline]
+    fn contenders(&self, event: &View<'_>) -> Contenders {
+        if self.conditions.len() == 1 {
+            return Contenders::MAX;
+        }
+        let needing = event.fields().filter_map(|it| self.contenders_by_field.get(it.index()));
+        needing.fold(self.always, |all, these| all | these)
     }
 
     /// The `when` of the sensor at this position.

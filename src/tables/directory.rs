@@ -3,6 +3,10 @@
 //! A large feed is searched through its stored index. The small ones share an index that is built
 //! when the table is opened, and so do those whose stored index is of an earlier version.
 
+use std::hint::black_box;
+
+use smallvec::SmallVec;
+
 use super::index::Index;
 use super::rows::{KeyKinds, Rows};
 
@@ -108,6 +112,19 @@ impl Directory {
             urls: having(&|kinds| kinds.of_texts.urls),
             has_top_level_domains: !having(&|kinds| kinds.of_texts.top_level_domains).is_empty(),
             segments,
+        }
+    }
+
+    /// Reads the filter's word for each hash, in one loop so that the waits overlap. The filter of a
+    /// small feed is in the processor's cache anyway.
+    pub fn prefetch(&self, hashes: impl Iterator<Item = u64>) {
+        let large = self.segments.iter().filter(|it| it.index.capacity() >= LARGE_FEED_ROWS);
+        if large.clone().next().is_none() {
+            return;
+        }
+        let hashes: SmallVec<[_; 64]> = hashes.collect();
+        for Segment { index, .. } in large {
+            black_box(hashes.iter().filter(|hash| index.may_hold(**hash)).count());
         }
     }
 

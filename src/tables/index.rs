@@ -99,6 +99,11 @@ impl Index {
         Self { bytes: Arc::new(Bytes::Memory(bytes)), layout }
     }
 
+    /// Somewhat more than the number of its keys.
+    pub fn capacity(&self) -> usize {
+        self.layout.homes
+    }
+
     /// False if no key has this hash.
     #[inline]
     pub fn may_hold(&self, hash: u64) -> bool {

@@ -48,6 +48,11 @@ impl Table {
         Ok(first_hit(key, arena, &|text| Search::new(self).key(text))?.is_some())
     }
 
+    /// Brings what a search for each of these reads first into the processor's cache.
+    pub(crate) fn prefetch(&self, texts: &[&str]) {
+        self.directory.prefetch(texts.iter().map(|text| Key::parse(text).hash_as_host()));
+    }
+
     /// The row with this key, or that of the longest network that holds it. A list tries each item.
     #[inline]
     pub fn lookup<'a>(&'a self, key: Value<'_>, arena: &'a Arena) -> Result<Option<Value<'a>>> {

@@ -8,7 +8,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use sha2::{Digest, Sha256};
 use siphasher::sip::SipHasher13;
 
-use crate::value::{Arena, Result, Value};
+use crate::value::{Arena, Result, Value, may_be_ipv6};
 
 /// Text up to this length follows its length. Higher first bytes mark the other forms.
 const MAX_SPELLED: usize = 64;
@@ -66,12 +66,6 @@ pub(super) fn hash<'a>(value: Value<'a>, arena: &'a Arena, scratch: &mut Vec<u8>
 #[inline]
 fn ipv6(text: &str) -> Option<Ipv6Addr> {
     may_be_ipv6(text).then(|| text.parse().ok())?
-}
-
-/// The first group has at most four digits.
-#[inline]
-fn may_be_ipv6(text: &str) -> bool {
-    text.bytes().take(5).any(|byte| byte == b':')
 }
 
 #[inline]

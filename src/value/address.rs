@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use wide::u8x16;
 
-use super::lanes::{LANES, between, load};
+use super::lanes::{LANES, between, load, picks};
 
 /// Reads an address. An IPv4-mapped address is its IPv4 address, and the zone of `fe80::1%eth0`
 /// is left out.
@@ -31,17 +31,22 @@ fn read_endpoint(text: &str) -> Option<IpAddr> {
     })
 }
 
+/// Tells most other text from an IPv6 address at once, whose first group has at most four digits.
+#[inline]
+pub(crate) fn may_be_ipv6(text: &str) -> bool {
+    picks(text.as_bytes(), 0, |bytes| bytes.simd_eq(u8x16::splat(b':'))) & 0b11111 != 0
+}
+
 #[inline(never)]
 fn parse_ipv6(text: &str) -> Option<IpAddr> {
-    // Host names come here too, and are told from an address at once.
-    text.bytes().take(5).find(|byte| *byte == b':')?;
+    may_be_ipv6(text).then_some(())?;
     let address = text.split_once('%').map_or(text, |(address, _zone)| address);
     address.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical())
 }
 
 /// Reads what the standard library reads, but with no branch on the length of a number. Rules do
 /// this several times for each event. Gain: 4%.
-fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
+pub(crate) fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     if !(7..=15).contains(&text.len()) {
         return None;
     }

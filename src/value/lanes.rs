@@ -59,6 +59,26 @@ pub(crate) fn find(text: &[u8], select: impl Fn(u8x16) -> u8x16) -> Option<usize
     }
 }
 
+/// Each position of a byte.
+#[inline(always)]
+pub(crate) fn positions(text: &[u8], byte: u8) -> impl Iterator<Item = usize> {
+    let picks_from = move |at| bits(picks(text, at, |bytes| bytes.simd_eq(u8x16::splat(byte))));
+    let mut at = 0;
+    let mut lanes = picks_from(at);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            loop {
+                if let Some(lane) = lanes.next() {
+                    return Some(at + lane);
+                }
+                at += LANES;
+                lanes = (at < text.len()).then(|| picks_from(at))?;
+            }
+        },
+    )
+}
+
 /// The position of the first byte that is one of `bytes`.
 #[inline(always)]
 pub(crate) fn find_any<const N: usize>(text: &[u8], bytes: [u8; N]) -> Option<usize> {

@@ -22,7 +22,7 @@ mod to_json;
 mod unescape;
 mod url;
 
-pub(crate) use address::parse_ip;
+pub(crate) use address::{may_be_ipv6, parse_ip, parse_ipv4};
 pub use arena::{Arena, TextBuffer};
 pub use collection::{List, ListBuilder, Map};
 pub(crate) use compare::spelled;

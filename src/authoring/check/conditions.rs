@@ -56,9 +56,7 @@ pub(super) fn constants(model: &SensorModel, config: &Config) -> Vec<Diagnostic>
     let mut warnings: Vec<_> = Constants::of(model, config, |constants| {
         let settled = conditions.filter_map(|condition| {
             let truth = constants.value(condition)?.get().is_true();
-            let warning =
-                Code::ConstantCondition.warning(format_args!("this condition is always {truth}"));
-            Some(warning.at(&condition.span).help("it reads nothing from the event"))
+            Some(always(truth).at(&condition.span).help("it reads nothing from the event"))
         });
         settled.collect()
     });
@@ -75,16 +73,19 @@ pub(super) fn constants(model: &SensorModel, config: &Config) -> Vec<Diagnostic>
 /// Finds `port == 22 or 23`, `port != 22 or port != 23` and `port == 22 and port == 23`. One
 /// operand whose truth is `decisive` settles the chain.
 fn settled_chain(chain: &Expr, operands: &[Expr], decisive: bool) -> Option<Diagnostic> {
-    let warning =
-        || Code::ConstantCondition.warning(format_args!("this condition is always {decisive}"));
+    let warning = || always(decisive);
     let mut compared = HashMap::new();
     for operand in operands {
-        if let Some(value) = literal(operand).filter(|value| value.is_true() == decisive) {
-            let help = match value {
-                Value::Bool(_) | Value::Null => "this part settles it".to_owned(),
-                _ => "a value alone is no comparison; for a choice, write `x in [a, b]`".to_owned(),
-            };
-            return Some(warning().at(&operand.span).help(help));
+        match literal(operand) {
+            Some(value @ (Value::Bool(_) | Value::Null)) if value.is_true() == decisive => {
+                return Some(warning().at(&operand.span).help("this part settles it"));
+            }
+            None | Some(Value::Bool(_) | Value::Null) => {}
+            // In `port == 22 or 23 and x` it settles nothing, and is still a mistake.
+            Some(value) => {
+                let help = "a value alone is no comparison; for a choice, write `x in [a, b]`";
+                return Some(always(value.is_true()).at(&operand.span).help(help));
+            }
         }
         let exclusive = if decisive { Comparison::NotEqual } else { Comparison::Equal };
         if let ExprKind::Compare(left, comparison, right) = &operand.kind
@@ -98,6 +99,10 @@ fn settled_chain(chain: &Expr, operands: &[Expr], decisive: bool) -> Option<Diag
         }
     }
     None
+}
+
+fn always(truth: bool) -> Diagnostic {
+    Code::ConstantCondition.warning(format_args!("this condition is always {truth}"))
 }
 
 /// Whether nothing equals both. The number 1 equals the texts `'1'` and `'1.0'`, which differ.

@@ -26,7 +26,7 @@ const LISTED_IDLE: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Logs, or folders of them; `-` is standard input
+    /// Log files or folders; `-` is standard input
     #[arg(value_name = "FILE|DIR", required = true)]
     inputs: Vec<PathBuf>,
 
@@ -38,14 +38,14 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 10, requires = "against")]
     changes: usize,
 
-    /// Give every event to this sensor [default: choose for each event]
+    /// Send every event to this sensor [default: chosen for each event]
     #[arg(long, value_name = "NAME")]
     sensor: Option<String>,
 
     #[command(flatten)]
     reading: InputOptions,
 
-    /// How many threads run events [default: one for each core]
+    /// Number of threads [default: one per core]
     #[arg(long, value_name = "N", value_parser = count())]
     threads: Option<NonZeroUsize>,
 

@@ -1,7 +1,7 @@
 //! One open database.
 
 use std::fs::{self, File};
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -13,9 +13,10 @@ use super::GeoKind;
 use super::fields::Field::{self, *};
 use super::fields::{Fields, Selection};
 use super::file::Bytes;
+use super::found::FoundLinks;
 use super::records::{Cached, Caches, Record};
 use super::tree::Tree;
-use crate::enrich::CacheStats;
+use crate::enrich::{CacheStats, Group};
 use crate::input::FileStamp;
 use crate::value::{Arena, Error, Result};
 
@@ -29,6 +30,7 @@ const SURVEYED_RECORDS: usize = 200;
 pub struct GeoDatabase {
     file: Arc<Opened>,
     caches: Caches,
+    found: FoundLinks,
 }
 
 struct Opened {
@@ -68,7 +70,7 @@ impl GeoDatabase {
         }
         let tree = Tree::new(bytes, reader.metadata());
         let file = Arc::new(Opened { path: path.to_owned(), stamp, contents, reader, tree });
-        Ok(Self { file, caches: Caches::default() })
+        Ok(Self { file, caches: Caches::default(), found: FoundLinks::default() })
     }
 
     /// The file that it came from.
@@ -120,13 +122,21 @@ impl GeoDatabase {
         self.caches.release_caches();
     }
 
+    pub(crate) fn prefetch(&self, addresses: &[Ipv4Addr]) {
+        let found = addresses.iter().zip(self.file.tree.find_all(addresses));
+        let links =
+            found.filter_map(|(address, link)| link.inspect(|it| self.found.insert(*address, *it)));
+        self.caches.prefetch(&Group::from_iter(links));
+    }
+
     #[inline]
     pub(crate) fn find<'a, R: Record>(
         &'a self,
         address: IpAddr,
         arena: &'a Arena,
     ) -> Result<Option<&'a R>> {
-        let Some(link) = self.file.tree.find(address) else { return Ok(None) };
+        let link = self.found.get(address).or_else(|| self.file.tree.find(address));
+        let Some(link) = link else { return Ok(None) };
         let decode = || Ok(Cached { link, record: self.decode(address)? });
         Ok(R::cache(&self.caches).get(&link, arena, decode)?.record.as_ref())
     }

@@ -4,6 +4,7 @@ mod database;
 mod download;
 mod fields;
 mod file;
+mod found;
 mod records;
 mod refresh;
 mod tree;

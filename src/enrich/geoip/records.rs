@@ -26,8 +26,8 @@ impl<R: Record> Entry for Cached<R> {
         &self.link
     }
 
-    fn text_bytes(&self) -> usize {
-        self.record.as_ref().map_or(0, R::bytes)
+    fn text(&self) -> &str {
+        self.record.as_ref().map_or("", R::text)
     }
 }
 
@@ -46,6 +46,12 @@ impl Caches {
         self.owners.release_caches();
     }
 
+    pub(super) fn prefetch(&self, links: &[u32]) {
+        self.places.prefetch(links.iter());
+        self.metron_places.prefetch(links.iter());
+        self.owners.prefetch(links.iter());
+    }
+
     pub(super) fn stats(&self) -> CacheStats {
         [self.places.stats(), self.metron_places.stats(), self.owners.stats()].into_iter().sum()
     }
@@ -53,7 +59,7 @@ impl Caches {
 
 pub(crate) trait Record: Selection + Sized + Send + Sync + 'static {
     fn new(fields: &Fields<'_, Self>) -> Self;
-    fn bytes(&self) -> usize;
+    fn text(&self) -> &str;
     fn cache(caches: &Caches) -> &Cache<Cached<Self>>;
 }
 
@@ -108,8 +114,8 @@ impl Record for Place {
         Self { texts: Texts::new(texts.each_ref().map(|text| &**text)), location: location(fields) }
     }
 
-    fn bytes(&self) -> usize {
-        self.texts.bytes()
+    fn text(&self) -> &str {
+        self.texts.joined()
     }
 
     fn cache(caches: &Caches) -> &Cache<Cached<Self>> {
@@ -160,8 +166,8 @@ impl Record for MetronPlace {
         ]))
     }
 
-    fn bytes(&self) -> usize {
-        self.0.bytes()
+    fn text(&self) -> &str {
+        self.0.joined()
     }
 
     fn cache(caches: &Caches) -> &Cache<Cached<Self>> {
@@ -196,8 +202,8 @@ impl Record for Owner {
         Self { number, name: fields.text(SystemName).into() }
     }
 
-    fn bytes(&self) -> usize {
-        self.name.len()
+    fn text(&self) -> &str {
+        &self.name
     }
 
     fn cache(caches: &Caches) -> &Cache<Cached<Self>> {

@@ -4,13 +4,15 @@
 //! first bits of an IPv4 address lead saves two thirds of them. Gain: 16% with enrichment.
 
 use std::hint::select_unpredictable;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Once;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use maxminddb::Metadata;
 
 use super::file::Bytes;
+use crate::enrich::Group;
 
 const SHORTCUT_BITS: u32 = 16;
 
@@ -26,6 +28,7 @@ pub(super) struct Tree {
     ipv4_root: u32,
     /// Filled as addresses come, so that opening a mapped file reads none of it.
     shortcuts: Box<[AtomicU32]>,
+    has_all_shortcuts: Once,
 }
 
 impl Tree {
@@ -38,6 +41,7 @@ impl Tree {
             has_ipv6: metadata.ip_version == 6,
             ipv4_root: 0,
             shortcuts: (0..1 << SHORTCUT_BITS).map(|_| AtomicU32::new(UNKNOWN)).collect(),
+            has_all_shortcuts: Once::new(),
         };
         if tree.has_ipv6 {
             tree.ipv4_root = tree.walk(0, 0, 96);
@@ -48,47 +52,84 @@ impl Tree {
     /// A number that is the same for all addresses that share a record.
     #[inline]
     pub fn find(&self, address: IpAddr) -> Option<u32> {
-        let (start, path, steps) = match address {
+        let link = match address {
             IpAddr::V4(address) => {
                 let path = u128::from(address.to_bits()) << 96;
-                (self.shortcut(path), path << SHORTCUT_BITS, 32 - SHORTCUT_BITS)
+                let mut start = self.shortcut(path).load(Relaxed);
+                if start == UNKNOWN {
+                    start = self.walk(self.ipv4_root, path, SHORTCUT_BITS);
+                    self.shortcut(path).store(start, Relaxed);
+                }
+                self.walk(start, path << SHORTCUT_BITS, 32 - SHORTCUT_BITS)
             }
-            IpAddr::V6(address) if self.has_ipv6 => (0, address.to_bits(), 128),
+            IpAddr::V6(address) if self.has_ipv6 => self.walk(0, address.to_bits(), 128),
             IpAddr::V6(_) => return None,
         };
-        Some(self.walk(start, path, steps)).filter(|link| *link > self.nodes)
+        (link > self.nodes).then_some(link)
+    }
+
+    /// What [`find`](Self::find) gives for each. The walks take turns, so that they wait for memory
+    /// together.
+    pub fn find_all(&self, addresses: &[Ipv4Addr]) -> Group<Option<u32>> {
+        self.has_all_shortcuts.call_once(|| self.fill_shortcuts());
+        let path = |address: &Ipv4Addr| u128::from(address.to_bits()) << 96;
+        let starts = addresses.iter().map(|address| self.shortcut(path(address)).load(Relaxed));
+        let links = &mut *Group::from_iter(starts);
+        let mut active = &mut *Group::from_iter(0..links.len());
+        for depth in SHORTCUT_BITS..32 {
+            // Those that go on move to the front, with no branch to mispredict.
+            let mut going_on = 0;
+            for position in 0..active.len() {
+                active[going_on] = active[position];
+                going_on += usize::from(links[active[going_on]] < self.nodes);
+            }
+            active = &mut active[..going_on];
+            for walk in &*active {
+                links[*walk] = self.step(links[*walk], path(&addresses[*walk]) << depth);
+            }
+        }
+        links.iter().map(|link| (*link > self.nodes).then_some(*link)).collect()
+    }
+
+    #[cold]
+    fn fill_shortcuts(&self) {
+        let mut links = vec![self.ipv4_root];
+        for _ in 0..SHORTCUT_BITS {
+            let children = |link: &u32| [0, u128::MAX].map(|path| self.walk(*link, path, 1));
+            links = links.iter().flat_map(children).collect();
+        }
+        self.shortcuts.iter().zip(links).for_each(|(shortcut, link)| shortcut.store(link, Relaxed));
     }
 
     #[inline]
-    fn shortcut(&self, path: u128) -> u32 {
-        let shortcut = &self.shortcuts[(path >> (128 - SHORTCUT_BITS)) as usize];
-        let mut link = shortcut.load(Relaxed);
-        if link == UNKNOWN {
-            link = self.walk(self.ipv4_root, path, SHORTCUT_BITS);
-            shortcut.store(link, Relaxed);
-        }
-        link
+    fn shortcut(&self, path: u128) -> &AtomicU32 {
+        &self.shortcuts[(path >> (128 - SHORTCUT_BITS)) as usize]
     }
 
     /// Follows the leading bits of `path`.
     #[inline]
     fn walk(&self, mut link: u32, mut path: u128, steps: u32) -> u32 {
-        let bytes = self.bytes.as_ref();
-        let node_bytes = usize::from(self.link_bits / 4);
         for _ in 0..steps {
             if link >= self.nodes {
                 break;
             }
-            let node = bytes[link as usize * node_bytes..].first_chunk().expect("data follows");
-            let node = u64::from_be_bytes(*node);
-            let (left, right) = match self.link_bits {
-                24 => (node >> 40, node >> 16 & 0xff_ffff),
-                28 => (node >> 40 | node >> 12 & 0xf00_0000, node >> 8 & 0xfff_ffff),
-                _ => (node >> 32, node),
-            };
-            link = select_unpredictable(path >> 127 == 0, left, right) as u32;
+            link = self.step(link, path);
             path <<= 1;
         }
         link
+    }
+
+    /// Where the first bit of `path` leads from a node.
+    #[inline(always)]
+    fn step(&self, node: u32, path: u128) -> u32 {
+        let start = node as usize * usize::from(self.link_bits / 4);
+        let node = self.bytes.as_ref()[start..].first_chunk().expect("data follows");
+        let node = u64::from_be_bytes(*node);
+        let (left, right) = match self.link_bits {
+            24 => (node >> 40, node >> 16 & 0xff_ffff),
+            28 => (node >> 40 | node >> 12 & 0xf00_0000, node >> 8 & 0xfff_ffff),
+            _ => (node >> 32, node),
+        };
+        select_unpredictable(path >> 127 == 0, left, right) as u32
     }
 }

@@ -69,8 +69,10 @@ impl<'t> Scan<'t> {
         let (mut literals, mut awake) = (Bits([0; _]), Bits([0; _]));
         let mut wake = |patterns: &[u16]| patterns.iter().for_each(|one| awake.set((*one).into()));
         wake(ALWAYS_AWAKE);
-        let mut folded = Vec::with_capacity(text.len());
-        folded.extend(text.chars().map(fold));
+        let folded = match text.is_ascii() {
+            true => text.as_bytes().to_ascii_lowercase(),
+            false => text.chars().map(fold).collect(),
+        };
         for found in SEARCHER.find_overlapping_iter(&folded) {
             let literal = found.pattern().as_usize();
             literals.set(literal);
@@ -82,9 +84,7 @@ impl<'t> Scan<'t> {
     /// Applies the first pattern of a list that matches.
     pub fn first(&self, list: Range<usize>) -> Product {
         let present = |literal: &u16| self.literals.has((*literal).into());
-        self.awake
-            .iter()
-            .filter(|number| list.contains(number))
+        (self.awake.within(list))
             .filter(|number| PATTERNS[*number].also_needs.iter().all(|any| any.iter().any(present)))
             .find_map(|number| apply(number, self.text))
             .unwrap_or_default()
@@ -141,12 +141,17 @@ impl<const WORDS: usize> Bits<WORDS> {
         self.0[bit / 64] & 1 << (bit % 64) != 0
     }
 
-    fn iter(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().flat_map(|(position, word)| {
-            let rests =
-                std::iter::successors(Some(*word), |rest| Some(rest & rest.wrapping_sub(1)));
-            let rests = rests.take_while(|rest| *rest != 0);
-            rests.map(move |rest| 64 * position + rest.trailing_zeros() as usize)
+    /// The bits that are set in a range.
+    fn within(&self, mut range: Range<usize>) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            while !range.is_empty() {
+                let rest = self.0[range.start / 64] >> (range.start % 64);
+                if rest != 0 {
+                    return range.nth(rest.trailing_zeros() as usize);
+                }
+                range.start = (range.start + 1).next_multiple_of(64);
+            }
+            None
         })
     }
 }

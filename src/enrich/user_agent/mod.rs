@@ -36,8 +36,8 @@ impl Entry for Agent {
         self.0.first()
     }
 
-    fn text_bytes(&self) -> usize {
-        self.0.bytes()
+    fn text(&self) -> &str {
+        self.0.joined()
     }
 }
 
@@ -59,6 +59,11 @@ impl UserAgents {
     pub fn file(&self) -> Option<(&Path, &FileStamp)> {
         self.file.as_ref().map(|file| (&*file.path, &file.stamp))
     }
+
+    pub fn prefetch(&self, texts: &[&str]) {
+        self.cache.prefetch(texts.iter().copied());
+    }
+
     #[inline]
     pub fn parse<'a>(&'a self, text: &str, arena: &'a Arena) -> Result<Value<'a>> {
         let text = &text[..text.floor_char_boundary(MAX_AGENT_BYTES)];

@@ -121,7 +121,12 @@ impl<'c> Compiler<'c> {
             [(Argument::Value(only), _)] if self.shares_calls => self.layout.stable(only),
             _ => None,
         };
+        let fields = std::array::from_fn(|position| match arguments.get(position)? {
+            (Argument::Value(Term::Slot(slot)), _) => self.layout.field_in(*slot),
+            _ => None,
+        });
         let mut site = CallSite {
+            fields,
             span,
             needs: &mut self.build.needs,
             tables: self.tables,

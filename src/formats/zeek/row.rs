@@ -1,10 +1,13 @@
 //! Turning a row into the event that Zeek would have written as JSON.
 
+use wide::u8x16;
+
 use super::{Header, Marks, escapes};
+use crate::event::Snippet;
 use crate::formats::batch::Convert;
 use crate::formats::cells::{self, MAX_NAME_BYTES};
 use crate::formats::lines::trim_end_spaces;
-use crate::value::lanes::find_any;
+use crate::value::lanes;
 
 pub(super) struct Layout {
     marks: Marks,
@@ -14,7 +17,7 @@ pub(super) struct Layout {
 }
 
 struct Column {
-    key: Box<[u8]>,
+    key: Snippet,
     kind: Kind,
     is_list: bool,
 }
@@ -53,14 +56,14 @@ impl Layout {
         Ok(Self { marks: marks.clone(), opening, columns: columns.collect() })
     }
 
-    fn write_list(&self, out: &mut Vec<u8>, kind: Kind, cell: &[u8]) {
+    fn write_list(&self, out: &mut Vec<u8>, kind: Kind, cell: &[u8], is_plain: bool) {
         out.push(b'[');
         if !is_mark(cell, &self.marks.empty) {
             for item in cell.split(|&byte| byte == self.marks.set_separator) {
                 if is_mark(item, &self.marks.unset) {
                     out.extend_from_slice(b"null");
                 } else {
-                    self.write_value(out, kind, item);
+                    self.write_value(out, kind, item, is_plain);
                 }
                 out.push(b',');
             }
@@ -68,8 +71,9 @@ impl Layout {
         cells::close(out, b']');
     }
 
-    #[inline]
-    fn write_value(&self, out: &mut Vec<u8>, kind: Kind, cell: &[u8]) {
+    /// `is_plain` tells that nothing in the row needs an escape.
+    #[inline(always)]
+    fn write_value(&self, out: &mut Vec<u8>, kind: Kind, cell: &[u8], is_plain: bool) {
         match (kind, cell) {
             (Kind::Number, _) if is_number(cell) => out.extend_from_slice(cell),
             (Kind::Number, b"nan" | b"-nan" | b"inf" | b"-inf") => out.extend_from_slice(b"null"),
@@ -78,6 +82,11 @@ impl Layout {
             (Kind::Unknown, _) if cells::is_plain_number(cell) => out.extend_from_slice(cell),
             _ if is_mark(cell, &self.marks.empty) => out.extend_from_slice(b"\"\""),
             // So is a cell that defies its type, such as a time that `zeek-cut -d` spelled out.
+            _ if is_plain => {
+                out.push(b'"');
+                out.extend_from_slice(cell);
+                out.push(b'"');
+            }
             _ => escapes::write_string(out, cell),
         }
     }
@@ -87,27 +96,39 @@ impl Convert for Layout {
     fn convert(&self, row: &[u8], out: &mut Vec<u8>) -> Result<(), String> {
         let separator = self.marks.separator;
         let row = if self.marks.is_padded { trim_end_spaces(row) } else { row };
-        let width = memchr::memchr_iter(separator, row).count() + 1;
-        // A spreadsheet pads each row to the width of the `#fields` line.
-        let padding = || row.iter().rev().take_while(|&&byte| byte == separator).count();
-        if width.checked_sub(self.columns.len()).is_none_or(|extra| extra > padding()) {
-            return Err(cells::wrong_width(width, self.columns.len()));
-        }
+        let is_unusual = |bytes: u8x16| {
+            let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+            !(lanes::between(bytes, b' ', b'~') | is(separator)) | is(b'"') | is(b'\\')
+        };
+        let is_plain = lanes::find(row, is_unusual).is_none();
+        let before = out.len();
         out.extend_from_slice(&self.opening);
-        let mut rest = row;
+        let mut ends = lanes::positions(row, separator);
+        let mut start = 0;
+        let refuse = |out: &mut Vec<u8>| {
+            out.truncate(before);
+            let width = lanes::positions(row, separator).count() + 1;
+            Err(cells::wrong_width(width, self.columns.len()))
+        };
         for column in &self.columns {
-            let cell = &rest[..find_any(rest, [separator]).unwrap_or(rest.len())];
-            rest = rest.get(cell.len() + 1..).unwrap_or_default();
+            let end = ends.next().unwrap_or(row.len());
+            let Some(cell) = row.get(std::mem::replace(&mut start, end + 1)..end) else {
+                return refuse(out);
+            };
             if is_mark(cell, &self.marks.unset) {
                 continue;
             }
-            out.extend_from_slice(&column.key);
+            column.key.append_to(out);
             if column.is_list {
-                self.write_list(out, column.kind, cell);
+                self.write_list(out, column.kind, cell, is_plain);
             } else {
-                self.write_value(out, column.kind, cell);
+                self.write_value(out, column.kind, cell, is_plain);
             }
             out.push(b',');
+        }
+        // A spreadsheet pads each row to the width of the `#fields` line.
+        if row.iter().skip(start).any(|byte| *byte != separator) {
+            return refuse(out);
         }
         cells::close(out, b'}');
         Ok(())
@@ -116,6 +137,7 @@ impl Convert for Layout {
 
 impl Column {
     fn new(key: Box<[u8]>, type_name: Option<&Vec<u8>>) -> Self {
+        let key = Snippet::new(&key);
         let Some(name) = type_name else {
             return Self { key, kind: Kind::Unknown, is_list: false };
         };

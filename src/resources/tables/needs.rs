@@ -16,7 +16,7 @@ pub(crate) struct TableDeclaration {
 }
 
 /// The position of a table among those that the rules need.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TableId(pub(super) usize);
 
 #[derive(Clone, Debug, Default)]

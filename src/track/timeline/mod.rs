@@ -242,7 +242,7 @@ impl Timeline {
     pub fn prefetch(&self) {
         let ends = [self.slices.front(), self.slices.back()];
         std::hint::black_box(ends.map(|slice| slice.map(|slice| (slice.number, slice.checks))));
-        std::hint::black_box(self.summaries.back().map(Summary::heap_bytes));
+        std::hint::black_box(self.summaries.back().map(std::mem::discriminant));
     }
 }
 

@@ -61,7 +61,9 @@ impl Items {
         }
         self.arena.reset();
         match Value::from_json(json, &self.arena) {
-            Ok(Value::Map(object)) if stix::is_object(object) => self.stix.add(line, object),
+            Ok(Value::Map(object)) if stix::is_object(object) => {
+                self.stix.add(line, object, &self.arena)
+            }
             // Spamhaus ends its lists with this.
             Ok(Value::Map(object)) if object.get("type") == Some("metadata".into()) => {}
             Ok(Value::Map(object)) => self.rows.add(line, object, &self.arena, sink)?,

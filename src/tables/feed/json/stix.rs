@@ -1,10 +1,11 @@
 //! STIX 2 indicators whose patterns name plain values.
 
-use std::sync::LazyLock;
+use std::borrow::Cow;
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use jiff::Timestamp;
-use regex::Regex;
+use smallvec::{SmallVec, smallvec};
 
 use crate::tables::feed::indicator::with_port;
 use crate::tables::feed::{Sink, Stop};
@@ -37,36 +38,36 @@ fn time(object: &Map<'_>, name: &str) -> Option<Timestamp> {
 
 /// The newest version of each indicator, by its id. A later one may revoke an earlier one.
 #[derive(Default)]
-pub(super) struct Indicators(IndexMap<String, Indicator>);
+pub(super) struct Indicators(IndexMap<Box<str>, Indicator>);
 
 struct Indicator {
     line: usize,
     modified: Option<Timestamp>,
     /// None if it is not to be matched.
-    keys: Vec<String>,
-    row_json: String,
+    keys: SmallVec<[Box<str>; 1]>,
+    row_json: Box<str>,
 }
 
 impl Indicators {
-    pub fn add(&mut self, line: usize, object: &Map<'_>) {
+    pub fn add(&mut self, line: usize, object: &Map<'_>, arena: &Arena) {
         let (Some("indicator"), Some(id)) = (text(object, "type"), text(object, "id")) else {
             return;
         };
-        let modified = time(object, "modified");
-        if self.0.get(id).is_some_and(|known| known.modified > modified) {
-            return;
-        }
         let is_current = !object.get("revoked").is_some_and(Value::is_true)
             && time(object, "valid_until").is_none_or(|until| until > Timestamp::now());
         let is_stix = text(object, "pattern_type").is_none_or(|language| language == "stix");
         let keys = text(object, "pattern").filter(|_| is_current && is_stix).and_then(keys);
-        let arena = Arena::default();
         let row = arena.map(KEPT.iter().filter_map(|name| Some((*name, object.get(name)?))));
-        let row_json = row.and_then(Value::to_json).unwrap_or_default();
-        self.0.insert(
-            id.to_owned(),
-            Indicator { line, modified, keys: keys.unwrap_or_default(), row_json },
-        );
+        let indicator = Indicator {
+            line,
+            modified: time(object, "modified"),
+            keys: keys.into_iter().flatten().map(Into::into).collect(),
+            row_json: row.and_then(|row| row.to_text(arena)).unwrap_or_default().into(),
+        };
+        match self.0.entry(id.into()) {
+            Entry::Occupied(known) if known.get().modified > indicator.modified => {}
+            entry => _ = entry.insert_entry(indicator),
+        }
     }
 
     pub fn finish(self, sink: &mut Sink<'_>) -> Result<(), Stop> {
@@ -82,19 +83,18 @@ impl Indicators {
     }
 }
 
+type Values<'a> = SmallVec<[Cow<'a, str>; 1]>;
+
 /// `path = value`, or `path IN (values)`.
 struct Equality<'a> {
     path: &'a str,
-    values: Vec<String>,
+    values: Values<'a>,
 }
 
 /// The values of which any one satisfies the pattern. A part of a conjunction would match too
 /// much, so a pattern that needs more than one value gives none.
-fn keys(pattern: &str) -> Option<Vec<String>> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)'(?:[^'\\]|\\.)*'|[a-z0-9_-]+:(?:[A-Za-z0-9_.-]|'[^']*'|\[[0-9*]+\])+|[A-Za-z0-9]+|[^ \t\r\n]").expect("it is valid")
-    });
-    let mut tokens = TOKEN.find_iter(pattern).map(|token| token.as_str());
+fn keys(pattern: &str) -> Option<Values<'_>> {
+    let mut tokens = tokens(pattern);
     let mut alternatives = vec![Vec::new()];
     let mut depth = 0_usize;
     let mut has_inner_or = false;
@@ -120,9 +120,53 @@ fn keys(pattern: &str) -> Option<Vec<String>> {
     Some(alternatives.into_iter().flat_map(keys_of_all).collect())
 }
 
+/// Each quoted text, object path, word and sign of a pattern.
+fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        let first = rest.chars().next()?;
+        let word = || rest.bytes().take_while(u8::is_ascii_alphanumeric).count();
+        let length = quoted_length(rest).or_else(|| path_length(rest)).unwrap_or_else(word);
+        let token;
+        (token, rest) = rest.split_at(length.max(first.len_utf8()));
+        Some(token)
+    })
+}
+
+fn quoted_length(text: &str) -> Option<usize> {
+    let mut bytes = text.strip_prefix('\'')?.bytes();
+    loop {
+        match bytes.next()? {
+            b'\'' => return Some(text.len() - bytes.len()),
+            b'\\' => _ = bytes.next(),
+            _ => {}
+        }
+    }
+}
+
+/// That of a path such as `file:hashes.'SHA-256'` or `domain-name:resolves_to_refs[*].value`.
+fn path_length(text: &str) -> Option<usize> {
+    /// STIX allows no longer name for a type of object.
+    const MAX_TYPE_BYTES: usize = 250;
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
+    let kind = text.bytes().take(MAX_TYPE_BYTES).take_while(is_in_name).count();
+    let mut rest = text[kind..].strip_prefix(':').filter(|_| kind > 0)?;
+    loop {
+        rest = &rest[rest.bytes().take_while(is_in_name).count()..];
+        let index = || {
+            let inside = rest.strip_prefix('[')?;
+            inside.trim_start_matches(|it| matches!(it, '0'..='9' | '*')).strip_prefix(']')
+        };
+        match quoted_length(rest).map(|length| &rest[length..]).or_else(index) {
+            Some(after) => rest = after,
+            None => return Some(text.len() - rest.len()),
+        }
+    }
+}
+
 fn equality<'a>(path: &'a str, tokens: &mut impl Iterator<Item = &'a str>) -> Option<Equality<'a>> {
     let values = match (tokens.next()?, tokens.next()?) {
-        ("=" | "ISSUBSET", value) => vec![literal(value)?],
+        ("=" | "ISSUBSET", value) => smallvec![literal(value)?],
         ("IN", "(") => tokens
             .take_while(|token| *token != ")")
             .filter(|token| *token != ",")
@@ -133,16 +177,20 @@ fn equality<'a>(path: &'a str, tokens: &mut impl Iterator<Item = &'a str>) -> Op
     Some(Equality { path, values })
 }
 
-fn literal(token: &str) -> Option<String> {
+fn literal(token: &str) -> Option<Cow<'_, str>> {
     let Some(quoted) = token.strip_prefix('\'') else {
-        return token.parse::<u64>().ok().map(|number| number.to_string());
+        return token.parse::<u64>().ok().map(|number| number.to_string().into());
     };
-    let mut letters = quoted.strip_suffix('\'')?.chars();
+    let quoted = quoted.strip_suffix('\'')?;
+    if !quoted.contains('\\') {
+        return Some(quoted.into());
+    }
+    let mut letters = quoted.chars();
     let mut value = String::new();
     while let Some(letter) = letters.next() {
         value.push(if letter == '\\' { letters.next()? } else { letter });
     }
-    Some(value)
+    Some(value.into())
 }
 
 impl Equality<'_> {
@@ -155,7 +203,7 @@ impl Equality<'_> {
     }
 }
 
-fn keys_of_all(mut all: Vec<Equality<'_>>) -> Vec<String> {
+fn keys_of_all(mut all: Vec<Equality<'_>>) -> Values<'_> {
     // A hash settles which file it is, and the type of an address shows in its value.
     let has_hash = all.iter().any(Equality::is_hash);
     all.retain(|part| if has_hash { part.is_hash() } else { !part.path.ends_with("_ref.type") });
@@ -166,9 +214,9 @@ fn keys_of_all(mut all: Vec<Equality<'_>>) -> Vec<String> {
         [host, port]
             if host.path.ends_with("value") && port.is_port() && port.values.len() == 1 =>
         {
-            host.values.iter().map(|host| with_port(host, &port.values[0])).collect()
+            host.values.iter().map(|host| with_port(host, &port.values[0]).into()).collect()
         }
-        _ => Vec::new(),
+        _ => Values::new(),
     }
 }
 
