@@ -8,8 +8,8 @@ use sidereal::{Diagnostic, OwnedValue};
 
 use super::shell::{Done, Shell};
 use super::{manual, reports};
-use crate::cli::authoring::style::{self, BOLD, PLAIN, paint};
 use crate::cli::authoring::{backtest, explain};
+use crate::cli::style::{self, BOLD, PLAIN, paint};
 
 pub struct Command {
     pub name: &'static str,

@@ -22,8 +22,8 @@ use signal_hook::consts::SIGINT;
 use super::complete::{self, Completion};
 use super::entries;
 use super::shell::Shell;
-use crate::cli::authoring::style::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
 use crate::cli::outcome::show;
+use crate::cli::style::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
 use crate::cli::{Outcome, Status};
 
 const HISTORY_ENTRIES: usize = 1000;

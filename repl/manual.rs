@@ -7,7 +7,7 @@ use sidereal::{BUILTINS, Diagnostic, Function};
 
 use super::commands::COMMANDS;
 use super::shell::{Done, Shell};
-use crate::cli::authoring::style::{self, BOLD, CYAN, DIM, PLAIN, RED, paint};
+use crate::cli::style::{self, BOLD, CYAN, DIM, PLAIN, RED, paint};
 
 const ENTRIES: [(&str, &str); 5] = [
     ("EXPR", "Show its value for the current event"),

@@ -8,8 +8,8 @@ use sidereal::Value;
 use sidereal::authoring::{Current, Fields, Matches, Top, Trial, Variable, counted};
 use sidereal::tables::TableInfo;
 
-use crate::cli::authoring::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::authoring::{backtest, test};
+use crate::cli::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 
 /// A list or map that is longer than this is laid out on many lines.
 const LINE_WIDTH: usize = 72;

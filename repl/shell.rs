@@ -8,9 +8,9 @@ use sidereal::authoring::{Lexeme, Reply, Session, counted, lexemes};
 use sidereal::{Config, Diagnostic, Settings, Value};
 
 use super::{commands, manual, reports};
-use crate::cli::authoring::style;
 use crate::cli::options::InputOptions;
 use crate::cli::outcome::{show, show_error};
+use crate::cli::style;
 
 pub type Done = Result<(), Box<dyn Error + Send + Sync>>;
 

@@ -1,12 +1,14 @@
 //! Reading events on several threads, with one step for each batch in the order of the input.
 
 use std::num::NonZeroUsize;
+use std::panic;
 use std::sync::Mutex;
-use std::{panic, thread};
+use std::thread::{self, ScopedJoinHandle};
 
 use super::reader::Unread;
 use crate::formats::{Batch, Events, Record};
 use crate::pipeline::{OrderedLock, STACK_BYTES, Ticket};
+use crate::syntax::with_deep_stack;
 
 /// One thread's part in reading events.
 pub(super) trait Worker: Send {
@@ -23,13 +25,14 @@ pub(super) trait Worker: Send {
 /// Shares the batches among `threads` workers, and gives those. The calling thread is one of them,
 /// and calls `progress` after each of its batches.
 pub(super) fn read<W: Worker>(
-    events: Events,
+    mut events: Events,
     threads: NonZeroUsize,
     new_worker: impl Fn() -> W + Sync,
     shared: &mut W::Shared,
     unread: &mut Unread,
     mut progress: impl FnMut(),
 ) -> Vec<W> {
+    let read_ahead = (threads.get() > 1).then(|| events.read_ahead());
     let input = Mutex::new((events.into(), 0));
     let turns = OrderedLock::new((shared, unread));
     let work = |progress: &mut dyn FnMut()| {
@@ -44,21 +47,34 @@ pub(super) fn read<W: Worker>(
                 worker.commit(shared, &records, unread);
             });
             progress();
+            read_ahead.iter().for_each(|files| files.advance());
         }
         worker
     };
+    on_threads(threads, || work(&mut || ()), || work(&mut progress))
+}
+
+/// Runs `own` here, and `other` on each further thread that the system grants.
+pub(super) fn on_threads<T: Send>(
+    threads: NonZeroUsize,
+    other: impl Fn() -> T + Sync,
+    own: impl FnOnce() -> T,
+) -> Vec<T> {
     thread::scope(|scope| {
-        // If the system has no more threads, fewer do the work.
         let spawn = |_| {
             let thread = thread::Builder::new().name("worker".into()).stack_size(STACK_BYTES);
-            thread.spawn_scoped(scope, || work(&mut || ())).ok()
+            thread.spawn_scoped(scope, &other).ok()
         };
         let others: Vec<_> = (1..threads.get()).map_while(spawn).collect();
-        let own = work(&mut progress);
-        let others =
-            others.into_iter().map(|it| it.join().unwrap_or_else(|it| panic::resume_unwind(it)));
-        others.chain([own]).collect()
+        let own = with_deep_stack(own);
+        let others = others.into_iter().map(ScopedJoinHandle::join);
+        others.map(|it| it.unwrap_or_else(|it| panic::resume_unwind(it))).chain([own]).collect()
     })
+}
+
+/// One thread for each core.
+pub(super) fn default_threads() -> NonZeroUsize {
+    thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
 /// Gives the batch's ticket, and whether its input could be read.

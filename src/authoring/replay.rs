@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::reader::Unread;
+use crate::diagnostic::Diagnostic;
 use crate::engine::{
     BatchResults, Counters, Derived, Engine, Evaluation, Handle, Tracked, TrackerRunner,
 };
@@ -88,27 +89,40 @@ impl Replay {
         mut see: impl FnMut(Origin<'_>, Tracked<'_, '_>),
     ) -> Counters {
         let Self { engine, sorter, files, mut counters } = self;
-        let mut trackers = TrackerRunner::new(Arc::new(engine));
-        let mut state = State::default();
-        state.expect_order();
-        let drained = sorter.and_then(|sorter| {
-            sorter.drain(|observations, tags| {
-                trackers.run(&mut state, observations, Derived::Add, &mut |position, tracked| {
-                    let file = &files[(tags[position] >> LINE_BITS) as usize];
-                    let origin = Origin { file, line: tags[position] % (1 << LINE_BITS) };
-                    match tracked {
-                        Tracked::Rejected(_, reason) => unread.reject(origin, reason),
-                        tracked => see(origin, tracked),
-                    }
-                })
-            })
-        });
+        let see = |tag: u64, tracked: Tracked<'_, '_>| {
+            let file = &files[(tag >> LINE_BITS) as usize];
+            let origin = Origin { file, line: tag % (1 << LINE_BITS) };
+            match tracked {
+                Tracked::Rejected(_, reason) => unread.reject(origin, reason),
+                tracked => see(origin, tracked),
+            }
+        };
+        let tracked = sorter.and_then(|it| run_trackers(engine, it, &mut counters, || true, see));
         let problem = |cause| format!("cannot write {}: {cause}", SpillError::place());
-        unread.unreadable_inputs.extend(drained.err().map(problem));
-        trackers.count_losses(&mut state);
-        counters.add(trackers.take_counters());
+        unread.unreadable_inputs.extend(tracked.err().map(problem));
         counters
     }
+}
+
+/// Runs trackers with an empty state on the sorted observations, for as long as `goes_on`. `see`
+/// gets what comes of each, after its tag. Gives the warnings of what was lost for lack of memory.
+pub(super) fn run_trackers(
+    engine: Engine,
+    sorter: Sorter,
+    counters: &mut Counters,
+    goes_on: impl Fn() -> bool,
+    mut see: impl FnMut(u64, Tracked<'_, '_>),
+) -> Result<Vec<Diagnostic>, SpillError> {
+    let mut trackers = TrackerRunner::new(Arc::new(engine));
+    let mut state = State::default();
+    state.expect_order();
+    let drained = sorter.drain(|observations, tags| {
+        trackers.run(&mut state, observations, Derived::Add, &mut |at, it| see(tags[at], it));
+        goes_on()
+    });
+    let losses = trackers.count_losses(&mut state);
+    counters.add(trackers.take_counters());
+    drained.map(|()| losses)
 }
 
 #[derive(Clone, Copy)]

@@ -15,13 +15,14 @@ use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{self, Output, Pipeline};
 use sidereal::{Config, Diagnostic, printable};
 
-use super::authoring::style;
-use super::options::InputOptions;
+use super::options::{InputOptions, count};
 use super::outcome::show;
+use super::progress::progress_bar;
 use super::run::summary::Report;
 use super::run::watch::Watch;
-use super::run::{self, count, progress_bar, size};
+use super::style;
 use super::{Options, Outcome, Status};
+use super::{run, size};
 
 #[derive(clap::Args)]
 pub struct Arguments {

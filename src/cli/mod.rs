@@ -9,10 +9,14 @@ mod index;
 mod lsp;
 mod options;
 mod outcome;
+mod progress;
 #[path = "../../repl/mod.rs"]
 mod repl;
 mod run;
 mod serve;
+mod signals;
+mod size;
+mod style;
 mod table;
 mod worker;
 
@@ -77,7 +81,14 @@ pub fn main() -> ExitCode {
     if std::env::args_os().len() <= 1 {
         return outcome::exit(help());
     }
-    let Cli { command, options } = Cli::parse();
+    let Cli { command, options } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        #[cfg(not(feature = "kafka"))]
+        Err(error) if worker::lacks_flags(&error) => {
+            return outcome::exit(Err(brokers::not_built().into()));
+        }
+        Err(error) => error.exit(),
+    };
     outcome::exit(match command {
         Command::Run(arguments) => run::run(arguments, &options),
         Command::Alerts(arguments) => alerts::run(arguments, &options),

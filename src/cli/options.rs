@@ -1,10 +1,13 @@
 //! The options that several commands take.
 
 use std::env;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{FalseyValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{
+    FalseyValueParser, PossibleValuesParser, RangedU64ValueParser, TypedValueParser,
+};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use sidereal::pipeline::formats::{Events, Format, InputError};
@@ -113,4 +116,9 @@ fn zone(name: &str) -> Result<TimeZone, &'static str> {
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
     Encoding::for_label_no_replacement(label.as_bytes())
         .ok_or("it is not a known encoding, such as windows-1252 or shift_jis")
+}
+
+/// Reads a number of threads or partitions.
+pub(super) fn count() -> impl TypedValueParser<Value = NonZeroUsize> {
+    RangedU64ValueParser::<usize>::new().range(1..=1024).try_map(NonZeroUsize::try_from)
 }

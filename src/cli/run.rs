@@ -1,7 +1,6 @@
 //! `sidereal run`.
 
 mod files;
-pub(super) mod size;
 pub(super) mod summary;
 pub(super) mod watch;
 
@@ -9,18 +8,16 @@ use std::io::{self, IsTerminal};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::builder::{RangedU64ValueParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use sidereal::Diagnostic;
 use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{self, Pipeline};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::SIGHUP;
 
-use super::options::InputOptions;
+use super::options::{InputOptions, count};
 use super::outcome::show;
-use super::{Options, Outcome, Status};
+use super::{Options, Outcome, Status, size};
 use summary::Report;
 use watch::Watch;
 
@@ -75,11 +72,6 @@ pub struct Arguments {
     /// Print the final summary as one line of JSON
     #[arg(long)]
     json: bool,
-}
-
-/// Reads a number of threads or partitions.
-pub(super) fn count() -> impl TypedValueParser<Value = NonZeroUsize> {
-    RangedU64ValueParser::<usize>::new().range(1..=1024).try_map(NonZeroUsize::try_from)
 }
 
 impl Arguments {
@@ -146,26 +138,4 @@ fn catch_hangup(arguments: &Arguments, events: &Events) -> io::Result<Arc<Atomic
         signal_hook::flag::register(SIGHUP, Arc::clone(&caught))?;
     }
     Ok(caught)
-}
-
-/// Gives the number of the signal that has asked for a stop. A second Ctrl-C ends the process.
-pub(super) fn catch_signals() -> io::Result<Arc<AtomicUsize>> {
-    let caught = Arc::new(AtomicUsize::new(0));
-    let interrupted = Arc::new(AtomicBool::new(false));
-    signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&interrupted))?;
-    signal_hook::flag::register(SIGINT, interrupted)?;
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
-    }
-    Ok(caught)
-}
-
-/// Hidden until it is given a target.
-pub(super) fn progress_bar(total_bytes: Option<u64>) -> ProgressBar {
-    let template = match total_bytes {
-        Some(_) => "{wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left",
-        None => "{spinner} {bytes} read, {bytes_per_sec}",
-    };
-    let style = ProgressStyle::with_template(template).expect("both templates are valid");
-    ProgressBar::with_draw_target(total_bytes, ProgressDrawTarget::hidden()).with_style(style)
 }

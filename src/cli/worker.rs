@@ -9,7 +9,8 @@ use std::num::NonZeroUsize;
 pub use start::run;
 
 use super::brokers::Brokers;
-use super::run::{count, size};
+use super::options::count;
+use super::size;
 
 #[derive(clap::Args)]
 #[command(mut_arg("brokers", |brokers| brokers.global(false).required(true)))]
@@ -65,4 +66,11 @@ pub struct Arguments {
 #[cfg(not(feature = "kafka"))]
 pub fn run(_: Arguments, _: &super::Options) -> super::Outcome {
     Err(super::brokers::not_built().into())
+}
+
+/// There is no use in asking for the flags of a command that this build cannot run.
+#[cfg(not(feature = "kafka"))]
+pub fn lacks_flags(error: &clap::Error) -> bool {
+    error.kind() == clap::error::ErrorKind::MissingRequiredArgument
+        && std::env::args_os().any(|argument| argument == "worker")
 }

@@ -67,7 +67,7 @@ impl Compiled {
         let sensors = (models.iter().chain(&implied))
             .map(|model| CompiledSensor::new(model, models, &mut build, &mut parts, &trackers))
             .collect();
-        build.problems.or_else(())?;
+        build.problems.into_result()?;
         let route = match &config.sensor {
             None => Route::Choose,
             Some(name) => {

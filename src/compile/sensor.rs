@@ -22,7 +22,7 @@ use crate::track::{FindingObservers, Observers, Trackers};
 
 use crate::syntax::ast::ExprKind;
 
-pub(super) const IS_ALERT: &str = "is_alert";
+const IS_ALERT: &str = "is_alert";
 
 /// Rules that need more slots than this are many, and an event runs few of them.
 const DENSE_SLOTS_OF_RULES: usize = 32;

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::scope::{OrElse, Scope};
-use super::sensor::IS_ALERT;
 use crate::eval::{Build, Compiler, Layout, Names, Operand, Slots, Term};
-use crate::event::{FieldId, Schema, is_verdict};
+use crate::event::{FieldId, Schema, is_set_by_engine};
 use crate::model::SensorModel;
 use crate::runtime::{CompiledShape, PartId, PartKind, Parts, Places, Source};
 use crate::syntax::ast::ExprKind;
@@ -34,7 +33,7 @@ pub(super) fn compile(
     build: &mut Build,
 ) -> Vec<CompiledShape> {
     // What an event holds as data must never pass for a verdict.
-    let is_data = |name: &str| name != IS_ALERT && !is_verdict(name);
+    let is_data = |name: &str| !is_set_by_engine(name);
     let named = layout.fields().map(|field| (field, build.schema.path(field).to_owned()));
     let fields: Vec<(FieldId, String)> = named.filter(|(_, name)| is_data(name)).collect();
     let tables = model.table_declarations();

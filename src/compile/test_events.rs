@@ -25,10 +25,10 @@ pub(super) fn route(loaded: &mut LoadedRules, config: &Config) {
         let mut routes = Routes::new(&loaded.sensors, config);
         for (own, model) in loaded.sensors.iter().enumerate() {
             let mut warning = None;
-            for (test, takers) in model.tests.iter().zip(routes.of_tests(own, model)) {
+            for (test, routings) in model.tests.iter().zip(routes.of_tests(own, model)) {
                 if !loaded.is_in_extension(&test.name.span) {
-                    warning = warning.or_else(|| shadowed(own, test, &takers, &loaded.sensors));
-                } else if takers.first().is_some_and(|taker| taker.sensor == own) {
+                    warning = warning.or_else(|| shadowed(own, test, &routings, &loaded.sensors));
+                } else if routings.first().is_some_and(|routing| routing.sensor == own) {
                     homes.insert(place(&test.name.span), own);
                 }
             }
@@ -49,15 +49,20 @@ fn place(span: &Span) -> (String, usize) {
     (span.source().name().to_owned(), span.range().start)
 }
 
-fn shadowed(own: usize, test: &Test, takers: &[Taker], all: &[SensorModel]) -> Option<Diagnostic> {
+fn shadowed(
+    own: usize,
+    test: &Test,
+    routings: &[Routing],
+    all: &[SensorModel],
+) -> Option<Diagnostic> {
     let model = &all[own];
     model.when.as_ref()?;
     // An imported test is there for other sensors too, and a `when` may need a test's table.
     let is_all_its_own = Arc::ptr_eq(test.name.span.source(), model.name.span.source())
         && !test.steps.iter().any(|step| matches!(step, TestStep::With { .. }));
-    let mut others = takers.iter().filter(|taker| taker.sensor != own);
-    let taker = others.find(|taker| taker.is_wanted || is_all_its_own)?;
-    let (loser, winner) = (&model.name.text, &all[taker.sensor].name);
+    let mut others = routings.iter().filter(|routing| routing.sensor != own);
+    let routing = others.find(|routing| routing.is_wanted || is_all_its_own)?;
+    let (loser, winner) = (&model.name.text, &all[routing.sensor].name);
     let warning = Code::ShadowedSensor.warning(format_args!(
         "the sensor `{}` takes events that are meant for `{loser}`, whose rules then miss them",
         winner.text
@@ -69,8 +74,8 @@ fn shadowed(own: usize, test: &Test, takers: &[Taker], all: &[SensorModel]) -> O
     )))
 }
 
-/// The sensor that takes an event of a test.
-struct Taker {
+/// Where an event of a test is routed.
+struct Routing {
     sensor: usize,
     /// Whether the `when` of the test's sensor holds for the event.
     is_wanted: bool,
@@ -90,8 +95,8 @@ impl Routes {
         Self { build, router, scanner: Scanner::default() }
     }
 
-    /// For each test of a sensor, the takers of those events that some sensor takes.
-    fn of_tests(&mut self, own: usize, model: &SensorModel) -> Vec<Vec<Taker>> {
+    /// For each test of a sensor, the routings of those events that some sensor takes.
+    fn of_tests(&mut self, own: usize, model: &SensorModel) -> Vec<Vec<Routing>> {
         // With a build of their own, the tests add no field to the schema that the scanner knows.
         let mut build = Build { library: self.build.library.clone(), ..Build::default() };
         let mut layout = Layout::default();
@@ -99,18 +104,18 @@ impl Routes {
         let mut value = |events: &Expr| {
             compiler.compile(events, &mut Scope::default()).as_constant().map(OwnedValue::new)
         };
-        let mut takers = |step: &TestStep| {
+        let mut routings = |step: &TestStep| {
             let TestStep::Given { events, sensor: None } = step else { return None };
             let given = value(events)?;
             let alone = [given.get()];
             let events = given.get().items().unwrap_or(&alone).iter();
-            Some(events.filter_map(|event| self.taker(own, *event)).collect::<Vec<_>>())
+            Some(events.filter_map(|event| self.routing(own, *event)).collect::<Vec<_>>())
         };
         let tests = model.tests.iter();
-        tests.map(|test| test.steps.iter().filter_map(&mut takers).flatten().collect()).collect()
+        tests.map(|test| test.steps.iter().filter_map(&mut routings).flatten().collect()).collect()
     }
 
-    fn taker(&mut self, own: usize, event: Value<'_>) -> Option<Taker> {
+    fn routing(&mut self, own: usize, event: Value<'_>) -> Option<Routing> {
         let Self { build, router, scanner } = self;
         let arena = Arena::default();
         let line = event.to_text(&arena).ok()?;
@@ -120,6 +125,6 @@ impl Routes {
         let sensor = router.choose(&event, &resources, &arena, None, &mut Report::default())?;
         let frame = Frame::new(&router.layout, &event, &resources, &arena);
         let is_wanted = router.condition_of(own).is_some_and(|when| when.test(&frame) == Ok(true));
-        Some(Taker { sensor, is_wanted })
+        Some(Routing { sensor, is_wanted })
     }
 }

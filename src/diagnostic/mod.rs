@@ -115,9 +115,9 @@ impl std::error::Error for Diagnostic {}
 pub struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
-    /// Gives `value` if there are no problems, and otherwise those, [`sorted`](Self::sorted).
-    pub(crate) fn or_else<T>(self, value: T) -> Result<T, Self> {
-        if self.0.is_empty() { Ok(value) } else { Err(self.sorted()) }
+    /// Fails with the problems, [`sorted`](Self::sorted), if there are any.
+    pub(crate) fn into_result(self) -> Result<(), Self> {
+        if self.0.is_empty() { Ok(()) } else { Err(self.sorted()) }
     }
 
     /// In file order, and without repeats, such as those from a file that several sensors import.

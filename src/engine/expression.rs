@@ -66,7 +66,7 @@ impl Expression {
         let mut layout = Layout::default();
         let mut compiler = Compiler::new(&mut build, &mut layout, definitions, tables);
         let value = with_deep_stack(|| compiler.compile(tree, &mut Scope::default()));
-        build.problems.or_else(())?;
+        build.problems.into_result()?;
         let mut warnings = Vec::new();
         let snapshot = Snapshot::load(&build.needs, &config.settings, previous, &mut warnings)?;
         Ok(Self { value, layout, schema: build.schema, snapshot, warnings })

@@ -62,10 +62,9 @@ impl Flow {
         if let Some(ports) = ports {
             hash.update(ports.map(u16::to_be_bytes).as_flattened());
         }
-        let mut id = [0; 30];
-        id[..2].copy_from_slice(b"1:");
-        BASE64.encode_mut(&hash.finalize(), &mut id[2..]);
-        arena.text(str::from_utf8(&id).expect("Base64 is ASCII"))
+        let mut digest = [0; 28];
+        let digest = BASE64.encode_mut_str(&hash.finalize(), &mut digest);
+        arena.write_text(|id| id.push("1:").and_then(|()| id.push(digest)))
     }
 
     /// Puts the lesser end first, unless the flow is an ICMP message that has no answer.

@@ -31,7 +31,7 @@ pub(super) const IN_ARRAY: KeyId = 2;
 
 /// Where in an object a key is looked for.
 #[derive(Clone, Copy)]
-pub(super) struct Spot {
+pub(super) struct KeyPlace {
     /// The role of the object.
     pub parent: Role,
     /// The key before, or for the first, the key whose value the object is.
@@ -70,14 +70,14 @@ struct Key {
 }
 
 impl Key {
-    fn new(spot: Spot, text: &[u8], lead: Lead) -> Self {
+    fn new(place: KeyPlace, text: &[u8], lead: Lead) -> Self {
         Self {
             head: Block::at(&[text, &PADDING].concat(), 0),
             unused: u32::MAX.checked_shl(text.len() as u32).unwrap_or(0),
             lead,
             first_inside: UNKNOWN,
-            parent: spot.parent,
-            is_first: spot.is_first,
+            parent: place.parent,
+            is_first: place.is_first,
             text: text.into(),
         }
     }
@@ -103,7 +103,7 @@ pub(super) struct Keys {
 
 impl Default for Keys {
     fn default() -> Self {
-        let nowhere = Spot { parent: Role::IGNORED, after: UNKNOWN, is_first: false };
+        let nowhere = KeyPlace { parent: Role::IGNORED, after: UNKNOWN, is_first: false };
         // No text holds this byte.
         let never = || Key::new(nowhere, &[0xff], Lead::unknown(Role::IGNORED, 0, 1));
         Self {
@@ -140,18 +140,18 @@ impl Keys {
     /// The lead at `at`, if it is the last one that started as it does.
     /// Gain: 2%, and 13% where the order of the keys varies.
     #[inline(always)]
-    pub fn guess(&mut self, spot: Spot, bytes: &[u8], at: usize) -> Option<Lead> {
-        let key = &self.keys[usize::from(self.guesses[digest(spot, bytes, at)])];
-        let fits = key.parent == spot.parent && key.is_first == spot.is_first;
+    pub fn guess(&mut self, place: KeyPlace, bytes: &[u8], at: usize) -> Option<Lead> {
+        let key = &self.keys[usize::from(self.guesses[digest(place, bytes, at)])];
+        let fits = key.parent == place.parent && key.is_first == place.is_first;
         let lead = (fits && key.stands_at(bytes, at)).then_some(key.lead)?;
-        self.learn(spot, lead.key);
+        self.learn(place, lead.key);
         Some(lead)
     }
 
     /// Finds or adds the lead at `at`, of which `unknown` tells the shape.
     pub fn intern(
         &mut self,
-        spot: Spot,
+        place: KeyPlace,
         bytes: &[u8],
         at: usize,
         unknown: Lead,
@@ -161,34 +161,34 @@ impl Keys {
         let hash = |parent: Role, text: &[u8]| self.hasher.hash_one((parent, text));
         let same = |id: &KeyId| {
             let key = &self.keys[usize::from(*id)];
-            key.parent == spot.parent && *key.text == *text
+            key.parent == place.parent && *key.text == *text
         };
-        let lead = match self.by_lead.find(hash(spot.parent, text), same) {
+        let lead = match self.by_lead.find(hash(place.parent, text), same) {
             Some(id) => self.keys[usize::from(*id)].lead,
             None if text.len() > MAX_LEAD_BYTES || self.keys.len() == MAX_KEYS => {
                 return Lead { role: role(), ..unknown };
             }
             None => {
                 let lead = Lead { key: self.keys.len() as KeyId, role: role(), ..unknown };
-                self.keys.push(Key::new(spot, text, lead));
+                self.keys.push(Key::new(place, text, lead));
                 let rehash = |id: &KeyId| {
                     let key = &self.keys[usize::from(*id)];
                     hash(key.parent, &key.text)
                 };
-                self.by_lead.insert_unique(hash(spot.parent, text), lead.key, rehash);
+                self.by_lead.insert_unique(hash(place.parent, text), lead.key, rehash);
                 lead
             }
         };
-        self.guesses[digest(spot, bytes, at)] = lead.key;
-        self.learn(spot, lead.key);
+        self.guesses[digest(place, bytes, at)] = lead.key;
+        self.learn(place, lead.key);
         lead
     }
 
     #[inline(always)]
-    fn learn(&mut self, spot: Spot, key: KeyId) {
-        if spot.after != UNKNOWN {
-            let before = &mut self.keys[usize::from(spot.after)];
-            *(if spot.is_first { &mut before.first_inside } else { &mut before.lead.next }) = key;
+    fn learn(&mut self, place: KeyPlace, key: KeyId) {
+        if place.after != UNKNOWN {
+            let before = &mut self.keys[usize::from(place.after)];
+            *(if place.is_first { &mut before.first_inside } else { &mut before.lead.next }) = key;
         }
     }
 }
@@ -196,12 +196,12 @@ impl Keys {
 /// A place among the guesses, from the length and the first bytes of the lead at `at`. A collision
 /// only makes a guess fail.
 #[inline(always)]
-fn digest(spot: Spot, bytes: &[u8], at: usize) -> usize {
+fn digest(place: KeyPlace, bytes: &[u8], at: usize) -> usize {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
     let length = Block::at(bytes, at).find(b':');
     let start = u128::from_le_bytes(bytes[at..].as_chunks().0[0]);
     let start = start << (128 - 8 * length.clamp(1, 16));
-    let place = (spot.parent.field.index() << 8 | length) as u64;
-    let mixed = (start as u64 ^ place).wrapping_mul(GOLDEN_RATIO) ^ (start >> 64) as u64;
+    let context = (place.parent.field.index() << 8 | length) as u64;
+    let mixed = (start as u64 ^ context).wrapping_mul(GOLDEN_RATIO) ^ (start >> 64) as u64;
     ((mixed ^ mixed >> 32).wrapping_mul(GOLDEN_RATIO) >> (64 - GUESS_BITS)) as usize
 }

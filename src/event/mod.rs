@@ -28,7 +28,9 @@ pub(crate) use rewrite::{Rewriter, Style};
 pub(crate) use scan::Scan;
 pub use scanner::NotAnEvent;
 pub(crate) use scanner::Scanner;
-pub(crate) use schema::{Conclusion, FieldId, Schema, Target, is_verdict, prefixes};
+pub(crate) use schema::{
+    Conclusion, FieldId, Schema, Target, is_set_by_engine, is_verdict, prefixes,
+};
 pub(crate) use snippet::Snippet;
 pub(crate) use view::View;
 

@@ -3,7 +3,7 @@
 use std::hint::cold_path;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::keys::{self, KeyId, Keys, Lead, Spot};
+use super::keys::{self, KeyId, KeyPlace, Keys, Lead};
 use super::padded::{Buffers, Padded, WINDOW};
 use super::scan::{Form, Member, Scan, TOP, decode_key};
 use super::schema::{FieldId, Role, Schema};
@@ -144,14 +144,14 @@ impl Parser<'_> {
         let bytes = self.text.bytes;
         self.descend(at)?;
         let mut expected = self.keys.first_inside(owner.key);
-        let mut spot = Spot { parent: owner.role, after: owner.key, is_first: true };
+        let mut place = KeyPlace { parent: owner.role, after: owner.key, is_first: true };
         loop {
             let lead = match self.keys.confirm(expected, bytes, at) {
                 Some(lead) => *lead,
                 None if bytes[at] == b'}' => break,
-                None => match self.keys.guess(spot, bytes, at) {
+                None => match self.keys.guess(place, bytes, at) {
                     Some(lead) => lead,
-                    None => match self.read_lead(spot, at)? {
+                    None => match self.read_lead(place, at)? {
                         Continue(lead) => lead,
                         Break(brace) => {
                             at = brace;
@@ -161,8 +161,8 @@ impl Parser<'_> {
                 },
             };
             expected = lead.next;
-            spot.after = lead.key;
-            spot.is_first = false;
+            place.after = lead.key;
+            place.is_first = false;
             let start = at + lead.quote;
             let mut value = at + lead.length;
             let position = self.scan.members.len() as u32;
@@ -211,14 +211,18 @@ impl Parser<'_> {
 
     /// Reads to the start of the next value, or else gives the position of the closing brace.
     #[inline(never)]
-    fn read_lead(&mut self, spot: Spot, start: usize) -> Result<ControlFlow<usize, Lead>, Stop> {
+    fn read_lead(
+        &mut self,
+        place: KeyPlace,
+        start: usize,
+    ) -> Result<ControlFlow<usize, Lead>, Stop> {
         let line = self.line;
         let schema = self.schema;
         let bytes = self.text.bytes;
-        let next = skip_space(bytes, start + usize::from(spot.is_first));
+        let next = skip_space(bytes, start + usize::from(place.is_first));
         let quote = match bytes[next] {
             b'}' => return Ok(Break(next)),
-            _ if spot.is_first => next,
+            _ if place.is_first => next,
             b',' => skip_space(bytes, next + 1),
             _ => return Err(Stop(next)),
         };
@@ -235,8 +239,8 @@ impl Parser<'_> {
         if self.scan.lone_surrogates.len() > surrogates {
             return Ok(Continue(unknown));
         }
-        let role = || schema.role(spot.parent, &decode_key(&line[quote..value]));
-        Ok(Continue(self.keys.intern(spot, bytes, start, unknown, role)))
+        let role = || schema.role(place.parent, &decode_key(&line[quote..value]));
+        Ok(Continue(self.keys.intern(place, bytes, start, unknown, role)))
     }
 
     fn value(&mut self, at: usize, owner: Owner) -> Result<usize, Stop> {

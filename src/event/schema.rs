@@ -36,6 +36,11 @@ pub(crate) fn is_verdict(path: &str) -> bool {
     })
 }
 
+/// Like [`is_verdict`], and also true of the flag that an event may bring along.
+pub(crate) fn is_set_by_engine(path: &str) -> bool {
+    path == "is_alert" || is_verdict(path)
+}
+
 /// A dotted path in a [`Schema`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FieldId(pub(super) u32);

@@ -158,7 +158,7 @@ impl ReadBuffer {
     }
 
     /// Swaps buffers with a batch, and takes the unread text along.
-    pub fn trade(&mut self, other: &mut Vec<u8>) {
+    pub fn swap_buffer(&mut self, other: &mut Vec<u8>) {
         let length = self.unread.len();
         // One huge event must not keep its memory for good.
         if other.len() < length || other.len() > length + 8 * READ_BYTES {
@@ -185,7 +185,7 @@ impl ReadBuffer {
 
     /// Bounds memory: once the `scanned` bytes of a record are too many, drops all but their start.
     /// Returns how many are left.
-    pub fn shed(&mut self, scanned: usize) -> usize {
+    pub fn drop_oversized(&mut self, scanned: usize) -> usize {
         // The extra byte may be the first half of a line end.
         if scanned <= MAX_EVENT_BYTES + 1 {
             return scanned;
@@ -198,7 +198,7 @@ impl ReadBuffer {
     }
 
     /// Whether the middle of the current record has been dropped.
-    pub fn has_shed(&self) -> bool {
+    pub fn has_dropped(&self) -> bool {
         self.dropped_lines.is_some()
     }
 

@@ -13,6 +13,7 @@ use super::lines::{Lines, trim_line};
 use super::text::TextLog;
 use super::zeek::Zeek;
 use super::{Clock, Cutter, Format, Syntax};
+use crate::input::Container;
 
 /// An input that shows no format in so many bytes, or lines, is no log.
 const SAMPLE_BYTES: usize = 256 << 10;
@@ -40,10 +41,12 @@ pub(super) fn cutter(
     buffer: &mut ReadBuffer,
     format: Option<Format>,
 ) -> io::Result<Option<Box<dyn Cutter>>> {
-    if is_other_archive(buffer.unread()) {
-        return Err(io::Error::other(
-            "only gzip and zstd archives are read; unpack this one first",
-        ));
+    if let Some(Container { kind, is_spreadsheet }) = Container::of(buffer.unread()) {
+        let advice = match is_spreadsheet {
+            true => "save the sheet as CSV",
+            false => "only gzip and zstd archives are read, so unpack this one first",
+        };
+        return Err(io::Error::other(format!("it is {kind}; {advice}")));
     }
     let format = format.or(evtx::is_event_log(buffer.unread()).then_some(Format::Evtx));
     if format != Some(Format::Evtx) {
@@ -179,14 +182,6 @@ fn has_only_returns(text: &[u8]) -> bool {
 }
 
 /// Zip, xz, bzip2 or tar. The first and the last may show a log's text, but not where it starts.
-fn is_other_archive(start: &[u8]) -> bool {
-    let has = |at: usize, magic: &[u8]| start.get(at..).is_some_and(|it| it.starts_with(magic));
-    has(0, b"PK\x03\x04")
-        || has(0, b"\xfd7zXZ")
-        || has(0, b"BZh") && has(4, b"1AY&SY")
-        || has(256, b"\0ustar")
-}
-
 fn is_binary(sample: &[u8]) -> bool {
     sample.contains(&0)
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::AtomicU64;
 use jiff::tz::TimeZone;
 
 use super::detect::ConnectionSummary;
+use super::read_ahead::ReadAhead;
 use super::reader::{Opener, Reader};
 use super::source::{Source, Stop, Text};
 use super::tail::{self, Candidate, Changes, Positions, Tail};
@@ -46,6 +47,8 @@ pub struct Skipped {
 
 enum Input {
     File(Candidate),
+    /// The next of these files.
+    ReadAhead(Arc<ReadAhead>),
     Pipe(PathBuf),
     /// Standard input, which the shell has redirected from a file.
     Redirected(Metadata),
@@ -185,6 +188,24 @@ impl Events {
         tail.positions()
     }
 
+    /// Lets several threads unpack the compressed files, unless positions are kept in them. Call it
+    /// after any [`resume`](Self::resume).
+    pub(crate) fn read_ahead(&mut self) -> Arc<ReadAhead> {
+        let is_untracked = self.tail.is_none();
+        let path = |input: &Input| match input {
+            Input::File(file) if is_untracked && ReadAhead::suits(&file.path) => {
+                Some(file.path.clone())
+            }
+            _ => None,
+        };
+        let paths = self.waiting.iter().filter_map(path).collect();
+        let files = Arc::new(ReadAhead::new(self.opener.clone(), paths));
+        for input in self.waiting.iter_mut().filter(|input| path(input).is_some()) {
+            *input = Input::ReadAhead(Arc::clone(&files));
+        }
+        files
+    }
+
     /// How the positions have moved, up to the end of the last batch.
     pub(crate) fn take_changes(&mut self) -> Changes {
         self.tail.as_mut().map(Tail::take_changes).unwrap_or_default()
@@ -253,10 +274,8 @@ impl Events {
         let Self { opener, stop, .. } = self;
         let stream = |text| Source::stream(text, self.stop());
         let (name, source, file): (Arc<str>, _, _) = match input {
-            Input::File(Candidate { path, .. }) => {
-                let text = File::open(&path).and_then(|file| opener.decode(file));
-                (path.to_string_lossy().into(), text.map(Source::File), fs::metadata(&path).ok())
-            }
+            Input::File(Candidate { path, .. }) => return opener.open(&path),
+            Input::ReadAhead(files) => return files.take(),
             Input::Redirected(file) => {
                 ("stdin".into(), opener.decode(io::stdin()).map(Source::File), Some(file))
             }

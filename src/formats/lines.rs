@@ -34,7 +34,7 @@ impl Lines {
             None if buffer.has_ended => Some(unread.len()).filter(|&length| length > 0),
             None => {
                 buffer.skip_hole();
-                self.scanned = buffer.shed(buffer.unread().len());
+                self.scanned = buffer.drop_oversized(buffer.unread().len());
                 None
             }
         }

@@ -1,7 +1,9 @@
 //! Reading one input, in whichever format it has.
 
-use std::fs::Metadata;
+use std::collections::VecDeque;
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -11,10 +13,11 @@ use jiff::tz::TimeZone;
 use super::buffer::ReadBuffer;
 use super::source::{Source, Text};
 use super::tail::Digest;
-use super::{Batch, Cutter, Format, detect};
+use super::{Batch, Cutter, Format, InputError, detect};
 use crate::input::{self, Encoding};
 
 /// What the readers of all inputs have in common.
+#[derive(Clone)]
 pub(super) struct Opener {
     pub format: Option<Format>,
     pub encoding: Option<&'static Encoding>,
@@ -27,6 +30,14 @@ impl Opener {
         input::decode(Counted { raw, count: Arc::clone(&self.bytes_read) }, self.encoding)
     }
 
+    /// Opens a regular file.
+    pub fn open(&self, path: &Path) -> Result<Reader, InputError> {
+        let text = File::open(path).and_then(|file| self.decode(file));
+        let text = text.map_err(|cause| InputError::new(path.display(), cause))?;
+        let file = fs::metadata(path).ok();
+        Ok(self.reader(path.to_string_lossy().into(), Source::File(text), file.as_ref()))
+    }
+
     /// Counts bytes that need no reading as read.
     pub fn count(&self, bytes: u64) {
         self.bytes_read.fetch_add(bytes, Ordering::Relaxed);
@@ -35,7 +46,14 @@ impl Opener {
     pub fn reader(&self, name: Arc<str>, source: Source, file: Option<&Metadata>) -> Reader {
         let modified = file.and_then(|file| file.modified().ok()?.try_into().ok());
         let buffer = ReadBuffer::new(source, self.zone.clone(), modified);
-        Reader { name, buffer, format: self.format, cutter: None, held_since: None }
+        Reader {
+            name,
+            buffer,
+            format: self.format,
+            cutter: None,
+            held_since: None,
+            ready: VecDeque::new(),
+        }
     }
 }
 
@@ -60,6 +78,8 @@ pub(super) struct Reader {
     cutter: Option<Box<dyn Cutter>>,
     /// Since when the cutter has held whole lines back.
     held_since: Option<Instant>,
+    /// What has been read before it was asked for.
+    ready: VecDeque<io::Result<Batch>>,
 }
 
 impl Reader {
@@ -101,27 +121,47 @@ impl Reader {
     /// followed file has so far.
     pub fn fill(&mut self, batch: &mut Batch) -> io::Result<bool> {
         batch.name = Arc::clone(&self.name);
+        if let Some(ready) = self.ready.pop_front() {
+            *batch = ready?;
+            return Ok(true);
+        }
         // The batch's own buffer is the one in this thread's cache, so the read goes there.
-        self.buffer.trade(&mut batch.text);
+        self.buffer.swap_buffer(&mut batch.text);
         let outcome = self.read_records(batch);
         batch.offset = self.buffer.offset();
-        self.buffer.trade(&mut batch.text);
+        self.buffer.swap_buffer(&mut batch.text);
         if batch.is_empty() {
             self.buffer.failure.take().map_or(outcome, Err)?;
         }
         Ok(!batch.is_empty())
     }
 
+    /// Reads the first batches of a file now, as far as they fit in about so many bytes.
+    pub fn read_ahead(mut self, most_bytes: usize) -> Self {
+        let mut ready = VecDeque::new();
+        let mut bytes = 0;
+        while bytes < most_bytes && !matches!(ready.back(), Some(Err(_))) {
+            let mut batch = Batch::default();
+            let filled = self.fill(&mut batch);
+            bytes += batch.text.len();
+            match filled {
+                Ok(false) => break,
+                _ => ready.push_back(filled.map(|_| batch)),
+            }
+        }
+        Self { ready, ..self }
+    }
+
     fn read_records(&mut self, batch: &mut Batch) -> io::Result<()> {
         while batch.is_empty() && !self.buffer.has_ended {
-            let has_news = self.buffer.read_more();
-            if has_news {
+            let has_more = self.buffer.read_more();
+            if has_more {
                 self.cut(batch)?;
             }
-            if batch.is_empty() && (self.is_stream() || !has_news) {
+            if batch.is_empty() && (self.is_stream() || !has_more) {
                 self.release_if_overdue(batch);
             }
-            if !has_news && !self.is_stream() {
+            if !has_more && !self.is_stream() {
                 break;
             }
         }

@@ -1,5 +1,6 @@
 //! Opening a file as decompressed, decoded text.
 
+mod container;
 mod path;
 mod stamp;
 mod utf8;
@@ -8,6 +9,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
+pub(crate) use container::Container;
 pub use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;

@@ -38,8 +38,8 @@ impl Log {
         (self.0.notify)(notice);
     }
 
-    pub fn info(&self, news: impl Display) {
-        self.notify(Notice::Progress(self.redact(news)));
+    pub fn info(&self, message: impl Display) {
+        self.notify(Notice::Progress(self.redact(message)));
     }
 
     /// `kind` comes from a small set, never from a record.

@@ -94,9 +94,9 @@ impl Member {
         self.check_membership()?;
         let is_claimed = self.writer.add_offsets(offsets, generation)?;
         if !is_claimed {
-            let news =
+            let message =
                 format_args!("{}: a rebalance undid a transaction; repeating it", self.group);
-            self.consumer.context().log.info(news);
+            self.consumer.context().log.info(message);
             check_each(&self.consumer.seek_partitions(self.progress.rewind(), TIMEOUT)?)?;
         }
         Ok(is_claimed)

@@ -109,7 +109,7 @@ pub(crate) fn extend(sensor: &mut SensorModel, source: &Arc<Source>) -> Result<(
         loader.loaded.problems = problems;
         loader.assemble(Assembly::new(sensor), Path::new(""), items);
     });
-    loader.loaded.problems.or_else(())
+    loader.loaded.problems.into_result()
 }
 
 struct Loader<'p> {

@@ -26,7 +26,7 @@ impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Problem(problem) => problem.fmt(f),
-            Self::Progress(news) => f.write_str(&printable(news)),
+            Self::Progress(message) => f.write_str(&printable(message)),
             Self::Reloaded => f.write_str("reloaded the rules and their data"),
             Self::Refreshed => f.write_str("gave new data to the previous rules"),
             Self::ReloadFailed(problems) => {

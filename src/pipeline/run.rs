@@ -132,6 +132,7 @@ impl Pipeline {
         let names_new_file = tickets.positions.revision > 0;
         let shared = Arc::new(Shared {
             stop: events.stop(),
+            read_ahead: (threads > 1).then(|| events.read_ahead()),
             input: Mutex::new(events),
             tickets: Mutex::new(tickets),
             engine: self.engine,
@@ -161,7 +162,7 @@ impl Pipeline {
         }
         // Or after a crash, what has been rotated meanwhile would pass for older than the first run.
         if names_new_file {
-            run.save_in_passing();
+            run.checkpoint();
         }
         for _ in 0..threads {
             let shared = Arc::clone(&run.shared);
@@ -206,7 +207,7 @@ impl Run {
             self.gather_counts();
         }
         if !self.has_ended && self.saver.as_ref().is_some_and(Saver::is_due) {
-            self.save_in_passing();
+            self.checkpoint();
         }
         self.has_ended
     }
@@ -258,7 +259,7 @@ impl Run {
         Ok(self.totals.lock().unwrap().summary.clone())
     }
 
-    fn save_in_passing(&mut self) {
+    fn checkpoint(&mut self) {
         if let Some(Err(error)) = self.saver.as_mut().map(|saver| saver.save(&self.shared, false)) {
             self.totals.lock().unwrap().failed_saves += 1;
             (self.shared.notify)(Notice::Problem(Diagnostic::warning(error)));
@@ -280,17 +281,17 @@ impl Run {
 
     fn gather_counts(&mut self) {
         self.counted = Instant::now();
-        let mut news = Summary::default();
+        let mut latest = Summary::default();
         let ticket = self.shared.tickets.lock().unwrap().next_tracking();
         let (state_keys, state_bytes) = self.shared.tracking.in_turn(ticket, |tracking| {
-            news.counters = tracking.take_counters();
+            latest.counters = tracking.take_counters();
             (tracking.state.keys(), tracking.state.bytes())
         });
-        self.workers.iter().for_each(|worker| news.add(worker.lock().unwrap().take_summary()));
-        let warnings = self.failures.iter_mut().flat_map(|it| it.warnings(&news.counters));
+        self.workers.iter().for_each(|worker| latest.add(worker.lock().unwrap().take_summary()));
+        let warnings = self.failures.iter_mut().flat_map(|it| it.warnings(&latest.counters));
         warnings.map(Notice::Problem).for_each(&*self.shared.notify);
         let mut totals = self.totals.lock().unwrap();
-        totals.summary.add(news);
+        totals.summary.add(latest);
         totals.summary.skipped = self.shared.tickets.lock().unwrap().skipped;
         totals.state_keys = state_keys;
         totals.state_bytes = state_bytes;

@@ -10,11 +10,12 @@ use super::tracking::Tracking;
 use super::{LiveEngine, Notice, Summary, WriteError};
 use crate::diagnostic::Diagnostic;
 use crate::engine::{BatchResults, Engine, Handle};
-use crate::formats::{Batch, Events, Positions, Skipped, Stop};
+use crate::formats::{Batch, Events, Positions, ReadAhead, Skipped, Stop};
 
 /// What the workers of one run share.
 pub(super) struct Shared {
     pub input: Mutex<Events>,
+    pub read_ahead: Option<Arc<ReadAhead>>,
     pub tickets: Mutex<Tickets>,
     pub engine: LiveEngine,
     pub tracking: OrderedLock<Tracking>,
@@ -85,6 +86,7 @@ impl Shared {
     }
 
     fn read(&self, batch: &mut Batch, worker: &Mutex<ThreadState>) -> Option<Turn> {
+        self.read_ahead.iter().for_each(|files| files.advance());
         let mut input = self.input.lock().unwrap();
         while !self.input_has_ended.load(Ordering::Relaxed) {
             let filled = input.fill(batch);

@@ -32,9 +32,9 @@ pub(crate) struct SensorCondition {
 }
 
 /// A bit for each of the first conditions. The last bit stands for all the rest, and is always set.
-type Contenders = u64;
+type Candidates = u64;
 
-const LAST_CONTENDER: usize = Contenders::BITS as usize - 1;
+const LAST_CANDIDATE: usize = Candidates::BITS as usize - 1;
 
 /// Knows the sensors by their position in file name order.
 pub(crate) struct Router {
@@ -47,9 +47,9 @@ pub(crate) struct Router {
     conditions: Vec<SensorCondition>,
     index: RuleIndex,
     /// For each field by its index, the conditions that need it.
-    contenders_by_field: Vec<Contenders>,
+    candidates_by_field: Vec<Candidates>,
     /// Those that need no field.
-    always: Contenders,
+    always: Candidates,
 }
 
 impl Router {
@@ -60,17 +60,17 @@ impl Router {
         layout: Layout,
         build: &mut Build,
     ) -> Self {
-        let mut contenders_by_field = Vec::new();
-        let mut always = 1 << LAST_CONTENDER;
-        for (position, condition) in conditions.iter().enumerate().take(LAST_CONTENDER) {
-            always |= Contenders::from(condition.necessary.is_none()) << position;
+        let mut candidates_by_field = Vec::new();
+        let mut always = 1 << LAST_CANDIDATE;
+        for (position, condition) in conditions.iter().enumerate().take(LAST_CANDIDATE) {
+            always |= Candidates::from(condition.necessary.is_none()) << position;
             for field in condition.necessary.iter().flatten() {
-                contenders_by_field.resize(contenders_by_field.len().max(field.index() + 1), 0);
-                contenders_by_field[field.index()] |= 1 << position;
+                candidates_by_field.resize(candidates_by_field.len().max(field.index() + 1), 0);
+                candidates_by_field[field.index()] |= 1 << position;
             }
         }
         Self {
-            contenders_by_field,
+            candidates_by_field,
             always,
             by_name: names.collect(),
             source_type: build.schema.field("source.type"),
@@ -108,9 +108,9 @@ impl Router {
         if named.is_some() && when.is_none() {
             return named;
         }
-        let contenders = self.contenders(event);
+        let candidates = self.candidates(event);
         if when.is_none() {
-            let first = self.conditions.get(contenders.trailing_zeros() as usize)?;
+            let first = self.conditions.get(candidates.trailing_zeros() as usize)?;
             let has = |field: &FieldId| event.get(*field, arena).is_ok_and(|it| !it.is_null());
             if first.sufficient.iter().any(has) {
                 return Some(first.sensor);
@@ -122,16 +122,16 @@ impl Router {
         if when.is_some_and(|when| when.test(frame) == Ok(true)) {
             return named;
         }
-        self.by_condition(contenders, frame, report).or(named)
+        self.by_condition(candidates, frame, report).or(named)
     }
 
     /// The conditions that may hold for an event. A single one is quicker to try than to rule out.
     #[inline]
-    fn contenders(&self, event: &View<'_>) -> Contenders {
+    fn candidates(&self, event: &View<'_>) -> Candidates {
         if self.conditions.len() == 1 {
-            return Contenders::MAX;
+            return Candidates::MAX;
         }
-        let needing = event.fields().filter_map(|it| self.contenders_by_field.get(it.index()));
+        let needing = event.fields().filter_map(|it| self.candidates_by_field.get(it.index()));
         needing.fold(self.always, |all, these| all | these)
     }
 
@@ -146,12 +146,12 @@ impl Router {
     #[inline]
     fn by_condition<'a>(
         &'a self,
-        contenders: Contenders,
+        candidates: Candidates,
         frame: &'a Frame<'a>,
         report: &mut Report,
     ) -> Option<usize> {
-        let contends = |position: &usize| contenders >> LAST_CONTENDER.min(*position) & 1 != 0;
-        let positions = self.index.candidates(frame).filter(contends);
+        let is_candidate = |position: &usize| candidates >> LAST_CANDIDATE.min(*position) & 1 != 0;
+        let positions = self.index.candidates(frame).filter(is_candidate);
         let mut conditions = positions.map(|position| &self.conditions[position]);
         let chosen = conditions.find(|condition| {
             report.check(condition.part, condition.when.test(frame)) == Some(true)

@@ -21,8 +21,8 @@ pub(crate) struct Write {
 impl Write {
     #[inline(always)]
     pub fn value<'a>(&self, frame: &Frame<'a>) -> Value<'a> {
-        let mut slots = [&self.slot].into_iter().chain(self.earlier.iter().rev());
-        slots.find_map(|slot| frame.assigned(*slot)).into()
+        let earlier = || self.earlier.iter().rev().find_map(|slot| frame.assigned(*slot));
+        frame.assigned(self.slot).or_else(earlier).into()
     }
 
     /// Writes what the statements assigned.

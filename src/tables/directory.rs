@@ -49,9 +49,9 @@ impl Segment {
 
 /// The indexes that have one kind of key, so that a search asks no others.
 #[derive(Default)]
-pub(super) struct Holders(Vec<Index>);
+pub(super) struct Indexes(Vec<Index>);
 
-impl Holders {
+impl Indexes {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -68,11 +68,11 @@ impl Holders {
 pub(super) struct Directory {
     segments: Vec<Segment>,
     /// For each length of prefix, longest first.
-    pub ipv4: Vec<(u8, Holders)>,
-    pub ipv6: Vec<(u8, Holders)>,
-    pub texts: Holders,
-    pub ports: Holders,
-    pub urls: Holders,
+    pub ipv4: Vec<(u8, Indexes)>,
+    pub ipv6: Vec<(u8, Indexes)>,
+    pub texts: Indexes,
+    pub ports: Indexes,
+    pub urls: Indexes,
     pub has_top_level_domains: bool,
 }
 
@@ -96,13 +96,13 @@ impl Directory {
 
         let having = |has: &dyn Fn(&KeyKinds) -> bool| {
             let holding = segments.iter().filter(|segment| has(&segment.kinds));
-            Holders(holding.map(|segment| segment.index.clone()).collect())
+            Indexes(holding.map(|segment| segment.index.clone()).collect())
         };
         let by_prefix = |prefixes: fn(&KeyKinds) -> &[u8]| {
             let all = (0..=128)
                 .rev()
                 .map(|prefix| (prefix, having(&|kinds| prefixes(kinds).contains(&prefix))));
-            all.filter(|(_, holders)| !holders.is_empty()).collect()
+            all.filter(|(_, indexes)| !indexes.is_empty()).collect()
         };
         Self {
             ipv4: by_prefix(|kinds| &kinds.ipv4_prefixes),

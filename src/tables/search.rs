@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::directory::Holders;
+use super::directory::Indexes;
 use super::feed::is_indicator;
 use super::key::{
     Key, Network, Subject, ascii_tail, hash_spelling, is_public_suffix, is_usual_port, may_be_url,
@@ -34,7 +34,7 @@ impl<'a> Search<'a> {
         let key = Key::parse(text);
         let hit = match key {
             Key { subject: Subject::Network(network), port: None } => self.network(network),
-            _ => self.probe(self.holders(key)?, key.hash(), key, |record| record.key == key),
+            _ => self.probe(self.indexes(key)?, key.hash(), key, |record| record.key == key),
         };
         hit.filter(|_| !self.table.ignores(key))
     }
@@ -66,15 +66,15 @@ impl<'a> Search<'a> {
     }
 
     fn page(&mut self, text: &str, url: Url<'_>, port: Option<u16>) -> Option<Hit<'a>> {
-        let holders = &self.table.directory.urls;
-        if holders.is_empty() {
+        let indexes = &self.table.directory.urls;
+        if indexes.is_empty() {
             return None;
         }
         let mut probe = |spelling: &str| {
             let accepts = |record: Record<'_>| {
                 record.key.port.is_none() && record.key.spelling().is_some_and(|it| it == spelling)
             };
-            self.probe(holders, hash_spelling(spelling), Subject::Text(text).into(), accepts)
+            self.probe(indexes, hash_spelling(spelling), Subject::Text(text).into(), accepts)
         };
         // Sensors log the port apart from the URL.
         let stated = stated_port(url);
@@ -115,7 +115,7 @@ impl<'a> Search<'a> {
         parents(&name, self.table.directory.has_top_level_domains).find_map(|parent| {
             let mut probe = |port| {
                 let key = Key { subject: Subject::Text(parent), port };
-                self.probe(self.holders(key)?, key.hash_as_host(), key, |record| {
+                self.probe(self.indexes(key)?, key.hash_as_host(), key, |record| {
                     let covers_subdomains = || {
                         record.key.wildcard().is_some()
                             || !record.is_exception() && !is_public_suffix(parent)
@@ -131,10 +131,10 @@ impl<'a> Search<'a> {
     fn network(&mut self, network: Network) -> Option<Hit<'a>> {
         let directory = &self.table.directory;
         let prefixes = if network.is_ipv4() { &directory.ipv4 } else { &directory.ipv6 };
-        let (prefix, hit) = prefixes.iter().find_map(|(prefix, holders)| {
+        let (prefix, hit) = prefixes.iter().find_map(|(prefix, indexes)| {
             let key = Key::from(Subject::Network(network.widened(*prefix)));
             (*prefix <= network.prefix).then_some(())?;
-            Some((*prefix, self.probe(holders, key.hash_as_host(), key, |it| it.key == key)?))
+            Some((*prefix, self.probe(indexes, key.hash_as_host(), key, |it| it.key == key)?))
         })?;
         (!self.table.ignores_between(network, prefix)).then_some(hit)
     }
@@ -142,26 +142,26 @@ impl<'a> Search<'a> {
     /// Finds any spelling of text that is no URL, or of a key with a port.
     #[inline(always)]
     fn alike(&mut self, key: Key<'_>) -> Option<Hit<'a>> {
-        self.probe(self.holders(key)?, key.hash_as_host(), key, |record| record.key.is_like(key))
+        self.probe(self.indexes(key)?, key.hash_as_host(), key, |record| record.key.is_like(key))
     }
 
     /// Gives nothing if there are none, which spares hashing the key.
     #[inline(always)]
-    fn holders(&self, key: Key<'_>) -> Option<&'a Holders> {
+    fn indexes(&self, key: Key<'_>) -> Option<&'a Indexes> {
         let directory = &self.table.directory;
         Some(if key.port.is_some() { &directory.ports } else { &directory.texts })
-            .filter(|holders| !holders.is_empty())
+            .filter(|indexes| !indexes.is_empty())
     }
 
     #[inline(always)]
     fn probe(
         &mut self,
-        holders: &Holders,
+        indexes: &Indexes,
         hash: u64,
         key: Key<'_>,
         accepts: impl Fn(Record<'_>) -> bool,
     ) -> Option<Hit<'a>> {
-        if holders.may_hold(hash) { self.choose(hash, key, &accepts) } else { None }
+        if indexes.may_hold(hash) { self.choose(hash, key, &accepts) } else { None }
     }
 
     /// Prefers the newest feed, then the very spelling of `key`, then the last row.

@@ -44,38 +44,48 @@ fn parse_ipv6(text: &str) -> Option<IpAddr> {
     address.parse().ok().map(|v6: Ipv6Addr| v6.to_canonical())
 }
 
-/// Reads what the standard library reads, but with no branch on the length of a number. Rules do
-/// this several times for each event. Gain: 4%.
+/// Reads what the standard library reads, but all digits at once, with no branch on the length of a
+/// number. Rules do this several times for each event. Gain: 4%.
 pub(crate) fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     if !(7..=15).contains(&text.len()) {
         return None;
     }
-    let bytes = u8x16::from_array(load(text).to_le_bytes());
-    let dots = bytes.simd_eq(u8x16::splat(b'.'));
-    let digits = between(bytes, b'0', b'9');
-    if (dots | digits).to_bitmask() + 1 != 1 << text.len() {
-        return None;
-    }
-    let mut values = [0; 2 * LANES + 4];
-    values[..LANES].copy_from_slice(&(bytes & u8x16::splat(0x0f)).to_array());
+    let splat = u8x16::splat;
+    let loaded = load(text);
+    // Each lane has a byte, the one before it and the one before that.
+    let [(ones, is_digit), (tens, has_tens), (hundreds, _)] = [0, 8, 16].map(|shift| {
+        let bytes = u8x16::from_array((loaded << shift).to_le_bytes());
+        let is_digit = between(bytes, b'0', b'9');
+        (bytes & splat(0x0f) & is_digit, is_digit)
+    });
+    let hundreds = hundreds & has_tens & is_digit;
+    let twice = |lanes: u8x16| lanes + lanes;
+    let low = ones + twice(tens + twice(twice(tens)));
+    let high = hundreds.simd_eq(splat(1)) & splat(100) | hundreds.simd_eq(splat(2)) & splat(200);
+    // The number that ends in each lane.
+    let numbers = low + high;
+    let fits = between(hundreds, 0, 2) & numbers.simd_eq(low.saturating_add(high));
 
-    let mut ends = dots.to_bitmask() | 1 << text.len();
-    let (mut address, mut start, mut is_valid) = (0, 0, true);
-    for _ in 0..4 {
-        let end = (ends | 1 << 31).trailing_zeros();
-        let length = end.wrapping_sub(start) % 32;
-        // The last digit moves to the highest byte, and whatever follows it drops out.
-        let word = u32::from_le_bytes(values[start as usize..].as_chunks().0[0]);
-        let kept = word.wrapping_shl(32_u32.wrapping_sub(8 * length));
-        let octet = (kept >> 8 & 0xff) * 100 + (kept >> 16 & 0xff) * 10 + (kept >> 24);
-        // A leading zero makes a number too small for its length.
-        let least = [1, 0, 10, 100][length as usize % 4];
-        is_valid &= (1..=3).contains(&length) & (least..256).contains(&octet);
-        address = address << 8 | octet;
-        start = end + 1;
-        ends = ends & ends.wrapping_sub(1);
-    }
-    (is_valid && start as usize == text.len() + 1).then(|| Ipv4Addr::from_bits(address))
+    let digits = is_digit.to_bitmask();
+    let dots = u8x16::from_array(loaded.to_le_bytes()).simd_eq(splat(b'.')).to_bitmask();
+    let firsts = dots << 1 | 1;
+    let zeros = ones.simd_eq(splat(0)).to_bitmask();
+    let faults = ((digits | dots) + 1) ^ (1 << text.len())
+        | firsts & !digits
+        | firsts & zeros & digits >> 1
+        | digits & digits >> 1 & digits >> 2 & digits >> 3
+        | digits & !fits.to_bitmask();
+
+    let numbers = numbers.to_array();
+    let mut lasts = digits & !(digits >> 1);
+    let mut has_four = true;
+    let octets = [(); 4].map(|()| {
+        let octet = numbers[lasts.trailing_zeros() as usize % LANES];
+        has_four = lasts.is_power_of_two();
+        lasts &= lasts.wrapping_sub(1);
+        octet
+    });
+    (faults == 0 && has_four).then(|| octets.into())
 }
 
 #[cfg(test)]
@@ -97,6 +107,11 @@ mod tests {
                 (0..random.usize(1..7)).map(|_| parts[random.usize(..parts.len())]).collect();
             let text = chosen.join(".");
             assert_eq!(parse_ipv4(text.as_bytes()), text.parse().ok(), "{text}");
+        }
+        for number in 0..1100 {
+            for text in [format!("{number}.0.0.1"), format!("9.99.199.{number}")] {
+                assert_eq!(parse_ipv4(text.as_bytes()), text.parse().ok(), "{text}");
+            }
         }
         assert_eq!(parse_ipv4(b"100.99.10.9"), Some(Ipv4Addr::new(100, 99, 10, 9)));
     }

@@ -130,8 +130,15 @@ impl<'a> Map<'a> {
 
     /// The value under the text of a number, a boolean or text. Failing that, a whole number that
     /// is written as `443.0`, as pandas and spreadsheets export it, finds the key `443`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lookup(&self, key: Value<'_>) -> Option<Value<'a>> {
+        match key {
+            Value::Text(text) if !text.ends_with(".0") => self.get(text),
+            _ => self.lookup_number(key),
+        }
+    }
+
+    fn lookup_number(&self, key: Value<'_>) -> Option<Value<'a>> {
         let spelled = match key {
             Value::Int(number) => return self.get(itoa::Buffer::new().format(number)),
             _ => key.scalar_text()?,

@@ -115,7 +115,7 @@ fn scored_output_gives_the_same_rows_whether_flat_or_nested() {
         let output = scratch.run(&["run", "--rules", "r.stellar", "e.jsonl"]).stdout;
         let done = scratch.pipe(&["alerts", "--scored", "--csv"], output).succeeds();
         assert_eq!(done.stdout, expected, "{style}");
-        assert_eq!(done.stderr, "7 events, 6 alerts\n");
+        assert_eq!(done.stderr, "7 records, 6 alerts\n");
     }
 }
 

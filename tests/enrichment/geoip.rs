@@ -203,3 +203,46 @@ fn a_run_follows_a_file_that_is_overwritten_and_survives_a_broken_one() {
     await_city(&mut run, "New");
     assert!(run.close().success());
 }
+
+/// Past a few thousand places, events are scanned in groups and their look-ups are prefetched.
+#[test]
+fn a_run_over_thousands_of_places_finds_each_and_keeps_bad_lines_in_place() {
+    let network = |number: u32| match number {
+        0..5000 => (10 << 24 | number << 8, 24),
+        5000 => (11 << 24, 8),
+        _ => (12 << 24 | number, 32),
+    };
+    let names: Vec<_> =
+        (0..5100).map(network).map(|(bits, prefix)| (Ipv4Addr::from_bits(bits), prefix)).collect();
+    let names: Vec<_> =
+        names.iter().map(|(address, prefix)| format!("{address}/{prefix}")).collect();
+    let records: Vec<_> = names.iter().map(|name| (&**name, json!({"city": name}))).collect();
+    let scratch = Scratch::new();
+    scratch.write("city.mmdb", mmdb::database("Many", 28, &records));
+    scratch.write("all.stellar", CITY_SENSOR);
+
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut log = Vec::new();
+    let mut wanted = Vec::new();
+    for number in (0..5100).cycle().take(15_000) {
+        let (bits, prefix) = network(number);
+        let address = Ipv4Addr::from_bits(bits | random.u32(..).unbounded_shr(prefix));
+        let city = json!(names[number as usize]);
+        let event = |more: &str| format!(r#"{{"ip":"{address}"{more}}}"#).into_bytes();
+        let (line, cities) = match random.u8(..50) {
+            0 => (br#"{"ip":"0.0.0.0"}"#.to_vec(), vec![Value::Null]),
+            1 => (br#"{"ip":"2001:db8::1"}"#.to_vec(), vec![Value::Null]),
+            2 => (event(r#","half":"\ud800""#), vec![city]),
+            3 => (event(&format!(r#","long":"{:20000}""#, "")), vec![city]),
+            4 => ([&br#"{"cut":"of"#[..], &event("")].concat(), vec![Value::Null, city]),
+            _ => (event(""), vec![city]),
+        };
+        log.extend(line.into_iter().chain(*b"\n"));
+        wanted.extend(cities);
+    }
+    scratch.write("log", log);
+    let done =
+        scratch.run(&["run", "log", "--rules=all.stellar", "--geoip=city.mmdb", "--format=jsonl"]);
+    let events = done.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    assert!(events.map(|mut event| event["city"].take()).eq(wanted));
+}

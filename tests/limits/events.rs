@@ -54,7 +54,8 @@ fn an_event_that_uses_up_its_memory_keeps_its_verdict_and_harms_no_other() {
         alert 'bad' {\n when x == 'bad'\n score 50\n}";
     let greedy = json!({"x": "bad", "text": "a".repeat(MIB), "many": vec![0; 2000]});
     let modest = json!({"x": "bad", "text": "a", "many": [0]});
-    let events = run(1500, rules, &format!("{greedy}\n{modest}")).succeeds().events();
+    // The cap also counts the GiB of addresses that the allocator reserves at a time.
+    let events = run(2200, rules, &format!("{greedy}\n{modest}")).succeeds().events();
     let errors = &events[0]["sidereal"]["errors"];
     assert!(errors[0]["message"].as_str().unwrap().contains("768 MiB"), "{errors}");
     assert_eq!(events[0]["threat"]["triage"]["score"], 50.0);

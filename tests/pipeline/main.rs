@@ -8,6 +8,7 @@ mod properties;
 mod reload;
 mod run;
 mod service;
+mod threads;
 mod trackers;
 
 /// The closing summary of a run with `--json`.

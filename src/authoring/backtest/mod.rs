@@ -5,8 +5,8 @@ mod histogram;
 mod worker;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::num::NonZeroUsize;
-use std::{fmt, thread};
 
 pub use comparison::{Assessment, Change, Changes, Comparison};
 use comparison::{Baseline, Differences};
@@ -87,7 +87,7 @@ impl Backtest {
             replay: Replay::new(engine),
             baseline: None,
             histogram: Histogram::default(),
-            threads: thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            threads: parallel::default_threads(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use crate::authoring::counted;
 use crate::authoring::field_names::{FieldNames, closest};
 use crate::diagnostic::{Code, Diagnostic, Span, nearest};
-use crate::event::{is_verdict, prefixes};
+use crate::event::{is_set_by_engine, is_verdict, prefixes};
 use crate::model::Resolver;
 use crate::model::walk::{self, lineage};
 use crate::model::{SensorModel, Statement, StatementKind};
@@ -130,7 +130,7 @@ fn wanted(model: &SensorModel) -> HashMap<&str, &Span> {
     for (name, span) in Resolver::of(model).reads(walk::on_events(model)).names {
         let is_own =
             own.contains_key(name) || prefixes(name).any(|prefix| own.get(prefix) == Some(&false));
-        if !is_own && !is_verdict(name) && name != "is_alert" {
+        if !is_own && !is_set_by_engine(name) {
             wanted.entry(name).or_insert(span);
         }
     }

@@ -30,7 +30,7 @@ pub fn format(name: &str, text: &str) -> Result<String, Diagnostics> {
 
 fn checked(name: &str, text: &str) -> Result<String, Diagnostics> {
     let problems = |text: &str| parse_items(&Source::new(name, text)).1;
-    problems(text).or_else(())?;
+    problems(text).into_result()?;
     let formatted = concrete::items(text).and_then(|items| {
         let formatted = Writer::file(text, &items);
         let is_same = problems(&formatted).0.is_empty()

@@ -34,7 +34,7 @@ pub(super) enum Kind {
 impl Block {
     pub fn parse(source: Arc<Source>) -> Result<Self, Diagnostics> {
         let (items, problems) = parse_items(&source);
-        problems.or_else(())?;
+        problems.into_result()?;
         let mut declares = Vec::new();
         for item in &items {
             let mut declare = |kind, name: &str| declares.push((kind, name.to_owned()));

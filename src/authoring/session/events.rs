@@ -9,7 +9,7 @@ use crate::authoring::corpus;
 use crate::authoring::field_names::closest;
 use crate::authoring::reader::Unread;
 use crate::diagnostic::Diagnostic;
-use crate::event::is_verdict;
+use crate::event::is_set_by_engine;
 use crate::formats::{Events, Origin};
 use crate::model::Resolver;
 use crate::model::SensorModel;
@@ -206,7 +206,7 @@ impl Session {
         suspects.retain(|(name, _)| {
             let is_set =
                 |prefix| own.contains(prefix) || self.compiler.variables.0.contains_key(prefix);
-            let is_known = sampled.contains(*name) || is_verdict(name) || *name == "is_alert";
+            let is_known = sampled.contains(*name) || is_set_by_engine(name);
             !is_known && !own.contains("") && !lineage(name).any(is_set) && seen.insert(*name)
         });
         let assigned = walk::statements(&self.model).map(|statement| statement.name.text.clone());

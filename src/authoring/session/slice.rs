@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::event::is_verdict;
+use crate::event::is_set_by_engine;
 use crate::model::Resolver;
 use crate::model::walk::{self, lineage};
 use crate::model::{SensorModel, Stage, Statement};
@@ -87,7 +87,7 @@ impl<'m> Wanted<'m> {
         let names =
             reads.names.iter().map(|(name, _)| *name).chain(reads.definitions.iter().copied());
         for name in names {
-            self.verdict |= is_verdict(name) || name == "is_alert";
+            self.verdict |= is_set_by_engine(name);
             self.names.insert(name);
             self.lineages.extend(lineage(name));
         }

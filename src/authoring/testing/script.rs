@@ -93,7 +93,7 @@ pub(super) fn prepare(harness: &Harness) -> Result<Vec<Script>, Diagnostics> {
             scripts.push(Script { sensor, test, actions });
         }
     }
-    problems.or_else(scripts)
+    problems.into_result().map(|()| scripts)
 }
 
 struct Writer<'b> {

@@ -1,18 +1,18 @@
 //! Running all of a corpus, on every core.
 
-use std::num::NonZero;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use foldhash::HashMap;
 
 use super::sigma::Active;
 use super::{Cancel, Corpus, Refusal};
 use crate::authoring::corpus::Chunk;
+use crate::authoring::parallel::{default_threads, on_threads};
+use crate::authoring::replay::run_trackers;
 use crate::authoring::{Alert, Unread};
-use crate::engine::{Counters, Derived, Engine, Evaluation, Handle, Tracked, TrackerRunner};
-use crate::track::{Observations, Sorter, State};
+use crate::engine::{Counters, Engine, Evaluation, Handle, Tracked};
+use crate::track::{Observations, Sorter};
 
 /// What rules made of a [`Corpus`]. The default is that of no rules.
 #[derive(Debug, Default)]
@@ -80,15 +80,10 @@ impl Run {
         };
         let mut run = Self::default();
         let mut observed = Vec::new();
-        let threads = thread::available_parallelism().map_or(1, NonZero::get);
-        thread::scope(|scope| {
-            let workers: Vec<_> = (0..threads).map(|_| scope.spawn(work)).collect();
-            for worker in workers {
-                let (partial, more) = worker.join().expect("the engine catches an event's panic");
-                run.add(partial);
-                observed.extend(more);
-            }
-        });
+        for (share, more) in on_threads(default_threads(), work, work) {
+            run.add(share);
+            observed.extend(more);
+        }
         observed.sort_unstable_by_key(|chunk| chunk.events.first().copied());
         run.run_trackers(engine, corpus, observed, cancel)?;
         run.raised.sort_by(|one, other| one.key().cmp(&other.key()));
@@ -144,26 +139,17 @@ impl Run {
                 sorter.push(observation, event as u64).map_err(Refusal::failed)?;
             }
         }
-        let mut trackers = TrackerRunner::new(Arc::new(engine.clone()));
-        let mut state = State::default();
-        state.expect_order();
-        let drained = sorter.drain(|observations, events| {
-            trackers.run(&mut state, observations, Derived::Add, &mut |position, tracked| {
-                let event = events[position] as usize;
-                match (tracked, corpus.get(event)) {
-                    (Tracked::Finding(finding), _) => self.see(event, finding),
-                    (Tracked::Rejected(_, why), Some((origin, _))) => {
-                        self.unread.reject(origin, why)
-                    }
-                    _ => {}
-                }
-            });
-            !cancel()
-        });
-        let losses = trackers.count_losses(&mut state);
+        let see = |event, tracked: Tracked<'_, '_>| match (tracked, corpus.get(event as usize)) {
+            (Tracked::Finding(finding), _) => self.see(event as usize, finding),
+            (Tracked::Rejected(_, why), Some((origin, _))) => self.unread.reject(origin, why),
+            _ => {}
+        };
+        let mut counters = Counters::default();
+        let losses = run_trackers(engine.clone(), sorter, &mut counters, || !cancel(), see);
+        let losses = losses.map_err(Refusal::failed)?;
         self.unread.unreadable_inputs.extend(losses.into_iter().map(|loss| loss.message));
-        self.counters.add(trackers.take_counters());
-        drained.map_err(Refusal::failed)
+        self.counters.add(counters);
+        Ok(())
     }
 
     #[inline]

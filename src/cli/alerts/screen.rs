@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use sidereal::authoring::{AlertRow, AlertTable, Grouping};
 use sidereal::printable;
 
-use crate::cli::authoring::style::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW, paint};
+use crate::cli::style::{self, BOLD, CYAN, DIM, PLAIN, RED, YELLOW, paint};
 
 const GAP: &str = "  ";
 const MISSING: &str = "-";

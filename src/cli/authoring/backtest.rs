@@ -13,10 +13,10 @@ use sidereal::authoring::{
     Assessment, Backtest, Backtested, Bucket, Change, Comparison, Example, PartResult, counted,
 };
 
-use super::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
-use crate::cli::options::InputOptions;
+use crate::cli::options::{InputOptions, count};
 use crate::cli::outcome::show;
-use crate::cli::run::{count, progress_bar};
+use crate::cli::progress::progress_bar;
+use crate::cli::style::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::{Options, Outcome};
 
 const BAR_WIDTH: u64 = 40;

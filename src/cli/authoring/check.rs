@@ -8,9 +8,9 @@ use serde_json::json;
 use sidereal::authoring::{Checked, check, counted};
 use sidereal::{Diagnostic, Severity, Span};
 
-use super::style::{self, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
+use crate::cli::style::{self, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::{Options, Outcome};
 
 #[derive(clap::Args)]

@@ -11,9 +11,9 @@ use sidereal::authoring::{
 };
 use sidereal::pipeline::formats::{Batch, Events, Record};
 
-use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::options::InputOptions;
 use crate::cli::outcome::show;
+use crate::cli::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::{Options, Outcome, Status};
 
 const INDENT: &str = "    ";

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use sidereal::Diagnostic;
 use sidereal::authoring::{format, replace_file};
 
-use super::style::{self, PLAIN, paint};
 use crate::cli::outcome::show_error;
+use crate::cli::style::{self, PLAIN, paint};
 use crate::cli::{Options, Outcome};
 
 #[derive(clap::Args)]

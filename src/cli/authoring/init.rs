@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sidereal::Diagnostic;
 use sidereal::authoring::packaged_rules;
 
-use super::style::{self, PLAIN, paint};
+use crate::cli::style::{self, PLAIN, paint};
 use crate::cli::{Outcome, Status};
 
 #[derive(clap::Args)]

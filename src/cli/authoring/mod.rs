@@ -7,7 +7,6 @@ mod fmt;
 mod init;
 mod junit;
 mod samples;
-pub mod style;
 pub mod test;
 
 use std::io;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::init::write_new;
-use super::style::{self, PLAIN, paint};
+use crate::cli::style::{self, PLAIN, paint};
 use crate::cli::{Outcome, Status};
 
 const FILES: [(&str, &[u8]); 4] = [

@@ -9,8 +9,8 @@ use sidereal::Diagnostic;
 use sidereal::authoring::{FailedExpectation, TestResult, Tests, Untested, counted};
 
 use super::junit;
-use super::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::outcome::show;
+use crate::cli::style::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW, paint};
 use crate::cli::{Options, Outcome};
 
 /// The report for people names no more untested rules than this.

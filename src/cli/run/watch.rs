@@ -9,8 +9,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget};
 use sidereal::pipeline::formats::Events;
 use sidereal::pipeline::{Notice, Run, Summary, WriteError};
 
-use super::{catch_signals, progress_bar};
 use crate::cli::outcome::show;
+use crate::cli::progress::progress_bar;
+use crate::cli::signals::catch_signals;
 use crate::cli::{Outcome, Status};
 
 /// How often the progress bar moves and signals are looked for.

@@ -11,7 +11,7 @@ use sidereal::{Diagnostic, Severity, Span};
 
 use super::api::{Answer, Named, Request};
 use super::state::{Version, lock};
-use crate::cli::authoring::style::cut;
+use crate::cli::style::cut;
 
 /// The value of a part of an expression is cut to this many characters.
 const MAX_VALUE_CHARS: usize = 2000;

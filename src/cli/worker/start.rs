@@ -7,8 +7,8 @@ use sidereal::kafka::Worker;
 
 use super::Arguments;
 use crate::cli::outcome::show;
-use crate::cli::run::catch_signals;
 use crate::cli::run::summary::Report;
+use crate::cli::signals::catch_signals;
 use crate::cli::{Options, Outcome, Status};
 
 pub fn run(arguments: Arguments, options: &Options) -> Outcome {

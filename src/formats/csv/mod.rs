@@ -69,7 +69,7 @@ impl Csv {
     /// The length of the next row and its number of lines, once all of it has been read.
     fn find(&mut self, buffer: &mut ReadBuffer) -> Option<(usize, u64)> {
         let line = self.lines.find(buffer)?;
-        if self.open_row.is_none() && !buffer.has_shed() {
+        if self.open_row.is_none() && !buffer.has_dropped() {
             self.open_row = OpenRow::new(&buffer.unread()[..line], self.layout.delimiter);
         }
         let Some(row) = &mut self.open_row else { return Some((line, 1)) };

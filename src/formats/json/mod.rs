@@ -118,7 +118,7 @@ impl Documents {
                 match extent.length(buffer.unread()) {
                     Ok(Some(length)) => _ = take(buffer, length),
                     Ok(None) if !buffer.has_ended => {
-                        extent.scanned = buffer.shed(extent.scanned);
+                        extent.scanned = buffer.drop_oversized(extent.scanned);
                         return None;
                     }
                     // What is there is read as any other text.
@@ -139,7 +139,7 @@ impl Documents {
                         return Some(State::Between);
                     }
                     Ok(None) if !buffer.has_ended => {
-                        extent.scanned = buffer.shed(extent.scanned);
+                        extent.scanned = buffer.drop_oversized(extent.scanned);
                         return None;
                     }
                     _ if extent.is_too_deep => NotAnEvent::TooDeep,
@@ -147,13 +147,13 @@ impl Documents {
                     Err(why) => why,
                 };
                 // The next record may already have been taken for a part of this one.
-                let resume = if buffer.has_shed() { extent.scanned } else { 1 };
+                let resume = if buffer.has_dropped() { extent.scanned } else { 1 };
                 let sound = &buffer.unread()[..extent.scanned];
                 Some(self.recover(sound, why, resume))
             }
             State::Broken(recovery) => {
                 let Some(length) = recovery.length(buffer.unread(), buffer.has_ended) else {
-                    recovery.scanned = buffer.shed(recovery.scanned);
+                    recovery.scanned = buffer.drop_oversized(recovery.scanned);
                     return None;
                 };
                 let length = buffer.unread()[..length].trim_ascii_end().len();

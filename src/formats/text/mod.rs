@@ -163,7 +163,7 @@ impl Cutter for TextLog {
                 cut.into_iter().for_each(|cut| batch.push_rejected(cut, "the line is cut off"));
                 continue;
             }
-            let length = if joins && !buffer.has_shed() && !trim_line(line).is_empty() {
+            let length = if joins && !buffer.has_dropped() && !trim_line(line).is_empty() {
                 let Some(length) = self.message(buffer, first) else { return };
                 length
             } else {

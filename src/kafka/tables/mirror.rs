@@ -17,7 +17,7 @@ use crate::kafka::replay::Replay;
 use crate::pipeline::Notice;
 use crate::tables::{Store, TableError, TableInfo};
 
-/// How often it looks for news, and how long it waits after it could not take them in, in ticks.
+/// How often it looks for new records, and how long it waits after it could not apply them, in ticks.
 const LOOK_EVERY: u32 = 5;
 const RETRY_AFTER: u32 = 300;
 

@@ -99,7 +99,7 @@ struct Watcher<N> {
 struct Broken {
     problems: Diagnostics,
     retry_at: Instant,
-    /// The store is among what cannot be loaded, so its news calls for no earlier try.
+    /// The store is among what cannot be loaded, so a change to it calls for no earlier try.
     stays_stale: bool,
 }
 
@@ -169,7 +169,7 @@ impl<N: Fn(Notice)> Watcher<N> {
         }
     }
 
-    fn publish(&mut self, engine: Arc<Engine>, news: Notice) {
+    fn publish(&mut self, engine: Arc<Engine>, notice: Notice) {
         let Some(live) = self.live.upgrade() else { return };
         *live.lock().unwrap() = Arc::clone(&engine);
         let former = std::mem::replace(&mut self.engine, Arc::clone(&engine));
@@ -189,6 +189,6 @@ impl<N: Fn(Notice)> Watcher<N> {
                 (self.notify)(Notice::TrackerReset(plan.name.clone()));
             }
         }
-        (self.notify)(news);
+        (self.notify)(notice);
     }
 }

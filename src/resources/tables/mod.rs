@@ -89,7 +89,8 @@ impl Tables {
             tables.collect::<Result<_, TableError>>().map(Arc::new)
         });
         let by_name = by_name.transpose().map_err(|cause| Code::Unreadable.error(cause))?;
-        problems.or_else(Self { needed: needed.into(), by_name, store })
+        problems.into_result()?;
+        Ok(Self { needed: needed.into(), by_name, store })
     }
 
     pub fn for_test(needs: &TableNeeds, supplied: &[(String, OwnedValue)]) -> Result<Self> {

@@ -93,7 +93,7 @@ impl<'a> FeedBuffer<'a> {
         if before > MAX_BYTES {
             let line = self.line;
             let limit = MAX_BYTES >> 20;
-            return Err(Stop::Unfit(format!(
+            return Err(Stop::Invalid(format!(
                 "the entry at line {line} is over the limit of {limit} MiB"
             )));
         }

@@ -123,7 +123,7 @@ pub(super) fn choose_key(
         let mut names: Vec<_> =
             columns.iter().take(MAX_LISTED).map(|column| &*column.name).collect();
         names.extend((columns.len() > MAX_LISTED).then_some("..."));
-        Stop::Unfit(format!("{problem}; its columns are: {}", names.join(", ")))
+        Stop::Invalid(format!("{problem}; its columns are: {}", names.join(", ")))
     })?;
     sink.expects_indicators = columns[position].is_mostly_indicators();
     sink.report.key = Some(columns[position].name.clone());

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, BufRead, Cursor, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use crate::input::{self, Encoding};
+use crate::input::{self, Container, Encoding};
 use crate::tables::{Result, TableError, at};
 
 /// What marks a folder as a MISP feed.
@@ -12,23 +12,6 @@ const MANIFEST: &str = "manifest.json";
 
 /// Beside a manifest: the MD5 of each value, which is for MISP's cache and matches nothing.
 const HASHES: &str = "hashes.csv";
-
-const SAVE: &str = "save the sheet as CSV";
-const UNPACK: &str = "unpack it, and load the files in it";
-
-/// The bytes that a kind of file has at an offset, what it is, and what to do with it.
-const CONTAINERS: [(usize, &[u8], &str, &str); 7] = [
-    (0, b"PK\x03\x04", "a ZIP archive", UNPACK),
-    (0, b"\xd0\xcf\x11\xe0", "an Excel workbook or another Office file", SAVE),
-    (0, b"7z\xbc\xaf", "a 7-Zip archive", UNPACK),
-    (0, b"Rar!\x1a", "a RAR archive", UNPACK),
-    (0, b"\xfd7zXZ", "an xz archive", UNPACK),
-    (4, b"1AY&SY", "a bzip2 archive", UNPACK),
-    (257, b"ustar", "a tar archive", UNPACK),
-];
-
-/// The names that a workbook's first members have in its ZIP archive.
-const WORKBOOK_PARTS: [&[u8]; 2] = [b"xl/", b"opendocument.spreadsheet"];
 
 /// The name that a feed has by default: that of its file, compressed or not.
 pub fn feed_name(path: &Path) -> String {
@@ -62,14 +45,13 @@ pub(super) fn open(
     let mut decoded = input::decode(fs::File::open(path)?, encoding)?;
     let mut head = Vec::new();
     decoded.by_ref().take(16 << 10).read_to_end(&mut head)?;
-    let has = |offset: usize, magic| head.get(offset..).is_some_and(|it| it.starts_with(magic));
-    // Text may have any letters at an offset, but has no NUL.
-    let is_marked = |offset, magic| has(offset, magic) && (offset < 8 || head.contains(&0));
-    let Some((.., kind, advice)) = CONTAINERS.into_iter().find(|it| is_marked(it.0, it.1)) else {
+    let Some(Container { kind, is_spreadsheet }) = Container::of(&head) else {
         return input::text(Cursor::new(head).chain(decoded), None);
     };
-    let is_workbook = head.starts_with(b"PK")
-        && WORKBOOK_PARTS.iter().any(|part| memchr::memmem::find(&head, part).is_some());
-    let (kind, advice) = if is_workbook { ("a workbook", SAVE) } else { (kind, advice) };
+    let advice = if is_spreadsheet {
+        "save the sheet as CSV"
+    } else {
+        "unpack it, and load the files in it"
+    };
     Err(io::Error::new(ErrorKind::InvalidData, format!("it is {kind}, not text; {advice}")))
 }

@@ -54,7 +54,7 @@ pub struct FeedReport {
 /// Why reading ended early.
 enum Stop {
     /// The file is no feed, for this reason.
-    Unfit(String),
+    Invalid(String),
     Unreadable(std::io::Error),
     /// Whoever takes the rows has failed.
     Consumer(TableError),
@@ -62,7 +62,7 @@ enum Stop {
 
 impl Stop {
     fn error_message(said: &str) -> Self {
-        Self::Unfit(format!("it is an error message, not a feed: {said:.200}"))
+        Self::Invalid(format!("it is an error message, not a feed: {said:.200}"))
     }
 }
 
@@ -89,7 +89,7 @@ pub fn read_entries(
     let mut sink = Sink::new(path, options, buffer.bytes_read.clone(), take);
     match read(buffer, &mut sink) {
         Ok(()) => sink.finish(),
-        Err(Stop::Unfit(why)) => Err(TableError::Refused(format!("{}: {why}", path.display()))),
+        Err(Stop::Invalid(why)) => Err(TableError::Refused(format!("{}: {why}", path.display()))),
         Err(Stop::Unreadable(cause)) => Err(at(path)(cause)),
         Err(Stop::Consumer(error)) => Err(error),
     }
@@ -100,7 +100,7 @@ fn read(mut buffer: FeedBuffer<'_>, sink: &mut Sink<'_>) -> Result<(), Stop> {
         None => return Ok(()),
         Some(first) if first.starts_with('<') && !first.contains('@') => {
             let why = "it is HTML or XML, not a feed; did its download fail?";
-            return Err(Stop::Unfit(why.to_owned()));
+            return Err(Stop::Invalid(why.to_owned()));
         }
         Some(first) if json::starts_here(first) => return json::read(buffer, sink),
         Some(_) => {}

@@ -177,7 +177,7 @@ impl<'a> Sink<'a> {
         }
         self.bytes_of_rows += bytes;
         if self.bytes_of_rows / MAX_GROWTH > self.bytes_read.get().max(1 << 20) {
-            return Err(Stop::Unfit(format!(
+            return Err(Stop::Invalid(format!(
                 "its entries unfold to over {MAX_GROWTH} times its size"
             )));
         }

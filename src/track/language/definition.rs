@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::AGGREGATES;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span};
-use crate::event::is_verdict;
+use crate::event::is_set_by_engine;
 use crate::model::{Resolver, SensorModel};
 use crate::syntax::ast::{Expr, ExprKind};
 use crate::syntax::items::{self, Assignment};
@@ -118,7 +118,7 @@ impl<'m> TrackerDefinition<'m> {
     fn add(&mut self, field: Field, span: &Span) -> Option<Diagnostic> {
         let name = &field.name;
         let is_taken = self.fields.iter().any(|other| other.name == *name);
-        let problem = (is_taken || is_verdict(name) || name == "is_alert").then(|| {
+        let problem = (is_taken || is_set_by_engine(name)).then(|| {
             Code::Duplicate.error(format_args!("a finding already has a field `{name}`")).at(span)
         });
         self.fields.push(field);

@@ -98,9 +98,9 @@ impl Cursor<'_> {
 }
 
 fn broken(line: usize) -> Stop {
-    Stop::Unfit(format!("line {line} is not valid JSON"))
+    Stop::Invalid(format!("line {line} is not valid JSON"))
 }
 
 fn cut_short() -> Stop {
-    Stop::Unfit("its JSON is cut short; did its download fail?".to_owned())
+    Stop::Invalid("its JSON is cut short; did its download fail?".to_owned())
 }

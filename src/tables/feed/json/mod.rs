@@ -133,7 +133,7 @@ impl Shape {
         let _ = Cursor(FeedBuffer::new(head.as_bytes())).members(|cursor, name| {
             members.push(Member::at(name, cursor));
             if members.len() == SAMPLE_ROWS {
-                Err(Stop::Unfit(String::new()))
+                Err(Stop::Invalid(String::new()))
             } else {
                 cursor.skip()
             }

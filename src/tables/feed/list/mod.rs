@@ -134,7 +134,7 @@ fn headings_of_texts(sample: &[&str], key: Option<&str>) -> Result<usize, Stop> 
         (None, [_]) => Ok(usize::from(HEADINGS.iter().any(|name| position(name).is_some()))),
         (None | Some("1"), _) | (_, []) => Ok(0),
         (Some(key), [first, ..]) => position(key).map(|heading| heading + 1).ok_or_else(|| {
-            Stop::Unfit(format!(
+            Stop::Invalid(format!(
                 "it has no column `{key}`; its one column starts with `{first:.80}`"
             ))
         }),

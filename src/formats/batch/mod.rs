@@ -1,5 +1,7 @@
 //! A run of whole records from one input.
 
+mod chunks;
+
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,7 +9,6 @@ use std::sync::Arc;
 use super::buffer::Cut;
 use super::evtx::Chunk;
 use super::json::salvage;
-use super::tail::KnownChunks;
 use crate::event::NotAnEvent;
 
 /// One huge event must not keep its memory for good.
@@ -121,19 +122,6 @@ impl Batch {
         self.entries.drain(..count).count() as u64
     }
 
-    /// Drops the records that were in their chunks when those were last read, and counts them.
-    pub(super) fn drop_known_chunks(&mut self, known: &mut KnownChunks) -> u64 {
-        let before = self.entries.len();
-        for chunk in &self.chunks {
-            let fingerprints = chunk.fingerprints(&self.text);
-            if let Some((end, _)) = fingerprints.iter().rfind(|(_, it)| known.contains(*it)) {
-                self.entries.retain(|it| !(chunk.range.start..*end).contains(&it.cut.range.start));
-            }
-            fingerprints.last().into_iter().for_each(|(_, whole)| known.add(*whole));
-        }
-        (before - self.entries.len()) as u64
-    }
-
     /// Of the first record; of a message only the first line, since more may join it later.
     pub(super) fn first_checksum(&self) -> u32 {
         let record = self.entries.first().map_or(&[][..], |it| &self.text[it.cut.range.clone()]);
@@ -170,15 +158,6 @@ impl Batch {
         self.push(cut, State::Waiting(self.converters.len() - 1));
     }
 
-    pub(super) fn push_in_chunk(&mut self, cut: Cut) {
-        self.push(cut, State::InChunk);
-    }
-
-    /// Adds the chunk that holds the records which were pushed last.
-    pub(super) fn push_chunk(&mut self, chunk: Chunk) {
-        self.chunks.push(chunk);
-    }
-
     #[inline]
     fn push(&mut self, cut: Cut, mut state: State) {
         if cut.is_too_large {
@@ -197,35 +176,6 @@ impl Batch {
                 Ok(()) => State::Converted(start..self.converted.len()),
                 Err(message) => State::Rejected(message),
             };
-        }
-    }
-
-    fn convert_chunk(&mut self, chunk: &Chunk) {
-        let [first, end] = [chunk.range.start + 1, chunk.range.end]
-            .map(|at| self.entries.partition_point(|it| it.cut.range.start < at));
-        let entries = &mut self.entries[first..end.max(first)];
-        let Some(last) = entries.last().map(|it| (it.cut.range.end, it.cut.line)) else { return };
-        chunk.convert(&self.text, |start, json| {
-            let found = entries.binary_search_by_key(&start, |it| it.cut.range.start);
-            if let Ok(position) = found {
-                let from = self.converted.len();
-                self.converted.extend_from_slice(json);
-                entries[position].state = State::Converted(from..self.converted.len());
-            }
-        });
-        let mut is_sound = chunk.range.len() == Chunk::BYTES;
-        for Entry { cut, state } in entries {
-            if let State::InChunk = state {
-                *state = State::Rejected(chunk.damage(cut.range.start));
-            }
-            if let State::Rejected(_) = state {
-                is_sound = false;
-                cut.range.end = cut.range.start;
-            }
-        }
-        if is_sound && let Err(why) = chunk.verify(&self.text) {
-            let cut = Cut::binary(last.0..last.0, last.1);
-            self.entries.insert(end, Entry { cut, state: State::Rejected(why) });
         }
     }
 }
