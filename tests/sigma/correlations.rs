@@ -53,6 +53,17 @@ fn a_temporal_condition_may_be_text_or_a_number_in_order() {
 }
 
 #[test]
+fn long_names_that_start_alike_are_told_apart() {
+    let name = |end| format!("{}_{end}", "long".repeat(20));
+    let step = |it| rule(&name(it), &format!("{{sel: {{e: {it}}}, condition: sel}}"));
+    let both = format!("type: temporal, rules: [{}, {}]", name("a"), name("b"));
+    let rules =
+        [step("a"), step("b"), correlation(&name("x"), &both), correlation(&name("y"), &both)];
+    let done = run(&scratch_with(SENSOR, &rules.concat()), &events("ab"));
+    assert_eq!(titles(&done)[2..], ["x", "y"].map(|it| format!("The {}", name(it))));
+}
+
+#[test]
 fn named_rules_alert_only_if_a_correlation_generates_them() {
     let count = "type: event_count, condition: {gte: 9}";
     let rules = [

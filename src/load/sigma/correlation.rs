@@ -48,9 +48,14 @@ impl Correlation {
     }
 }
 
+/// Long titles often start alike, so one that is cut ends in a checksum of the whole.
 pub(super) fn identifier(text: &str) -> String {
     let plain = text.chars().map(|it| if it.is_alphanumeric() { it } else { '_' });
-    plain.take(MAX_NAME_CHARACTERS).collect()
+    if text.chars().count() <= MAX_NAME_CHARACTERS {
+        return plain.collect();
+    }
+    let checksum = format!("_{:08x}", crc32fast::hash(text.as_bytes()));
+    plain.take(MAX_NAME_CHARACTERS - checksum.len()).chain(checksum.chars()).collect()
 }
 
 /// Unless it `alerts`, its findings only feed other correlations.
