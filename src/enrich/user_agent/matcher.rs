@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use daachorse::DoubleArrayAhoCorasick;
 use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_automata::util::interpolate;
@@ -18,8 +18,8 @@ struct Pattern {
     regex: &'static str,
     /// The least of those bounds, and the pattern that has them. Only a longer match can break one.
     bounded: Option<(usize, &'static str)>,
-    /// Besides a literal that wakes the pattern, a match holds one from each of these lists.
-    also_needs: &'static [&'static [u16]],
+    /// Besides a literal that wakes the pattern, a match holds one that meets each of these clauses.
+    also_needs: &'static [u16],
     /// The name, and then the parts of the version.
     parts: &'static [Part],
 }
@@ -33,6 +33,7 @@ struct Part {
 struct Literal {
     text: &'static str,
     wakes: &'static [u16],
+    meets: &'static [u16],
 }
 
 include!(concat!(env!("OUT_DIR"), "/user_agent_patterns.rs"));
@@ -40,10 +41,10 @@ include!(concat!(env!("OUT_DIR"), "/user_agent_patterns.rs"));
 /// The start and end of `$0` to `$9`.
 const SLOTS: usize = 20;
 
-static SEARCHER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let mut builder = AhoCorasick::builder();
-    builder.kind(Some(AhoCorasickKind::ContiguousNFA)).prefilter(false);
-    builder.build(LITERALS.iter().map(|literal| literal.text)).expect("the literals are few")
+/// It takes half the time of `aho-corasick`'s automata that are as quick to build.
+static SEARCHER: LazyLock<DoubleArrayAhoCorasick<u16>> = LazyLock::new(|| {
+    let texts = LITERALS.iter().map(|literal| literal.text);
+    DoubleArrayAhoCorasick::new(texts).expect("the literals are few")
 });
 
 /// Each pattern's `regex`, and its `bounded` form.
@@ -60,32 +61,31 @@ pub(super) struct Product {
 /// A text, and the literals in it.
 pub(super) struct Scan<'t> {
     text: &'t str,
-    literals: Bits<{ LITERALS.len().div_ceil(64) }>,
+    met: Bits<{ CLAUSES.div_ceil(64) }>,
     awake: Bits<{ PATTERNS.len().div_ceil(64) }>,
 }
 
 impl<'t> Scan<'t> {
     pub fn new(text: &'t str) -> Self {
-        let (mut literals, mut awake) = (Bits([0; _]), Bits([0; _]));
-        let mut wake = |patterns: &[u16]| patterns.iter().for_each(|one| awake.set((*one).into()));
-        wake(ALWAYS_AWAKE);
+        let (mut met, mut awake) = (Bits([0; _]), Bits([0; _]));
+        awake.set(ALWAYS_AWAKE);
         let folded = match text.is_ascii() {
             true => text.as_bytes().to_ascii_lowercase(),
             false => text.chars().map(fold).collect(),
         };
         for found in SEARCHER.find_overlapping_iter(&folded) {
-            let literal = found.pattern().as_usize();
-            literals.set(literal);
-            wake(LITERALS[literal].wakes);
+            let literal = &LITERALS[usize::from(found.value())];
+            met.set(literal.meets);
+            awake.set(literal.wakes);
         }
-        Self { text, literals, awake }
+        Self { text, met, awake }
     }
 
     /// Applies the first pattern of a list that matches.
     pub fn first(&self, list: Range<usize>) -> Product {
-        let present = |literal: &u16| self.literals.has((*literal).into());
+        let is_met = |clause: &u16| self.met.has((*clause).into());
         (self.awake.within(list))
-            .filter(|number| PATTERNS[*number].also_needs.iter().all(|any| any.iter().any(present)))
+            .filter(|number| PATTERNS[*number].also_needs.iter().all(is_met))
             .find_map(|number| apply(number, self.text))
             .unwrap_or_default()
     }
@@ -133,8 +133,8 @@ fn compile(pattern: &str) -> Box<Regex> {
 struct Bits<const WORDS: usize>([u64; WORDS]);
 
 impl<const WORDS: usize> Bits<WORDS> {
-    fn set(&mut self, bit: usize) {
-        self.0[bit / 64] |= 1 << (bit % 64);
+    fn set(&mut self, bits: &[u16]) {
+        bits.iter().for_each(|bit| self.0[usize::from(bit / 64)] |= 1 << (bit % 64));
     }
 
     fn has(&self, bit: usize) -> bool {

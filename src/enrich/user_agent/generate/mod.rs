@@ -47,12 +47,14 @@ pub fn tables(yaml: &str) -> Result<String> {
     }
     let literals: Vec<&String> = users.keys().collect();
     let id = |literal: &String| literals.partition_point(|other| *other < literal);
-    // A guess at how many texts hold a literal: short ones, and those that many patterns name.
+    // A guess at how many texts hold a literal: short ones, and above all those that many patterns name.
     let commonness =
-        |literal: &String| users[literal] << (3 * 6_usize.saturating_sub(literal.len()));
+        |literal: &String| users[literal].pow(2) << (3 * 6_usize.saturating_sub(literal.len()));
 
     let mut wakes = vec![Vec::new(); literals.len()];
+    let mut meets = wakes.clone();
     let mut always = Vec::new();
+    let mut further = HashMap::<Clause, usize>::new();
     writeln!(code, "static PATTERNS: [Pattern; {}] = [", patterns.len())?;
     for (number, Pattern { regex, bounded, mut clauses, parts }) in patterns.into_iter().enumerate()
     {
@@ -61,19 +63,26 @@ pub fn tables(yaml: &str) -> Result<String> {
             Some(rarest) => rarest.iter().for_each(|literal| wakes[id(literal)].push(number)),
             None => always.push(number),
         }
-        let ids = |clause: &Clause| format!("&{:?}", clause.iter().map(id).collect::<Vec<_>>());
-        let also = clauses.iter().skip(1).map(ids).collect::<Vec<_>>().join(", ");
+        let numbered = |clause| {
+            let next = further.len();
+            *further.entry(clause).or_insert_with_key(|clause| {
+                clause.iter().for_each(|literal| meets[id(literal)].push(next));
+                next
+            })
+        };
+        let also: Vec<_> = clauses.into_iter().skip(1).map(numbered).collect();
         let parts = parts.join(", ");
         writeln!(
             code,
-            "Pattern {{ regex: {regex:?}, bounded: {bounded:?}, also_needs: &[{also}], parts: &[{parts}] }},"
+            "Pattern {{ regex: {regex:?}, bounded: {bounded:?}, also_needs: &{also:?}, parts: &[{parts}] }},"
         )?;
     }
     writeln!(code, "];\nstatic LITERALS: [Literal; {}] = [", literals.len())?;
-    for (text, wakes) in literals.iter().zip(wakes) {
-        writeln!(code, "Literal {{ text: {text:?}, wakes: &{wakes:?} }},")?;
+    for ((text, wakes), meets) in literals.iter().zip(wakes).zip(meets) {
+        writeln!(code, "Literal {{ text: {text:?}, wakes: &{wakes:?}, meets: &{meets:?} }},")?;
     }
     writeln!(code, "];\nconst ALWAYS_AWAKE: &[u16] = &{always:?};")?;
+    writeln!(code, "const CLAUSES: usize = {};", further.len())?;
     Ok(code)
 }
 
