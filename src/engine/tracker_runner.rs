@@ -91,14 +91,14 @@ impl TrackerRunner {
         let mut knows_all = true;
         for start in (0..observations.len()).step_by(PREFETCHED) {
             let positions = start..observations.len().min(start + PREFETCHED);
-            let hashed = positions.map(|at| observations.get(at)).map(|it| (it, state.hash(&it)));
-            let hashed: SmallVec<[_; PREFETCHED]> = hashed.collect();
-            state.prefetch(&hashed);
-            for (position, (observation, hash)) in (start..).zip(&hashed) {
+            let placed = positions.map(|at| observations.get(at)).map(|it| (it, state.place(&it)));
+            let mut placed: SmallVec<[_; PREFETCHED]> = placed.collect();
+            state.prefetch(&mut placed);
+            for (position, (observation, place)) in (start..).zip(&placed) {
                 let mut each = |tracked: Tracked<'_, '_>| each(position, tracked);
                 let retired = self.retired.iter_mut().map(|(_, handle)| handle);
                 knows_all &= [&mut self.handle].into_iter().chain(retired).any(|handle| {
-                    let is_known = handle.observe(state, observation, *hash, &mut each);
+                    let is_known = handle.observe(state, observation, *place, &mut each);
                     match &mut derived {
                         Derived::Add => handle.observe_derived(state, &mut each),
                         Derived::Collect(all) => {

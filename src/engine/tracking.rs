@@ -13,7 +13,7 @@ use crate::event::View;
 use crate::resources::Reader;
 use crate::runtime::{FindingFacts, Identity, Outcome, Part, Report, TrackerAlert};
 use crate::track::{
-    Checker, CompiledTracker, Condition, Observation, Observations, State, Subject, Window,
+    Checker, CompiledTracker, Condition, Observation, Observations, Place, State, Subject, Window,
 };
 use crate::value::Error;
 
@@ -73,7 +73,7 @@ impl Handle {
     ) {
         while !self.findings.derived.is_empty() {
             for observation in std::mem::take(&mut self.findings.derived).iter() {
-                self.observe(state, &observation, state.hash(&observation), each);
+                self.observe(state, &observation, state.place(&observation), each);
             }
         }
     }
@@ -84,7 +84,7 @@ impl Handle {
         &mut self,
         state: &mut State,
         observation: &Observation<'_>,
-        hash: u64,
+        place: Place,
         each: &mut dyn FnMut(Tracked<'_, '_>),
     ) -> bool {
         let Self { compiled, resources, scratch, counts, findings, .. } = self;
@@ -103,7 +103,7 @@ impl Handle {
             each,
         };
         let added = catch_panic(|| {
-            state.add(&tracker.plan, observation, hash, &mut checker);
+            state.add(&tracker.plan, observation, place, &mut checker);
             Ok(())
         });
         if let Err(reason) = added {

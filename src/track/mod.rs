@@ -25,7 +25,7 @@ pub(crate) use observation::{Observation, Observations};
 pub(crate) use plan::{Plan, TrackerId};
 pub(crate) use sorter::{Sorter, SpillError};
 pub use state::State;
-pub(crate) use state::{DEFAULT_MEMORY, Losses};
+pub(crate) use state::{DEFAULT_MEMORY, Losses, Place};
 pub(crate) use timeline::{Checker, Window};
 
 /// Why the bytes of an observation or of saved state cannot be used.

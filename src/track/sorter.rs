@@ -45,7 +45,8 @@ impl Default for Sorter {
     fn default() -> Self {
         Self {
             limit: RUN_BYTES,
-            records: Vec::new(),
+            // Growing would copy it, and touch twice the memory.
+            records: Vec::with_capacity(RUN_BYTES + RUN_BYTES / 8),
             index: Vec::new(),
             file: None,
             runs: Vec::new(),

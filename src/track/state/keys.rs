@@ -75,11 +75,10 @@ impl Keys {
         self.entries.raw_entry_v1().index_from_hash(hash, |other| **other == *key)
     }
 
-    /// Most likely the key with this hash and its entry, found without a look at any key.
+    /// Most likely the position of the key with this hash, found without a look at any key.
     #[inline]
-    pub fn guess(&self, hash: u64) -> Option<(&Key, &Entry)> {
-        let position = self.entries.raw_entry_v1().index_from_hash(hash, |_| true)?;
-        self.entries.get_index(position)
+    pub fn guess(&self, hash: u64) -> Option<usize> {
+        self.entries.raw_entry_v1().index_from_hash(hash, |_| true)
     }
 
     #[inline]

@@ -55,6 +55,14 @@ pub(crate) struct Losses {
     pub late: u64,
 }
 
+/// A key's hash, and where its timeline is likely to be.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    hash: u64,
+    tracker: usize,
+    key: usize,
+}
+
 impl State {
     /// An empty state, whose trackers share `memory` bytes by use.
     pub fn new(memory: usize) -> Self {
@@ -104,15 +112,17 @@ impl State {
     }
 
     #[inline]
-    pub(crate) fn hash(&self, observation: &Observation<'_>) -> u64 {
-        self.hasher.hash(observation.identity())
+    pub(crate) fn place(&self, observation: &Observation<'_>) -> Place {
+        Place { hash: self.hasher.hash(observation.identity()), tracker: 0, key: 0 }
     }
 
-    /// Brings the timelines of a few dozen observations into the processor's cache, so that their
-    /// waits for memory overlap. Each comes with its [`hash`](Self::hash).
-    pub(crate) fn prefetch(&self, observations: &[(Observation<'_>, u64)]) {
-        let entries = observations.iter().filter_map(|(observation, hash)| {
-            self.trackers.get(observation.tracker())?.guess(*hash)
+    /// Finds the timelines of a few dozen observations and brings them into the processor's cache,
+    /// so that their waits for memory overlap.
+    pub(crate) fn prefetch(&self, observations: &mut [(Observation<'_>, Place)]) {
+        let entries = observations.iter_mut().filter_map(|(observation, place)| {
+            let (tracker, _, keys) = self.trackers.get_full(observation.tracker())?;
+            (place.tracker, place.key) = (tracker, keys.guess(place.hash)?);
+            keys.entries.get_index(place.key)
         });
         let entries: smallvec::SmallVec<[_; 64]> = entries.collect();
         for (key, entry) in entries {
@@ -128,12 +138,15 @@ impl State {
         &mut self,
         plan: &Arc<Plan>,
         observation: &Observation<'_>,
-        hash: u64,
+        place: Place,
         checker: &mut impl Checker,
     ) {
         self.clock += 1;
         let Observation { time, values, .. } = *observation;
-        let tracker = self.position(plan);
+        let tracker = match self.trackers.get_index(place.tracker) {
+            Some((id, _)) if *id == plan.id => place.tracker,
+            _ => self.position(plan),
+        };
         let keys = &mut self.trackers[tracker];
         keys.touched = self.clock;
         if time < keys.first {
@@ -152,7 +165,10 @@ impl State {
             keys.losses.late += 1;
             self.has_losses = true;
         }
-        let position = keys.find_or_insert(observation.identity(), hash);
+        let position = match keys.entries.get_index(place.key) {
+            Some((key, _)) if **key == *observation.identity() => place.key,
+            _ => keys.find_or_insert(observation.identity(), place.hash),
+        };
         let timeline = &mut keys.entries[position].timeline;
         if let Some(journal) = &mut self.journal {
             journal.note_event(plan, observation);

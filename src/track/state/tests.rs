@@ -74,7 +74,7 @@ fn observation(plan: &Plan, key: i64, time: i64, value: i64) -> Vec<u8> {
 
 fn add(state: &mut State, plan: &Arc<Plan>, bytes: &[u8], checker: &mut impl Checker) {
     if let Ok(observation) = Observation::parse(bytes) {
-        state.add(plan, &observation, state.hash(&observation), checker);
+        state.add(plan, &observation, state.place(&observation), checker);
     }
 }
 
