@@ -9,7 +9,7 @@ use sidereal::Expression;
 static READ: LazyLock<Expression> = LazyLock::new(|| {
     // As in Metron, `YEAR` takes any negative number as milliseconds, so it gets those converted.
     let source = "[DATE_PART(t, 'week'), TO_TIMESTAMP(t) == null
-        or YEAR(if TO_TIMESTAMP(t) < 0 then TO_TIMESTAMP(t) else t) != null][1]";
+        or YEAR(if TO_DOUBLE(t) < 0 then TO_TIMESTAMP(t) else t) != null][1]";
     Expression::compile(source, &sidereal_fuzz::config()).unwrap()
 });
 
