@@ -48,18 +48,22 @@ export function functionsView() {
   /** An aggregate may have the name of a function. @param {Reference} entry */
   const link = (entry) => changed({ name: nameOf(entry), kind: entry.runs ? null : "aggregate" });
 
+  // What is typed before the reference has arrived counts too.
+  search.addEventListener("input", () => remember({ search: search.value }));
+  async function openFirst() {
+    await entries;
+    if (matching.length > 0) go(link(matching[0]));
+  }
+
   return {
     element: h("div", "split",
-      h("aside", { className: "outline", ariaLabel: "Functions" }, form("", () => matching.length > 0 && go(link(matching[0])), search), list),
+      h("aside", { className: "outline", ariaLabel: "Functions" }, form("", openFirst, search), list),
       h("div", "page", article)),
     async show(parameters) {
+      search.value = parameters.get("search") ?? "";
       const all = await entries;
       const chosen = all.find((entry) => nameOf(entry) === parameters.get("name") && entry.runs !== parameters.has("kind")) ?? all[0];
-      search.value = parameters.get("search") ?? "";
-      search.oninput = () => {
-        remember({ search: search.value });
-        drawList(all, chosen);
-      };
+      search.oninput = () => drawList(all, chosen);
       const hadFocus = list.contains(document.activeElement);
       drawList(all, chosen);
       const current = list.querySelector("[aria-current=true]");

@@ -259,9 +259,12 @@ scenario("a feed is loaded, and a key is looked up, ignored and brought back", {
 
 scenario("functions are searched and their examples run", WEB, async (page) => {
   await see(page, "footer", "2 alerts");
-  await page.keyboard.press("4");
+  // The reference arrives only after the search is typed.
+  /** @type {Promise<import("playwright-core").Route>} */
+  const held = new Promise((resolve) => page.route("**/api/functions", resolve).then(() => page.keyboard.press("4")));
   await page.getByLabel("Search functions").fill("to_upp");
   await page.keyboard.press("Enter");
+  await (await held).continue();
   await see(page, "h2", "TO_UPPER(");
   await page.getByLabel("Event", { exact: true }).fill('{"n": 9007199254740992}');
   await page.getByLabel("Expression").first().fill("n + 1");
